@@ -1,0 +1,42 @@
+"""Credit scorecards, fitted on database counts and run as plain SQL."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sqlscore.card.model import Card as Card
+    from sqlscore.card.scale import Scale as Scale
+    from sqlscore.card.settings import Settings as Settings
+    from sqlscore.card.storage import load as load
+    from sqlscore.card.table import points_table as points_table
+    from sqlscore.errors import SqlscoreError as SqlscoreError
+    from sqlscore.errors import SqlscoreWarning as SqlscoreWarning
+    from sqlscore.fitting.pipeline import fit as fit
+    from sqlscore.scoring.batch import score as score
+    from sqlscore.sql.statements import to_sql as to_sql
+
+# Each name is imported at its first use, so that a command loads only what it needs.
+_HOMES = {
+    "Card": "card.model",
+    "Scale": "card.scale",
+    "Settings": "card.settings",
+    "SqlscoreError": "errors",
+    "SqlscoreWarning": "errors",
+    "fit": "fitting.pipeline",
+    "load": "card.storage",
+    "points_table": "card.table",
+    "score": "scoring.batch",
+    "to_sql": "sql.statements",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'sqlscore' has no attribute {name!r}")
+        return getattr(import_module(f"sqlscore.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from sqlscore.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Evaluation, monitoring and cutoffs, as functions of counts."""

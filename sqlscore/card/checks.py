@@ -1,0 +1,85 @@
+"""What makes a card whole: every value has exactly one line in its table."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from sqlscore import limits
+from sqlscore.card.features import Bin, Feature
+from sqlscore.card.model import Card
+from sqlscore.card.values import FeatureType, Value, fold, match_key
+
+
+def card_faults(card: Card) -> Iterator[str]:
+    if not 0 < len(card.features) <= limits.COLUMNS:
+        yield f"it has {len(card.features):,} features, and a card has 1 to {limits.COLUMNS:,}"
+    for name, count in Counter(feature.name for feature in card.features).items():
+        if count > 1:
+            yield f"the feature {name!r} appears twice"
+    for feature in card.features:
+        yield from (f"the feature {feature.name!r} {fault}" for fault in feature_faults(feature))
+    if card.bands:
+        first, *lowers = (band.lower for band in card.bands)
+        bounds = [lower for lower in lowers if lower is not None and abs(lower) < 2**53]
+        if first is not None or lowers != sorted(set(bounds)):
+            yield "its score bands are not in rising order, with the first open-ended"
+    if target := card.target:
+        values = target.bad + target.good
+        if not target.bad or not target.good or not all(_is_of_type(value, target.type) for value in values):
+            yield f"its target needs {target.type} values for both bad and good"
+        if {*map(match_key, target.bad)} & {*map(match_key, target.good)}:
+            yield "its target has a value that is both bad and good"
+
+
+def feature_faults(feature: Feature) -> Iterator[str]:
+    if not feature.name or "\0" in feature.name:
+        yield "has no usable name"
+    if len(feature.bins) > limits.BINS or len(feature.values) > limits.CATEGORIES:
+        yield f"has more than the limit of {limits.BINS} bins or {limits.CATEGORIES:,} categories"
+    ranges = feature.of_kind("range")
+    if len(feature.of_kind("missing")) != 1:
+        yield "needs exactly one bin for missing values"
+    if len(feature.of_kind("unseen")) != (0 if ranges else 1):
+        yield "needs either ranges or exactly one bin for unseen values"
+    if ranges and feature.type != "number":
+        yield "has ranges but is not a number"
+    for bin in feature.bins:
+        if bool(bin.values) != (bin.kind == "value") or (bin.kind != "range" and (bin.lower, bin.upper) != (None,) * 2):
+            yield f"has a {bin.kind} bin with a rule of another kind"
+        if not bin.seen and bin.kind in ("value", "range"):
+            yield f"has a {bin.kind} bin that is marked as never seen"
+    for value in feature.values:
+        if not _is_of_type(value, feature.type):
+            yield f"has the value {value!r}, which is not a usable {feature.type}"
+    for key, count in Counter(match_key(value, feature.exact) for value in feature.values).items():
+        if count > 1:
+            yield f"lists the value {key!r} twice"
+    yield from _range_faults(ranges)
+
+
+def _is_of_type(value: Value, type: FeatureType) -> bool:
+    if isinstance(value, bool):
+        return type == "boolean"
+    if isinstance(value, str):
+        return type == "text" and bool(fold(value))
+    return type == "number" and _is_double(value)
+
+
+def _is_double(number: float) -> bool:
+    return abs(number) <= 2**53 if isinstance(number, int) else math.isfinite(number)
+
+
+def _range_faults(ranges: list[Bin]) -> Iterator[str]:
+    if not all(_is_double(bound) for bin in ranges for bound in (bin.lower, bin.upper) if bound is not None):
+        yield "has a cut that is not a finite double"
+    if ranges and (ranges[0].lower is not None or ranges[-1].upper is not None):
+        yield "has a gap: its ranges must start at -inf and end at inf"
+    for left, right in pairwise(ranges):
+        if left.upper is None or right.lower is None or left.upper > right.lower:
+            yield f"has overlapping ranges, {left.label} and {right.label}"
+        elif left.upper < right.lower:
+            yield f"has a gap between {left.label} and {right.label}"
+    for bin in ranges:
+        if bin.lower is not None and bin.upper is not None and bin.lower >= bin.upper:
+            yield f"has the empty range {bin.label}"

@@ -1,0 +1,35 @@
+"""The meaning of a score as odds."""
+
+import math
+from typing import Annotated
+
+from msgspec import Meta
+
+from sqlscore.card.record import Record
+
+
+class Scale(Record, frozen=True):
+    """`base_score` stands for good odds of `odds` to 1, and every `pdo` points more double them."""
+
+    base_score: Annotated[float, Meta(ge=-1e6, le=1e6)]
+    odds: Annotated[float, Meta(ge=1e-9, le=1e9)]
+    pdo: Annotated[float, Meta(ge=1e-3, le=1e4)]
+    range: tuple[int, int] | None = None
+
+    @property
+    def factor(self) -> float:
+        return self.pdo / math.log(2)
+
+    @property
+    def offset(self) -> float:
+        return self.base_score - self.factor * math.log(self.odds)
+
+    def score(self, good_odds: float) -> float:
+        return self.offset + self.factor * math.log(good_odds)
+
+
+PRESETS = {
+    "bank": Scale(600.0, 50.0, 20.0, (300, 850)),
+    "consumer": Scale(500.0, 20.0, 15.0, (200, 800)),
+    "card": Scale(650.0, 30.0, 25.0, (400, 900)),
+}

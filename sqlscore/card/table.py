@@ -1,0 +1,76 @@
+"""The points table: one row per rule, and all else that affects a score."""
+
+from __future__ import annotations
+
+import csv
+import html
+import io
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from sqlscore.card.model import Card
+from sqlscore.card.storage import CardLike, as_card
+from sqlscore.card.values import printed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = (
+    *("feature", "kind", "bin", "points"),
+    *("group", "rows", "goods", "bads", "woe"),
+    *("type", "exact", "seen", "reason_code", "reason_text"),
+    *("base_score", "odds", "pdo", "reason_basis"),
+)
+FORMULA = re.compile(r" *(?:[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?$))")
+
+
+def table_rows(card: Card) -> Iterator[dict[str, Any]]:
+    """Categories that share a bin share a `group`. Its counts stand on its first row only, so that they add up."""
+    scale = {name: getattr(card.scale, name) for name in ("base_score", "odds", "pdo")}
+    yield {"kind": "base", "points": card.base_points, "reason_basis": card.reason_basis, **scale}
+    for feature in card.features:
+        for group, bin in enumerate(feature.bins, 1):
+            reason = bin.reason or feature.reason
+            shared = {"feature": feature.name, "kind": bin.kind, "points": bin.points, "group": group, "woe": bin.woe}
+            shared |= {"type": feature.type, "exact": feature.exact, "seen": bin.seen}
+            shared |= {"reason_code": reason.code, "reason_text": reason.text} if reason else {}
+            first, *others = [*map(printed, bin.values)] or [bin.label if bin.kind == "range" else None]
+            yield shared | {"bin": first, "rows": bin.rows, "goods": bin.goods, "bads": bin.bads}
+            yield from (shared | {"bin": other} for other in others)
+
+
+def points_table(card: CardLike) -> pd.DataFrame:
+    """Return the card's rules, one per row, as `sqlscore show --format csv` prints them."""
+    import pandas as pd
+
+    table = pd.DataFrame(table_rows(as_card(card)), columns=list(COLUMNS))
+    return table.astype({"group": "Int64", "exact": "boolean", "seen": "boolean"})
+
+
+def to_csv(card: Card) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    writer.writerows([_cell(row.get(column)) for column in COLUMNS] for row in table_rows(card))
+    return text.getvalue()
+
+
+def _cell(value: Any) -> str:
+    """A leading space keeps a spreadsheet from running text as a formula, and changes no match."""
+    text = "" if value is None else printed(value)
+    return f" {text}" if FORMULA.match(text) else text
+
+
+def to_html(card: Card) -> str:
+    lines = [("base points", "", card.base_points, "", "", "")]
+    for feature in card.features:
+        for position, bin in enumerate(feature.bins):
+            rate = "" if bin.bad_rate is None else f"{bin.bad_rate:.1%}"
+            name = "" if position else feature.name
+            lines.append((name, bin.label, bin.points, f"{bin.rows:,.0f}", rate, f"{bin.woe:.3f}"))
+    head = "".join(f"<th>{title}</th>" for title in ("feature", "bin", "points", "rows", "bad rate", "WOE"))
+    body = "".join(f"<tr>{''.join(f'<td>{html.escape(str(cell))}</td>' for cell in line)}</tr>" for line in lines)
+    caption = f"<caption>Scorecard {card.fingerprint}</caption>"
+    # The classes keep a notebook from reading text between two dollar signs as mathematics.
+    return f'<table class="tex2jax_ignore mathjax_ignore">{caption}<thead><tr>{head}</tr></thead>{body}</table>'

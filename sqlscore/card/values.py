@@ -1,0 +1,46 @@
+"""How the values in a card are compared and printed."""
+
+import string
+from typing import Literal
+
+FeatureType = Literal["number", "text", "boolean"]
+Value = bool | int | float | str
+
+BLANKS = " \t\n\r"
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def fold(text: str) -> str:
+    """Drop outer blanks and the case of A to Z: the most that every engine does alike."""
+    return text.strip(BLANKS).translate(_ASCII_LOWER)
+
+
+def match_key(value: Value, exact: bool = False) -> Value:
+    """Return the form in which two spellings of one category are equal."""
+    return fold(value) if isinstance(value, str) and not exact else value
+
+
+def plain_number(number: float) -> int | float:
+    """Return a whole number as an int, so that it prints as 25 and not as 25.0."""
+    return int(number) if abs(number) < 2**53 and number == int(number) else float(number)
+
+
+def printed(value: Value) -> str:
+    """Return text that reads back as exactly this value."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return value if isinstance(value, str) else repr(plain_number(value))
+
+
+def typed_value(value: Value, type: FeatureType) -> Value | None:
+    """Read a value that a user typed as one of a column's values, or return None if it cannot be one."""
+    if type == "text":
+        return printed(value)
+    truth = {"true": 1, "false": 0}.get(fold(printed(value)))
+    try:
+        number = plain_number(float(value)) if truth is None else truth
+    except (ValueError, OverflowError):
+        return None
+    if type == "boolean":
+        return bool(number) if number in (0, 1) else None
+    return number if abs(number) < float("inf") else None

@@ -1,0 +1,63 @@
+"""The group of commands, and how each of them ends."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from sqlscore.cli.terminal import notice
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, suggestion
+
+# In the order of a card's life. Each command is the function `<name>_command` of its module.
+COMMANDS = {
+    "fit": "fitting",
+    "show": "cards",
+    "score": "scoring",
+    "sql": "scoring",
+}
+
+
+class App(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"There is no command {cmd_name!r}.{suggestion(cmd_name, COMMANDS)}")
+        command: click.Command = getattr(import_module(f"sqlscore.cli.{COMMANDS[cmd_name]}"), f"{cmd_name}_command")
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", SqlscoreWarning)
+                try:
+                    return super().invoke(ctx)
+                finally:
+                    sys.stdout.flush()
+                    for warning in caught:
+                        notice(f"Warning: {warning.message}")
+        except SqlscoreError as error:
+            notice(f"Error: {error}")
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            notice("Interrupted.")
+            ctx.exit(130)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would fail to flush at exit
+            if isinstance(error, BrokenPipeError):
+                ctx.exit(0)
+            notice(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+            ctx.exit(2)
+
+
+@click.group(cls=App, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="sqlscore")
+def app() -> None:
+    """Credit scorecards, fitted on database counts and run as plain SQL.
+
+    Exit status: 0 done, 1 a failed check or an alert, 2 wrong input.
+    """

@@ -1,0 +1,45 @@
+"""Commands that score rows or write the SQL that does."""
+
+from typing import Any
+
+import click
+
+import sqlscore
+from sqlscore.cli.options import added_columns, names, source_options
+from sqlscore.cli.terminal import notice, showing_progress
+from sqlscore.errors import plural
+
+
+@click.command("score")
+@click.argument("card")
+@click.argument("source")
+@click.option("-o", "--output", required=True, metavar="FILE", help="A .parquet, .csv or .jsonl file to write.")
+@names("--keep", help="Pass on only these columns, not all.")
+@added_columns
+@source_options
+def score_command(card: str, source: str, output: str, **options: Any) -> None:
+    """Score every row of a source.
+
+    \b
+    sqlscore score card.json applicants.csv -o scores.csv --keep id --reasons 4
+    """
+    with showing_progress():
+        summary = sqlscore.score(card, source, output, **options)
+    notice(f"Scored {plural(summary.rows, 'row')} to {output}.")
+
+
+@click.command("sql")
+@click.argument("card")
+@click.option("--dialect", default="duckdb", show_default=True, metavar="D", help="duckdb, postgres or snowflake.")
+@click.option("--from", "table", default="applicants", show_default=True, metavar="TABLE", help="The table to read.")
+@click.option("--view", metavar="NAME", help="Print a statement that creates this view.")
+@names("--keep", help="Pass on these columns, not the card's key, date and inputs.")
+@added_columns
+@click.option("--exact-names", is_flag=True, help="Keep the case of names, for a table made with quoted ones.")
+def sql_command(card: str, **options: Any) -> None:
+    """Print a card as SQL.
+
+    \b
+    sqlscore sql card.json --dialect postgres --from risk.applications
+    """
+    print(sqlscore.to_sql(card, **options), end="")

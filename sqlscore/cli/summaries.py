@@ -1,0 +1,80 @@
+"""A card on the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlscore.card.features import Bin
+from sqlscore.card.model import Card
+from sqlscore.card.values import printed
+from sqlscore.cli.terminal import figure, notice, print_table, say
+from sqlscore.errors import listing, plural
+
+_MOST_LINES = 40
+_MOST_VALUES = 12
+
+
+def print_fit(card: Card) -> None:
+    rows = [
+        (
+            feature.name,
+            feature.trend or ("" if feature.of_kind("range") else "categories"),
+            str(sum(bin.seen for bin in feature.bins)),
+            figure(feature.iv, ".3f"),
+            "{:+} to {:+}".format(*(end(bin.points for bin in feature.bins) for end in (min, max))),
+        )
+        for feature in card.features
+    ]
+    print_table([f"Kept ({len(rows)})", "Bad rate", ">Bins", ">IV", ">Points"], _cut_short(rows))
+    _print_dropped(card, _MOST_LINES)
+    _print_figures(card)
+    for warning in card.warnings:
+        notice(f"Warning: {warning}")
+
+
+def print_card(card: Card) -> None:
+    def lines() -> Iterator[Sequence[str] | None]:
+        yield "Base points", "", str(card.base_points)
+        for feature in card.features:
+            yield None
+            for place, bin in enumerate(feature.bins):
+                counts = figure(bin.rows, ",.0f"), figure(bin.bad_rate, ".1%"), figure(bin.woe, ".3f")
+                yield "" if place else feature.name, _label(bin), f"{bin.points:+}", *counts
+
+    scale = card.scale
+    say(
+        f"Card {card.fingerprint}: {printed(scale.base_score)} points mean good odds of {printed(scale.odds)}:1, "
+        f"which double every {printed(scale.pdo)} points.\n"
+    )
+    print_table(["Feature", "Bin", ">Points", ">Rows", ">Bad rate", ">WOE"], lines())
+    _print_dropped(card, len(card.dropped))
+    _print_figures(card)
+    for warning in card.warnings:
+        say(f"Warning: {warning}")
+
+
+def _label(bin: Bin) -> str:
+    extra = len(bin.values) - _MOST_VALUES
+    return bin.label if extra <= 0 else f"{' | '.join(map(printed, bin.values[:_MOST_VALUES]))} and {extra:,} more"
+
+
+def _cut_short(rows: Sequence[Sequence[str]], most: int = _MOST_LINES) -> list[Sequence[str]]:
+    return [*rows[:most], *([[f"and {len(rows) - most:,} more"]] if len(rows) > most else [])]
+
+
+def _print_dropped(card: Card, most: int) -> None:
+    if card.dropped:
+        say()
+        rows = [(each.name, each.reason) for each in card.dropped]
+        print_table([f"Dropped ({len(rows)})", "Because it"], _cut_short(rows, most))
+
+
+def _print_figures(card: Card) -> None:
+    if not (training := card.training):
+        return
+    weighted = f" weighing {training.rows:,.0f}" if card.weight else ""
+    say(f"\nFitted on {plural(training.records, 'row')}{weighted}, {training.bads / (training.rows or 1):.1%} bad.")
+    if left_out := training.left_out:
+        causes = listing(f"{cause} ({rows:,})" for cause, rows in left_out.items())
+        say(f"Left out {plural(sum(left_out.values()), 'row')}: {causes}.")
+    if sample := training.regression_sample:
+        say(f"The regression used a weighted sample of {plural(sample.rows, 'row')}. All counts use every row.")
+    say(f"Training AUC {training.auc:.4f}, training KS {training.ks:.4f}. Expect less on new rows.")

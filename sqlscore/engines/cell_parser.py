@@ -1,0 +1,92 @@
+"""Expressions that read one source's text cells, each of which is either read exactly or reported."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlscore.engines import cells
+from sqlscore.engines.duck import Duck
+from sqlscore.engines.options import DateOrder
+from sqlscore.engines.profiles import Reading
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql import nodes
+from sqlscore.sql.nodes import Node, all_of, any_of, call, case, cast, op
+from sqlscore.sql.relation import Column, Storage
+
+Part = tuple[str, Node]
+_DAY_AND_MONTH: dict[DateOrder, str] = {"dmy": "%d-%m", "mdy": "%m-%d"}
+
+
+class UnreadableCell(SqlscoreError):
+    pass
+
+
+class CellParser:
+    def __init__(self, duck: Duck, table: Node, parts: Sequence[Part]) -> None:
+        """`parts` holds each file's name and rows, to say where a faulty cell is."""
+        self.duck, self.table, self.parts = duck, table, parts
+        self._parsed: list[tuple[Column, Storage, str]] = []
+        duck.define(cells.MACROS)
+        duck.explainers.append(self._explain)
+
+    def number(self, column: Column, reading: Reading, advice: str = "", refuse_codes: bool = False) -> Column:
+        cell = cast(column.sql, "TEXT")
+        refused = []
+        if refuse_codes:
+            suspect = any_of([call("PREFIX", cell, "0"), op(call("STRLEN", cell), ">", 15)])
+            refused.append(all_of([suspect, call("cell_is_code", cell)]))
+        if reading.doubtful:
+            marked = any_of(call("CONTAINS", cell, mark) for mark in reading.doubtful)
+            refused.append(all_of([marked, call("REGEXP_FULL_MATCH", cell, cells.doubtful_form(reading.doubtful))]))
+        parsed = call("cell_point" if reading.mark == "." else "cell_comma", cell)
+        return self._checked(column, case(((each, None) for each in refused), parsed), "double", f"a number.{advice}")
+
+    def boolean(self, column: Column) -> Column:
+        return self._checked(column, call("cell_boolean", cast(column.sql, "TEXT")), "boolean", "true or false.")
+
+    def date(self, column: Column, order: DateOrder | None) -> Column:
+        parsed = call("cell_date", cast(column.sql, "TEXT"), _DAY_AND_MONTH[order or self._date_order(column)])
+        return self._checked(column, parsed, "date", "a date.")
+
+    def _checked(self, column: Column, parsed: Node, storage: Storage, expected: str) -> Column:
+        """Stop the query at a cell that neither parses nor marks a missing value."""
+        fault = call("cell_fault", cast(column.sql, "TEXT"), f"{id(self)}.{len(self._parsed)}")
+        self._parsed.append((column, storage, expected))
+        return replace(column, sql=call("COALESCE", parsed, fault), storage=storage, wide=False)
+
+    def _date_order(self, column: Column) -> DateOrder:
+        cell = nodes.column("cell")
+        day_first, month_first = (call("cell_date", cell, form) for form in _DAY_AND_MONTH.values())
+        doubt = call("MIN", case([(op(day_first, "<>", month_first), cell)]))
+        distinct = nodes.select({"cell": cast(column.sql, "TEXT")}, self.table).distinct(copy=False)
+        query = nodes.select([call("COUNT", day_first), call("COUNT", month_first), doubt], distinct)
+        ((days, months, example),) = self.duck.rows(query)
+        if days == months and example:
+            raise SqlscoreError(
+                f"{self._place(column, example)} could have its day or its month first. "
+                "Say which with --date-order dmy or --date-order mdy."
+            )
+        return "dmy" if days >= months else "mdy"
+
+    def _explain(self, error: str) -> SqlscoreError | None:
+        fault = re.search(rf"{cells.FAULT} {id(self)}\.(\d+) (\w*);", error)
+        if not fault:
+            return None
+        (column, storage, expected), cell = self._parsed[int(fault[1])], bytes.fromhex(fault[2]).decode()
+        as_text = nodes.text(cell)
+        ((either,),) = self.duck.rows(nodes.select([call("COALESCE", call("cell_point", as_text), call("cell_comma", as_text))]))
+        if storage == "double" and either is not None:
+            return UnreadableCell(
+                f"{self._place(column, cell)} has a point or comma that can be read two ways, or that other rows "
+                "contradict. Name the file's decimal mark with --decimal . or --decimal ,"
+            )
+        return UnreadableCell(f"{self._place(column, cell)} is not {expected}")
+
+    def _place(self, column: Column, cell: str) -> str:
+        what = f"column {column.name!r}: {cell[:80]!r}"
+        for name, table in self.parts:
+            numbered = nodes.select({"n": nodes.over(call("ROW_NUMBER")), "cell": cast(column.sql, "TEXT")}, table)
+            query = nodes.select([nodes.column("n")], numbered, op(nodes.column("cell"), "=", cell))
+            if found := self.duck.rows(query.limit(1, copy=False)):
+                return f"{name}, data row {found[0][0]}, {what}"
+        return what

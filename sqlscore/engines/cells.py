@@ -1,0 +1,92 @@
+"""Numbers, booleans and dates as people write them, as DuckDB macros over text."""
+
+from sqlscore.engines.options import Mark
+
+# A dash is left out on purpose: in a ledger it means zero.
+MISSING_MARKERS = ("", "na", "n/a", "#n/a", "null", "nan", "?", ".", "<na>", "\\n")
+TRUTHS = {"true": ("true", "t", "yes", "y", "1", "1.0"), "false": ("false", "f", "no", "n", "0", "0.0")}
+FAULT = "sqlscore cannot read"
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_TIME = r"([ t]\d\d?:\d\d.*)?"
+DATE_FORM = (
+    rf"(?i)\s*((19|20)\d\d[-/](0?[1-9]|1[0-2])|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}"
+    rf"|(\d\d?[- ])?{_MONTH}[- ](\d\d){{1,2}}|{_MONTH} \d\d?, \d{{4}}|\d\d?/(19|20)\d\d){_TIME}\s*"
+)
+_DATE_FORMATS = ("%Y-%m-%d", "%Y-%m", "%m-%Y", "%d-%b-%Y", "%d-%B-%Y", "%b-%Y", "%B-%Y", "%b-%d-%Y", "%B-%d-%Y")
+
+_SPACE = r"[\s\p{Z}]*"
+_CURRENCY = r"([A-Z]{0,2}\p{Sc})"
+
+
+def other_mark(mark: Mark) -> Mark:
+    return "," if mark == "." else "."
+
+
+def _digits_form(mark: Mark) -> str:
+    gap = rf"[{other_mark(mark)}'’\p{{Zs}}]"
+    whole = rf"[1-9]\d?(?:{gap}\d\d)+{gap}\d{{3}}|[1-9]\d{{0,2}}(?:{gap}\d{{3}})+|\d+"
+    return rf"(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
+
+
+def number_form(mark: Mark) -> str:
+    """Thousands may be grouped. A sign, brackets, a currency sign or a percent sign may stand around the digits."""
+    amount = rf"{_CURRENCY}?{_SPACE}{_digits_form(mark)}{_SPACE}({_CURRENCY}|%)?"
+    return rf"{_SPACE}(({_CURRENCY}{_SPACE})?[-+−]?{_SPACE}{amount}|{amount}-|{_CURRENCY}?\({amount}\)){_SPACE}"
+
+
+def doubtful_form(marks: str) -> str:
+    """Matches `1.234`, which is a little over one in London and over a thousand in Berlin."""
+    return rf"[^\d.,]*[1-9]\d{{0,2}}[{marks}]\d{{3}}[^\d.,]*"
+
+
+def literal(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"
+
+
+def _listed(values: tuple[str, ...]) -> str:
+    return "[" + ", ".join(map(literal, values)) + "]"
+
+
+def _number_macro(name: str, mark: Mark) -> str:
+    # A percentage gets an exponent instead of a division, so that 83.70% is exactly the double 0.837.
+    return f"""
+        CREATE TEMP MACRO {name}(cell) AS CASE WHEN regexp_full_match(cell, {literal(number_form(mark))}) THEN TRY_CAST(
+            CASE WHEN regexp_matches(cell, '^\\D*[-−(]|-\\s*$') THEN '-' ELSE '' END
+            || replace(regexp_replace(
+                regexp_extract(cell, {literal(_digits_form(mark))}), '[^\\d{mark}eE+-]', '', 'g'), ',', '.')
+            || CASE WHEN contains(cell, '%') THEN 'e-2' ELSE '' END AS DOUBLE)
+        WHEN regexp_full_match(cell, '(?i)\\s*[-+]?inf(inity)?\\s*') THEN TRY_CAST(cell AS DOUBLE) END;"""
+
+
+MACROS = f"""
+    CREATE TEMP MACRO cell_word(cell) AS lower(trim(cell, ' ' || chr(9) || chr(160)));
+    CREATE TEMP MACRO cell_is_missing(cell) AS
+        cell IS NULL OR list_position({_listed(MISSING_MARKERS)}, cell_word(cell)) IS NOT NULL;
+    CREATE TEMP MACRO cell_fault(cell, tag) AS
+        CASE WHEN NOT cell_is_missing(cell) THEN error('{FAULT} ' || tag || ' ' || hex(cell) || ';') END;
+    CREATE TEMP MACRO cell_is_code(cell) AS regexp_full_match(cell, '\\s*(0\\d+|\\d{{16,}})\\s*');
+
+    {_number_macro("cell_dressed_point", ".")}
+    {_number_macro("cell_dressed_comma", ",")}
+    CREATE TEMP MACRO cell_point(cell) AS coalesce(
+        CASE WHEN NOT contains(cell, '_') THEN TRY_CAST(cell AS DOUBLE) END, cell_dressed_point(cell));
+    CREATE TEMP MACRO cell_comma(cell) AS coalesce(
+        CASE WHEN NOT (contains(cell, '_') OR contains(cell, '.')) THEN TRY_CAST(replace(cell, ',', '.') AS DOUBLE) END,
+        cell_dressed_comma(cell));
+
+    CREATE TEMP MACRO cell_boolean(cell) AS CASE
+        WHEN list_position({_listed(TRUTHS["true"])}, cell_word(cell)) > 0 THEN true
+        WHEN list_position({_listed(TRUTHS["false"])}, cell_word(cell)) > 0 THEN false END;
+
+    CREATE TEMP MACRO cell_dashed(cell) AS
+        regexp_replace(regexp_replace(trim(cell), {literal("(?i)" + _TIME + "$")}, ''), '[/., ]+', '-', 'g');
+    CREATE TEMP MACRO cell_parsed_date(dashed, day_and_month) AS CAST(CASE
+        WHEN regexp_full_match(dashed, '\\d\\d?-\\d\\d?-\\d{{4}}') THEN try_strptime(dashed, day_and_month || '-%Y')
+        WHEN regexp_full_match(dashed, '\\d\\d?-\\d\\d?-\\d\\d') THEN try_strptime(dashed, day_and_month || '-%y')
+        WHEN regexp_full_match(dashed, '(19|20)\\d{{4}}(-0)?') THEN try_strptime(dashed[:6], '%Y%m')
+        WHEN regexp_full_match(dashed, '(19|20)\\d{{6}}(-0)?') THEN try_strptime(dashed[:8], '%Y%m%d')
+        WHEN regexp_matches(dashed, '\\d{{4}}') THEN try_strptime(dashed, {_listed(_DATE_FORMATS)})
+        ELSE try_strptime(dashed, ['%b-%y', '%d-%b-%y']) END AS DATE);
+    CREATE TEMP MACRO cell_date(cell, day_and_month) AS cell_parsed_date(cell_dashed(cell), day_and_month);
+"""

@@ -1,0 +1,115 @@
+"""DuckDB, in memory for files and frames or on a database file."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+from sqlglot import exp
+
+from sqlscore.engines.base import Engine
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql import nodes
+from sqlscore.sql.dialects import DUCKDB
+from sqlscore.sql.nodes import Node
+from sqlscore.sql.relation import Column, Storage
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
+
+_STORAGES: dict[str, Storage] = {
+    r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?": "integer",
+    "DOUBLE": "double",
+    "FLOAT": "real",
+    r"DECIMAL\(.*\)": "decimal",
+    "BOOLEAN": "boolean",
+    "VARCHAR": "text",
+    r"ENUM\(.*\)|UUID": "label",
+    r"DATE|TIMESTAMP[A-Z_ ]*": "date",
+    '"?NULL"?': "null",
+}
+
+
+class Duck(Engine):
+    dialect = DUCKDB
+
+    def __init__(
+        self,
+        database: str = ":memory:",
+        *,
+        read_only: bool = False,
+        threads: int | None = None,
+        memory_limit: str | None = None,
+    ) -> None:
+        self.explainers: list[Callable[[str], SqlscoreError | None]] = []
+        """Each may turn the text of an engine's error into one about the user's own data."""
+        self._defined: set[str] = set()
+        self._scratch = tempfile.TemporaryDirectory(prefix="sqlscore-")
+        self.scratch = Path(self._scratch.name)
+        settings: dict[str, Any] = {}
+        if database == ":memory:":
+            settings = {"temp_directory": str(self.scratch / "spill"), "autoinstall_known_extensions": False}
+        settings |= {name: value for name, value in (("threads", threads), ("memory_limit", memory_limit)) if value}
+        with self._errors():
+            self.connection = duckdb.connect(database, read_only=read_only, config=settings)
+            self.connection.execute(
+                "SET enable_progress_bar = true; SET enable_progress_bar_print = false;"
+                "SET python_enable_replacements = false; SET parquet_metadata_cache = true"
+            )
+
+    def rows(self, statement: Node | str) -> list[tuple[Any, ...]]:
+        with self._errors():
+            return list(self.connection.execute(self.sql(statement)).fetchall())
+
+    def arrays(self, query: Node) -> list[NDArray[np.generic]]:
+        with self._errors():
+            return list(self.connection.sql(self.sql(query)).fetchnumpy().values())  # type: ignore[arg-type]
+
+    def arrow(self, query: Node) -> pa.Table:
+        with self._errors():
+            return self.connection.sql(self.sql(query)).to_arrow_table()
+
+    def define(self, macros: str) -> None:
+        if macros not in self._defined:
+            self._defined.add(macros)
+            self.rows(macros)
+
+    def describe(self, table: Node) -> list[Column]:
+        described = self.rows(f"DESCRIBE {self.sql(nodes.select([exp.Star()], table))}")
+        return [_column(name, type_name) for name, type_name, *_ in described]
+
+    def percent(self) -> float:
+        return float(self.connection.query_progress())
+
+    def close(self) -> None:
+        self.connection.close()
+        self._scratch.cleanup()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.InterruptException:
+            raise KeyboardInterrupt from None
+        except duckdb.OutOfMemoryException as error:
+            raise SqlscoreError("DuckDB ran out of memory. Raise --memory-limit, or lower --threads.") from error
+        except duckdb.Error as error:
+            explainers, self.explainers = self.explainers, []  # an explainer's own query must not be explained
+            try:
+                explained = next(filter(None, (explain(str(error)) for explain in explainers)), None)
+            finally:
+                self.explainers = explainers
+            raise explained or SqlscoreError(str(error).split("\n\n")[0]) from error
+
+
+def _column(name: str, type_name: str) -> Column:
+    storage = next((kind for form, kind in _STORAGES.items() if re.fullmatch(form, type_name, re.DOTALL)), "other")
+    wide = storage == "decimal" and int(type_name[8:].split(",")[0]) > 15
+    return Column(name, nodes.column(name), storage, type_name, wide=wide)

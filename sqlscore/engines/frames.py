@@ -1,0 +1,83 @@
+"""pandas and Polars frames, Arrow tables and DuckDB relations as sources, and scores in the same form."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sqlscore.engines.base import check_width
+from sqlscore.engines.duck import Duck
+from sqlscore.engines.local import LocalSource
+from sqlscore.engines.options import SourceOptions
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql import nodes
+from sqlscore.sql.relation import Column
+
+
+class FrameSource(LocalSource):
+    def __init__(self, frame: Any, duck: Duck, options: SourceOptions) -> None:
+        self.library = type(frame).__module__.partition(".")[0].lstrip("_")
+        mixed: set[int] = set()
+        if hasattr(frame, "iloc") and frame.ndim == 2:
+            self.library, self.frame = "pandas", frame
+            names = [str(name) for name in frame.columns]
+            check_width(len(names), "The frame")
+            arrays = [_from_pandas(series, place, mixed) for place, (_, series) in enumerate(frame.items())]
+        elif hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype"):
+            table = frame.to_arrow() if self.library == "polars" else pa.table(frame)
+            self.frame = frame if self.library == "polars" else table
+            names, arrays = table.column_names, table.columns
+        else:
+            raise SqlscoreError(
+                f"A {type(frame).__name__} is not a source. "
+                "Pass a path, a pandas or Polars DataFrame, an Arrow table or a DuckDB relation."
+            )
+        # Positions serve as names, since DuckDB would merge names that differ only in case.
+        numbered = {f"c{place}": _scannable(array) for place, array in enumerate(arrays)}
+        duck.connection.register("frame", pa.table({**numbered, "row": np.arange(len(self.frame))}))
+        *described, self.row_number = duck.describe(nodes.table("frame"))
+        columns = [
+            replace(
+                column,
+                name=name,
+                storage="cell" if place in mixed else column.storage,
+                categorical=pa.types.is_dictionary(array.type),
+            )
+            for place, (column, name, array) in enumerate(zip(described, names, arrays, strict=True))
+        ]
+        super().__init__(duck, nodes.table("frame"), columns, "The frame", options)
+
+    def extended(self, keep: Sequence[Column], rows: pa.ChunkedArray, added: pa.Table) -> Any:
+        """Return the kept columns untouched, on their own index, followed by the added ones."""
+        places = [int(column.sql.name[1:]) for column in keep]
+        chosen = rows.to_numpy() if self.where else slice(None)
+        if self.library == "pandas":
+            import pandas as pd
+
+            kept = self.frame.iloc[chosen, places]
+            return pd.concat([kept, added.to_pandas().set_axis(kept.index)], axis=1)
+        if self.library == "polars":
+            import polars as pl
+
+            return self.frame[chosen, places].hstack(pl.DataFrame(added)) if places else pl.DataFrame(added)
+        kept = self.frame.select(places).take(rows) if self.where else self.frame.select(places)
+        return pa.table([*kept.columns, *added.columns], names=[*kept.column_names, *added.column_names])
+
+
+def _from_pandas(series: Any, place: int, mixed: set[int]) -> pa.Array:
+    try:
+        return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        # Numbers among text, as `read_csv` and `read_excel` leave them, are read like the cells of a file.
+        mixed.add(place)
+        return pa.array(series.astype(object).map(str).to_numpy(object), pa.string(), mask=series.isna().to_numpy())
+
+
+def _scannable(array: pa.Array) -> pa.Array:
+    if pa.types.is_float16(array.type):
+        return array.cast(pa.float32())
+    if pa.types.is_dictionary(array.type) and isinstance(array.type.value_type, pa.BaseExtensionType):
+        return pa.array(array.to_pandas().astype(str).where(array.is_valid().to_numpy(False)), from_pandas=True)
+    return array

@@ -1,0 +1,148 @@
+"""Files and frames, in which text may stand for numbers, booleans and dates."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from sqlscore import progress
+from sqlscore.engines.base import Source
+from sqlscore.engines.cell_parser import CellParser, Part, UnreadableCell
+from sqlscore.engines.duck import Duck
+from sqlscore.engines.options import SourceOptions
+from sqlscore.engines.profiles import Profile, Reading, batch_reading, lone_reading, profile, style_of
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql import nodes
+from sqlscore.sql.nodes import Node, call, cast, op
+from sqlscore.sql.relation import TEXTS, Column, Need
+
+_HEAD_CELLS = 30_000
+_ADVICE = " Correct it, fit the column as categories with --categorical, or leave it out with --exclude."
+
+
+class LocalSource(Source):
+    engine: Duck
+    separator = ","
+    parts: Sequence[Part] = ()
+    is_text_file = False
+    """Each scan of a text file parses it again, so several scans are better run on a copy."""
+
+    def __init__(
+        self, duck: Duck, table: Node, columns: Sequence[Column], description: str, options: SourceOptions
+    ) -> None:
+        super().__init__(duck, table, columns, description)
+        self.options = options
+        mark = options.get("decimal")
+        self._chosen_reading = Reading(mark) if mark else None
+        self._readings: dict[str, Reading] = {}
+
+    @cached_property
+    def _parser(self) -> CellParser:
+        return CellParser(self.engine, self.table, self.parts or [(self.description, self.table)])
+
+    def read(self, needs: Sequence[Need]) -> list[Column]:
+        numeric = [need for need in needs if need.type == "number" and self.has(need.name)]
+        written = [need for need in numeric if self.column(need.name).storage in TEXTS]
+        columns = [self.column(need.name) for need in written]
+        lone = [lone_reading(self.separator, need.style) for need in written]
+        profiles = self._profile(columns, head=True)
+        if not any(each.mark for each in profiles) and any(len(each.doubtful) > 1 for each in lone):
+            profiles = self._profile(columns)
+        for column, found, alone in zip(columns, profiles, lone, strict=True):
+            self._readings[column.name] = self._chosen_reading or batch_reading(alone, found.mark)
+        return super().read(needs)
+
+    def convert(self, found: Column, need: Need) -> Column:
+        if found.storage in TEXTS and need.type == "number":
+            return self._parser.number(found, self._readings[found.name])
+        if found.storage in TEXTS and need.type == "boolean":
+            return self._parser.boolean(found)
+        if need.type == "text" and found.storage in ("double", "real"):
+            # pandas stores integer codes as floats once one is missing.
+            value = call("NULLIF", found.sql, cast("NaN", "DOUBLE"))
+            if not self._exists(op(value, "<>", call("FLOOR", value))):
+                found = replace(found, sql=cast(value, "BIGINT"), storage="integer")
+        try:
+            return super().convert(found, need)
+        except SqlscoreError:
+            # The type of a column with no values, as in a batch of one applicant, means nothing.
+            if self._exists(nodes.not_null(found.sql)):
+                raise
+            return super().convert(replace(found, storage="null"), need)
+
+    def date(self, name: str) -> Column:
+        found = self.column(name)
+        return super().date(name) if found.storage == "date" else self._parser.date(found, self.options.get("date_order"))
+
+    def naturally(self, names: Sequence[str]) -> list[Column]:
+        columns = super().naturally(names)
+        written = list({column.name: column for column in columns if column.storage == "cell"}.values())
+        typed = {
+            column.name: self.date(column.name) if found.content == "date" else self._natural(column, found)
+            for column, found in zip(written, self._profile(written), strict=True)
+        }
+        return [typed.get(column.name, column) for column in columns]
+
+    def typed(self, columns: Sequence[Column], texts: Collection[str] = (), numbers: Collection[str] = ()) -> Source:
+        """Parse text once, into a table that DuckDB spills to disk if it must."""
+        columns = [replace(c, storage="text") if c.storage == "cell" and c.name in texts else c for c in columns]
+        written = [c for c in columns if c.storage == "cell" or (c.name in numbers and c.storage in TEXTS)]
+        if not written and not self.is_text_file:
+            return self
+        progress.step("Reading", self.engine.percent)
+        try:
+            # The first rows nearly always tell which columns hold numbers, which saves a pass over the file.
+            copy = self._copied(columns, written, numbers, head=True)
+            if settled := copy._settled():
+                return settled
+        except UnreadableCell:
+            pass
+        return self._copied(columns, written, numbers, head=False)
+
+    def _copied(
+        self, columns: Sequence[Column], written: Sequence[Column], numbers: Collection[str], head: bool
+    ) -> "LocalSource":
+        profiles = self._profile(written, head)
+        typed = {}
+        for column, found in zip(written, profiles, strict=True):
+            if column.name in numbers:
+                typed[column.name] = self._number(column, found)
+            elif not head or found.content == "number":
+                typed[column.name] = self._natural(column, found, head)
+        chosen = [typed.get(column.name, column) for column in columns]
+        table = nodes.table(f"typed_{id(self)}")
+        query = nodes.select({f"c{place}": each.sql for place, each in enumerate(chosen)}, self.table, self.where)
+        self.engine.rows(f"CREATE OR REPLACE TEMP TABLE {self.engine.sql(table)} AS {self.engine.sql(query)}")
+        copies = [replace(each, sql=nodes.column(f"c{place}")) for place, each in enumerate(chosen)]
+        return LocalSource(self.engine, table, copies, self.description, self.options)
+
+    def _settled(self) -> "LocalSource | None":
+        """Type the remaining text by all its rows, or return None if the first rows hid a column of numbers."""
+        written = [column for column in self.columns if column.storage == "cell"]
+        profiles = self._profile(written)
+        if any(found.content == "number" for found in profiles):
+            return None
+        typed = {column.name: self._natural(column, found) for column, found in zip(written, profiles, strict=True)}
+        columns = [typed.get(column.name, column) for column in self.columns]
+        return LocalSource(self.engine, self.table, columns, self.description, self.options)
+
+    def _natural(self, column: Column, found: Profile, head: bool = False) -> Column:
+        match found.content:
+            case "number":
+                return self._number(column, found, _ADVICE, refuse_codes=head and not found.fractions)
+            case "boolean":
+                return self._parser.boolean(column)
+            case "empty":
+                return replace(column, sql=cast(None, "TEXT"), storage="null")
+        return replace(column, storage="text")
+
+    def _number(self, column: Column, found: Profile, advice: str = "", refuse_codes: bool = False) -> Column:
+        reading = self._chosen_reading or (Reading(found.mark) if found.mark else lone_reading(self.separator, None))
+        number = self._parser.number(column, reading, advice, refuse_codes)
+        return replace(number, style=style_of(found, reading, self.separator))
+
+    def _profile(self, columns: Sequence[Column], head: bool = False) -> list[Profile]:
+        rows = max(100, _HEAD_CELLS // max(len(columns), 1)) if head else None
+        return profile(self.engine, self.table, self.where, [cast(each.sql, "TEXT") for each in columns], rows)
+
+    def _exists(self, condition: Node) -> bool:
+        return bool(self.engine.rows(nodes.select([1], self.table, condition).limit(1, copy=False)))

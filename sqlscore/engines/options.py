@@ -1,0 +1,32 @@
+"""How to read a source: the options that every function with a source accepts."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypedDict
+
+from sqlscore.errors import SqlscoreError, listing, suggestion
+
+Mark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy"]
+
+
+class SourceOptions(TypedDict, total=False):
+    db: Any
+    """A SQLAlchemy URL or engine, or the path of a DuckDB file. The source is then a table or view."""
+    where: str | None
+    encoding: str | None
+    sheet: str | None
+    decimal: Mark | None
+    date_order: DateOrder | None
+    threads: int | None
+    memory_limit: str | None
+
+
+CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy")}
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    for name, value in options.items():
+        if name not in SourceOptions.__annotations__:
+            raise SqlscoreError(f"There is no option {name!r}.{suggestion(name, SourceOptions.__annotations__)}")
+        if value is not None and name in CHOICES and value not in CHOICES[name]:
+            raise SqlscoreError(f"The option {name} is one of {listing(map(repr, CHOICES[name]))}, not {value!r}.")

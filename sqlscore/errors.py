@@ -1,0 +1,30 @@
+"""The exceptions and warnings that users meet, and the wording that they share."""
+
+from collections.abc import Iterable
+
+
+class SqlscoreError(Exception):
+    """The input or the call is wrong. The message names the cause and the way out."""
+
+
+class SqlscoreWarning(UserWarning):
+    """The result is complete, but something in the data deserves a look."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Return " Did you mean …?" when one of the known names is close, and "" otherwise."""
+    from difflib import get_close_matches
+
+    spellings = {candidate.lower(): candidate for candidate in known}
+    close = get_close_matches(name.lower(), spellings, n=1)
+    return f" Did you mean {spellings[close[0]]!r}?" if close else ""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Join items for a message, cutting a long list short."""
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""From rows to a card: counting, binning, selection, regression and scaling."""

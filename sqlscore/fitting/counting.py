@@ -1,0 +1,174 @@
+"""The counting queries. Their results depend on neither the order of rows nor the engine."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sqlglot import exp
+
+from sqlscore import limits
+from sqlscore.analysis.distribution import Floats, steady
+from sqlscore.card.settings import FeatureSettings
+from sqlscore.card.values import BLANKS, FeatureType, Value, fold, match_key, plain_number
+from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes
+from sqlscore.fitting.population import Population
+from sqlscore.sql import nodes
+from sqlscore.sql.nodes import Node, all_of, call, case, cast, op
+from sqlscore.sql.relation import Column
+
+_COLUMNS_PER_QUERY = 32
+_MOST_SPELLINGS = 2 * limits.CATEGORIES
+_COARSE_SHARE = 1 / 64
+_REFINEMENTS = 3
+# Lifts a value that is a short decimal, even as a 4-byte float, clear of the edge of its group.
+_NUDGE = 1e-4
+_X = nodes.column("x")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column that may become a feature."""
+
+    column: Column
+    type: FeatureType
+    settings: FeatureSettings
+    categorical: bool
+    named: bool
+    """The user asked for it, which overrides the rules on names and leakage."""
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+
+def count_columns(population: Population, candidates: Sequence[Candidate]) -> list[Counts]:
+    numbers = [each for each in candidates if not each.categorical]
+    texts = [each for each in candidates if each.type == "text"]
+    codes = [each for each in candidates if each.categorical and each.type != "text"]
+    counted: dict[str, Counts] = dict(zip([each.name for each in numbers], _numbers(population, numbers), strict=True))
+    for kind in (texts, codes):
+        counted |= zip([each.name for each in kind], _categories(population, kind), strict=True)
+    return [counted[each.name] for each in candidates]
+
+
+def _batches(queries: Sequence[exp.Select]) -> Iterator[exp.Query]:
+    """One branch per column lets a columnar engine read each column once, and Postgres work in parallel."""
+    for start in range(0, len(queries), _COLUMNS_PER_QUERY):
+        yield nodes.union_all(queries[start : start + _COLUMNS_PER_QUERY])
+
+
+def _numbers(population: Population, candidates: Sequence[Candidate]) -> list[NumberCounts]:
+    keys = [(_rounded(population, each), None) for each in candidates]
+    counts = _grouped(population, candidates, keys)
+    for _ in range(_REFINEMENTS):
+        coarse = {place: mask for place, each in enumerate(counts) if (mask := _too_coarse(each)).any()}
+        keys = [_finer(population, candidates[place], counts[place][mask]) for place, mask in coarse.items()]
+        finer = _grouped(population, [candidates[place] for place in coarse], keys)
+        for (place, mask), parts in zip(coarse.items(), finer, strict=True):
+            rest = counts[place][~mask]
+            columns = (np.concatenate([getattr(rest, f), getattr(parts, f)]) for f in ("low", "high", "goods", "bads"))
+            counts[place] = _ordered(*columns, missing=rest.missing)
+    return counts
+
+
+def _rounded(population: Population, candidate: Candidate) -> Node:
+    """Return a key that is equal for values that share their sign, magnitude and first three digits."""
+    double, x = population.source.dialect.double, cast(_X, "DOUBLE")
+    magnitude = op(call("LN", op(call("ABS", x), "+", double(1e-200))), "*", double(1 / math.log(10)))
+    exponent = call("FLOOR", op(magnitude, "+", double(1e-7)))
+    scale = call("EXP", op(op(2, "-", exponent), "*", double(math.log(10))))
+    key = op(call("FLOOR", op(op(x, "*", scale), "+", double(_NUDGE))), "+", op(exponent, "*", 4000))
+    if candidate.column.storage == "integer":
+        # A small integer is its own group, which spares the logarithm. Other keys start at 10,900.
+        return case([(all_of([op(_X, ">", -1000), op(_X, "<", 1000)]), x)], key)
+    return case([(op(call("ABS", x), "<", cast("Infinity", "DOUBLE")), key)], x)
+
+
+def _too_coarse(counts: NumberCounts) -> Any:
+    """Three digits are too few for values such as 1000.01 to 1000.99, and can hide a spike among its neighbours."""
+    return (counts.low < counts.high) & (counts.rows > _COARSE_SHARE * counts.rows.sum())
+
+
+def _finer(population: Population, candidate: Candidate, coarse: NumberCounts) -> tuple[Node, Node]:
+    """Split each group into 100 to 1,000 decimal steps. Returns the key, and the condition for a row to have one."""
+    double, x = population.source.dialect.double, cast(_X, "DOUBLE")
+    branches = []
+    for place, (low, high) in enumerate(zip(coarse.low.tolist(), coarse.high.tolist(), strict=True)):
+        scale = 10.0 ** min(2 - math.floor(math.log10(high - low) + 1e-3), 300)
+        step = op(call("FLOOR", op(op(x, "*", double(scale)), "+", double(_NUDGE))), "-", double(math.floor(low * scale)))
+        branches.append((all_of([op(x, ">=", double(low)), op(x, "<=", double(high))]), op(step, "+", 4000 * place)))
+    return case(branches), nodes.any_of(condition for condition, _ in branches)
+
+
+def _grouped(
+    population: Population, candidates: Sequence[Candidate], keys: Sequence[tuple[Node, Node | None]]
+) -> list[NumberCounts]:
+    ends = [call("COALESCE", cast(call(end, _X), "DOUBLE"), cast("NaN", "DOUBLE")) for end in ("MIN", "MAX")]
+    queries = []
+    for place, (candidate, (key, where)) in enumerate(zip(candidates, keys, strict=True)):
+        column, double = candidate.column, population.source.dialect.double
+        group = [key]
+        if specials := sorted(candidate.settings.special or ()):
+            # Each stated special code is a group of its own, and no group reaches across one.
+            x = cast(_X, "DOUBLE")
+            edges = [op(x, operator, double(special)) for special in specials for operator in ("<", "=")]
+            group.append(case(((edge, side) for side, edge in enumerate(edges)), -1))
+        value = column.sql if column.storage == "integer" else column.double
+        queries.append(population.counts({"x": value}, [nodes.node(place), *ends], group, where))
+    counts = []
+    for batch in _batches(queries):
+        places, low, high, goods, bads = (each.astype(float) for each in population.source.engine.arrays(batch))
+        for place in np.unique(places):
+            mine = places == place
+            absent, present = mine & np.isnan(low), mine & ~np.isnan(low)
+            missing = Outcomes(*steady([goods[absent].sum(), bads[absent].sum()]).tolist())
+            # Adding zero turns -0.0 into 0.0.
+            counts.append(_ordered(low[present] + 0, high[present] + 0, goods[present], bads[present], missing=missing))
+    return counts
+
+
+def _ordered(*columns: Floats, missing: Outcomes) -> NumberCounts:
+    low, high, goods, bads = columns
+    return NumberCounts(low, high, steady(goods), steady(bads), missing)[np.argsort(low)]
+
+
+def _categories(population: Population, candidates: Sequence[Candidate]) -> list[CategoryCounts]:
+    queries = []
+    for place, candidate in enumerate(candidates):
+        column = candidate.column
+        value = {
+            "text": cast(column.sql, "TEXT"),
+            "number": column.double,
+            "boolean": cast(case([(column.sql, 1), (nodes.negated(column.sql), 0)]), "DOUBLE"),
+        }[candidate.type]
+        query = population.counts({"x": value}, [nodes.node(place), _X], [_X])
+        queries.append(nodes.select([exp.Star()], query.limit(_MOST_SPELLINGS + 1, copy=False)))
+    found: list[list[tuple[Any, float, float]]] = [[] for _ in candidates]
+    for batch in _batches(queries):
+        for place, value, goods, bads in population.source.engine.rows(batch):
+            found[place].append((value, goods, bads))
+    return [_merged(candidate, spellings) for candidate, spellings in zip(candidates, found, strict=True)]
+
+
+def _merged(candidate: Candidate, spellings: list[tuple[Any, float, float]]) -> CategoryCounts:
+    """Join the spellings of each category, as the card's SQL will."""
+    exact = candidate.settings.exact
+    names: dict[Value, Value] = {}
+    sums: dict[Value | None, list[float]] = {None: [0, 0]}
+    for raw, goods, bads in sorted(spellings, key=lambda each: (-float(f"{each[1] + each[2]:.10g}"), str(each[0]))):
+        if raw is None or (not fold(raw) if isinstance(raw, str) else math.isnan(raw)):
+            name = None
+        elif candidate.type == "text":
+            name = names.setdefault(match_key(raw, exact), raw if exact else raw.strip(BLANKS))
+        else:
+            name = bool(raw) if candidate.type == "boolean" else plain_number(raw)
+        total = sums.setdefault(name, [0, 0])
+        total[0] += goods
+        total[1] += bads
+    missing = Outcomes(*steady(sums.pop(None)).tolist())
+    values = sorted((v for v in sums if v is not None), key=lambda v: (-float(f"{sum(sums[v]):.10g}"), match_key(v), v))
+    goods_of, bads_of = steady([sums[value] for value in values]).reshape(-1, 2).T
+    overflows = len(spellings) > _MOST_SPELLINGS or len(values) > limits.CATEGORIES
+    return CategoryCounts(values, goods_of, bads_of, missing, overflows)

@@ -1,0 +1,68 @@
+"""What the engine reports of a column. Binning sees these small arrays and never a row."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlscore.analysis.distribution import Floats
+from sqlscore.card.values import Value
+
+
+class Outcomes(NamedTuple):
+    goods: float = 0
+    bads: float = 0
+
+    @property
+    def rows(self) -> float:
+        return self.goods + self.bads
+
+
+@dataclass(frozen=True)
+class NumberCounts:
+    """Disjoint groups of values in rising order, each with its least and greatest value."""
+
+    low: Floats
+    high: Floats
+    goods: Floats
+    bads: Floats
+    missing: Outcomes
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    def __getitem__(self, chosen: NDArray[Any]) -> "NumberCounts":
+        return NumberCounts(self.low[chosen], self.high[chosen], self.goods[chosen], self.bads[chosen], self.missing)
+
+    @property
+    def rows(self) -> Floats:
+        return self.goods + self.bads
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the values look like integers, whatever their storage type."""
+        ends = np.concatenate([self.low, self.high])
+        return bool(np.isfinite(ends).all() and (ends == np.floor(ends)).all())
+
+
+@dataclass(frozen=True)
+class CategoryCounts:
+    """Categories from the most frequent, each under its most frequent spelling."""
+
+    values: list[Value]
+    goods: Floats
+    bads: Floats
+    missing: Outcomes
+    overflows: bool = False
+    """There are more categories than the limit, and these are only some of them."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def rows(self) -> Floats:
+        return self.goods + self.bads
+
+
+Counts = NumberCounts | CategoryCounts

@@ -1,0 +1,63 @@
+"""Where a numeric feature may be cut, and the short number that stands for each cut."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from sqlscore.analysis.distribution import Ints
+from sqlscore.card.values import plain_number
+from sqlscore.fitting.counts import NumberCounts
+
+CANDIDATES = 64
+
+
+def candidate_starts(counts: NumberCounts) -> Ints:
+    """Return the groups at which a bin may start: about evenly spaced by rows, and at round numbers if possible."""
+    starts = np.flatnonzero(np.isfinite(counts.high[:-1]) & np.isfinite(counts.low[1:])) + 1
+    if len(starts) < CANDIDATES:
+        return starts
+    share = counts.rows / counts.rows.sum()
+    position = np.cumsum(share)[starts - 1] * CANDIDATES
+    window = np.round(position.round(9))
+    order = np.lexsort((np.abs(position - window).round(9), -_roundness(counts, starts), window))
+    roundest = starts[order[np.unique(window[order], return_index=True)[1]]]
+    heavy = share >= 1 / CANDIDATES
+    return np.union1d(roundest, starts[heavy[starts] | heavy[starts - 1]])
+
+
+def _roundness(counts: NumberCounts, starts: Ints) -> Ints:
+    """Return the greatest power of ten that has a multiple in each gap, among the five below the gap's own size."""
+    below, above = counts.high[starts - 1], counts.low[starts]
+    size = np.floor(np.log10(np.maximum(np.abs(below), np.abs(above))) + 1e-7).clip(-290, 290)
+    powers = size - np.arange(-1, 5)[:, None]
+    steps = 10.0**powers
+    crossed = np.floor(above / steps + 1e-4) > np.floor(below / steps + 1e-4)
+    return np.asarray(np.where(crossed, powers, -400).max(axis=0), dtype=np.int64)
+
+
+def short_cut(below: float, above: float) -> int | float:
+    """Return the shortest number in the gap between two observed values, which the upper one reaches.
+
+    Only a whole number may equal the upper value. Any other cut keeps clear of both values, by the error of a
+    4-byte float where there is room, so that the same rows split alike in every storage type.
+    """
+    if below < 0 <= above:
+        return 0
+    low, high = Fraction(below), Fraction(above)
+    size = max(abs(below), abs(above))
+    margin = Fraction(size) / 2**23
+    margin = margin if high - low > 4 * margin else Fraction(0)
+    top = math.floor(math.log10(size)) + 1
+    for power in range(top, top - 18, -1):
+        step = Fraction(10) ** power
+        first, last = math.floor((low + margin) / step) + 1, math.ceil((high - margin) / step) - 1
+        if power >= 0:
+            first, last = math.floor(low / step) + 1, math.floor(high / step)
+        if first <= last:
+            middle = min(max(round((low + high) / 2 / step), first), last)
+            fives = [multiple for multiple in (5 * round(middle / 5),) if first <= multiple <= last]
+            cut = float((fives or [middle])[0] * step)
+            if below < cut < above or (cut == above and power >= 0):
+                return plain_number(cut)
+    return plain_number(above)

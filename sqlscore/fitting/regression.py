@@ -1,0 +1,150 @@
+"""Logistic regression on WOE values by Newton's method, over chunks of bin codes."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from sqlscore.analysis.distribution import Floats
+from sqlscore.card.features import Estimate
+from sqlscore.errors import SqlscoreError
+from sqlscore.fitting.encoding import Encoded
+
+_CHUNK_CELLS = 2**17
+_WARM_START_ROWS = 60_000
+_TOLERANCE = 2e-6
+"""The error after a Newton step is about the square of that step."""
+_MOST_STEPS = 30
+_RIDGE = 1.0
+
+
+@dataclass(frozen=True)
+class Design:
+    """The regression's matrix, kept as one byte per cell and expanded a chunk at a time."""
+
+    rows: Encoded
+    woes: Sequence[Floats]
+    worth: float = 1
+
+    def only(self, places: Sequence[int]) -> "Design":
+        rows = replace(self.rows, codes=[self.rows.codes[place] for place in places])
+        return Design(rows, [self.woes[place] for place in places], self.worth)
+
+    def thinned(self, stride: int) -> "Design":
+        def thin(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
+            return values[::stride].copy()
+
+        weight = None if self.rows.weight is None else self.rows.weight[::stride]
+        return Design(Encoded([*map(thin, self.rows.codes)], thin(self.rows.bad), weight), self.woes, self.worth)
+
+    def summed(self, term: Callable[[Floats, slice], Floats]) -> Floats:
+        """Add up `term` of each chunk, given as one row of ones and one of WOE values per feature."""
+        size, length = max(_CHUNK_CELLS // (len(self.woes) + 1), 4096), len(self.rows.bad)
+
+        def run(starts: range) -> Floats:
+            buffer, total = np.empty((len(self.woes) + 1, min(size, length))), np.zeros(())
+            for start in starts:
+                chunk = slice(start, min(start + size, length))
+                x = buffer[:, : chunk.stop - start]
+                x[0] = 1
+                for woe, codes, out in zip(self.woes, self.rows.codes, x[1:], strict=True):
+                    woe.take(codes[chunk], out=out, mode="wrap")
+                total = total + term(x, chunk)
+            return total
+
+        if length <= 4 * size:
+            return run(range(0, length, size))
+        # Two halves side by side beat BLAS's own threads, which idle while a chunk is being expanded.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(2) as pool:
+            first, second = pool.map(run, (range(0, length, 2 * size), range(size, length, 2 * size)))
+        return first + second
+
+    def weights(self, chunk: slice) -> Floats | float:
+        return self.worth if self.rows.weight is None else self.rows.weight[chunk] * self.worth
+
+    def correlations(self) -> Floats:
+        def products(x: Floats, chunk: slice) -> Floats:
+            if self.rows.weight is not None:
+                x *= np.sqrt(self.rows.weight[chunk])
+            return x @ x.T
+
+        moments = self.summed(products)
+        moments /= moments[0, 0]
+        covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
+        deviation = np.sqrt(np.maximum(np.diag(covariance), 1e-14))
+        return np.asarray(covariance / np.outer(deviation, deviation))
+
+
+@dataclass(frozen=True)
+class Fit:
+    coefficients: Floats
+    """The intercept comes first."""
+    covariance: Floats
+    penalised: bool = False
+
+    def estimates(self) -> list[Estimate]:
+        pairs = zip(self.coefficients.tolist(), np.sqrt(np.diag(self.covariance)).tolist(), strict=True)
+        triples = ((value, error, math.erfc(abs(value / error) / math.sqrt(2))) for value, error in pairs)
+        return [Estimate(*(float(f"{part:.9g}") for part in triple)) for triple in triples]
+
+
+def regress(design: Design, start: Floats, warm: bool = False) -> Fit:
+    """Where bins separate goods from bads the likelihood has no maximum, and a ridge penalty supplies one."""
+    stride = len(design.rows.bad) // max(_WARM_START_ROWS, 200 * len(start))
+    if stride > 2 and not warm and (rough := _newton(design.thinned(stride), start, 0, 1e-2)):
+        start = rough.coefficients
+    fit = _newton(design, start, 0, _TOLERANCE) or _newton(design, np.zeros(len(start)), _RIDGE, _TOLERANCE)
+    if fit is None:
+        raise SqlscoreError("The regression does not converge. Look for a feature that gives the target away.")
+    return fit if design.rows.chance is None else _with_sampling_error(design, fit, design.rows.chance)
+
+
+def _probabilities(log_odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-log_odds.clip(-500, 500)))
+
+
+def _newton(design: Design, start: Floats, ridge: float, tolerance: float) -> Fit | None:
+    pull = np.r_[0, np.full(len(start) - 1, ridge)]
+
+    def derivatives(x: Floats, chunk: slice) -> Floats:
+        chance, weights = _probabilities(beta @ x), design.weights(chunk)
+        gradient = x @ (weights * (design.rows.bad[chunk] - chance))
+        x *= np.sqrt(weights * chance * (1 - chance))
+        return np.vstack([gradient, x @ x.T])
+
+    beta, step, slope = start, np.zeros(len(start)), 0.0
+    for _ in range(_MOST_STEPS * (4 if ridge else 1)):
+        sums = design.summed(derivatives)
+        gradient, hessian = sums[0] - pull * (beta + 1), sums[1:] + np.diag(pull)
+        if gradient @ step < -0.8 * slope:
+            # The last step went so far past the maximum along its line that it may have lost ground.
+            step, slope = step / 2, slope / 2
+            beta = beta - step
+            continue
+        try:
+            covariance = np.linalg.inv(hessian)
+        except np.linalg.LinAlgError:
+            return None
+        step = covariance @ gradient
+        if not np.isfinite(step).all() or (np.diag(covariance) <= 0).any():
+            return None
+        if np.abs(step).max() < tolerance:
+            return Fit(beta + step, covariance, ridge > 0) if ridge or np.diag(covariance).max() < 1e8 else None
+        step *= min(1, 3 / np.abs(step).max())
+        beta, slope = beta + step, gradient @ step
+    return None
+
+
+def _with_sampling_error(design: Design, fit: Fit, chance: Floats) -> Fit:
+    """Add the variance that comes from having drawn a sample."""
+
+    def spread(x: Floats, chunk: slice) -> Floats:
+        residual = design.rows.bad[chunk] - _probabilities(fit.coefficients @ x)
+        x *= design.weights(chunk) * residual * np.sqrt(1 - chance[chunk])
+        return x @ x.T
+
+    return replace(fit, covariance=fit.covariance + fit.covariance @ design.summed(spread) @ fit.covariance)

@@ -1,0 +1,81 @@
+"""Which values of the target mean bad and which mean good."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlscore.card.model import Target
+from sqlscore.card.values import BLANKS, FeatureType, Value, fold, match_key, plain_number, printed, typed_value
+from sqlscore.engines.base import Source
+from sqlscore.errors import SqlscoreError, listing, suggestion
+from sqlscore.sql import nodes
+from sqlscore.sql.relation import NUMBERS, TEXTS, Column
+
+_MOST_VALUES = 1000
+_NO_OUTCOME = {"", "na", "n/a", "#n/a", "null", "nan", "?"}
+
+
+def natural_type(column: Column) -> FeatureType | None:
+    if column.storage in NUMBERS:
+        return "number"
+    return "text" if column.storage in TEXTS else "boolean" if column.storage == "boolean" else None
+
+
+def find_target(source: Source, name: str, bad: Sequence[Value], good: Sequence[Value]) -> tuple[Target, dict[str, int]]:
+    """Return the target, and the number of rows that it leaves out for each reason."""
+    column = source.column(name)
+    type = natural_type(column)
+    if type is None and column.storage != "null":
+        raise SqlscoreError(f"The target {column.name!r} has the type {column.type_name}, which cannot be an outcome.")
+    found, missing = _values(source, column, type or "text", (*bad, *good))
+    if not found and not missing:
+        raise SqlscoreError(f"{source.description} has no rows{' that meet --where' if source.where else ''}.")
+    if type is None or not found:
+        raise SqlscoreError(f"The target {column.name!r} is missing in every row.")
+    shown = listing(f"{printed(value)!r} ({rows:,})" for value, rows in found.most_common())
+    has = f"The target {column.name!r} has the values {shown}."
+    if len(found) == 1:
+        raise SqlscoreError(f"The target {column.name!r} has only one class, {shown}. A fit needs goods and bads.")
+
+    def named(values: Sequence[Value], option: str) -> tuple[Value, ...]:
+        spellings = {match_key(value): value for value in found}
+        keys = [None if (typed := typed_value(value, type)) is None else match_key(typed) for value in values]
+        for value, key in zip(values, keys, strict=True):
+            if key not in spellings:
+                hint = suggestion(printed(value), map(printed, found))
+                raise SqlscoreError(f"No row has {option} {printed(value)!r}. {has}{hint}")
+        return tuple(value for key, value in spellings.items() if key in keys)
+
+    bads, goods = named(bad, "--bad"), named(good, "--good")
+    if not bads:
+        bads = tuple(value for value in found if typed_value(value, "boolean") is True)
+        if not all(typed_value(value, "boolean") is not None for value in found) or (goods and goods == bads):
+            also = ", and which is good with --good" if len(found) > 2 and not goods else ""
+            raise SqlscoreError(f"{has} Say which is bad with --bad{also}.")
+    if not goods:
+        goods = tuple(value for value in found if value not in bads)
+        if len(found) > 2:
+            raise SqlscoreError(f"{has} Say which are good with --good. Rows with any other value are left out.")
+    if not goods or not bads or set(goods) & set(bads):
+        raise SqlscoreError(f"{has} --bad and --good must each name different ones.")
+    others = {f"target is {printed(value)}": rows for value, rows in found.items() if value not in bads + goods}
+    return Target(column.name, type, bads, goods), ({"no target": missing} if missing else {}) | others
+
+
+def _values(source: Source, column: Column, type: FeatureType, named: Sequence[Value]) -> tuple[Counter[Value], int]:
+    """Count rows by value, under the most frequent spelling of each."""
+    value = {"number": column.double, "text": nodes.cast(column.sql, "TEXT"), "boolean": column.sql}[type]
+    query = nodes.select([value, nodes.count()], source.table, source.where, [nodes.node(1)])
+    counted = source.engine.rows(query.limit(_MOST_VALUES + 1, copy=False))
+    if len(counted) > _MOST_VALUES:
+        raise SqlscoreError(f"The target {column.name!r} has more than {_MOST_VALUES:,} values, so it is no outcome.")
+    markers = _NO_OUTCOME - {fold(printed(each)) for each in named} | {""}
+    spellings: dict[Value, Value] = {}
+    found: Counter[Value] = Counter()
+    missing = 0
+    for raw, rows in sorted(counted, key=lambda pair: (-pair[1], str(pair[0]))):
+        if raw is None or fold(str(raw)) in markers:
+            missing += rows
+        else:
+            clean = raw.strip(BLANKS) if type == "text" else plain_number(raw) if type == "number" else bool(raw)
+            found[spellings.setdefault(match_key(clean), clean)] += rows
+    return Counter(dict(sorted(found.items()))), missing

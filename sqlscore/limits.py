@@ -1,0 +1,7 @@
+"""The stated limits of docs/input.md. Each is well above real use and is checked before any costly work."""
+
+COLUMNS = 5_000
+CATEGORIES = 10_000
+BINS = 250
+DOCUMENT_BYTES = 32 * 2**20
+POINTS = 1_000_000

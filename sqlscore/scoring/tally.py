@@ -1,0 +1,43 @@
+"""Counting the rows that met a value that the card never saw, in the same pass that scores them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sqlscore.engines.duck import Duck
+from sqlscore.errors import listing, plural
+from sqlscore.sql.nodes import Node, any_of, call, case, op, total
+
+
+@dataclass(frozen=True)
+class ScoreSummary:
+    rows: int
+    unseen_rows: int = 0
+    """The rows with a value that the card never saw, a first missing value included."""
+    unseen_by_feature: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def notice(self) -> str | None:
+        if not self.unseen_rows:
+            return None
+        worst = sorted(self.unseen_by_feature.items(), key=lambda item: -item[1])
+        return (
+            f"{self.unseen_rows:,} of {plural(self.rows, 'row')} had an unseen value, or a missing one where training "
+            f"had none, and got the card's fallback points: {listing(f'{name} ({rows:,})' for name, rows in worst)}."
+        )
+
+
+class Tally:
+    """A filter that keeps every row, and steps a sequence for each flag that is raised."""
+
+    def __init__(self, duck: Duck, flags: Mapping[str, Node]) -> None:
+        self._duck, self._features = duck, list(flags)
+        self._counters = [f"tally_{id(self)}_{place}" for place in range(len(flags) + 1)]
+        duck.rows(";".join(f"CREATE TEMP SEQUENCE {counter}" for counter in self._counters))
+        steps = [case([(flag, call("NEXTVAL", c))], 0) for flag, c in zip(flags.values(), self._counters, strict=False)]
+        stepped = op(total([*steps, call("NEXTVAL", self._counters[-1])]), ">", 0)
+        self.filter = case([(any_of(flags.values()), stepped)], True)
+
+    def summary(self, rows: int) -> ScoreSummary:
+        ((*by_feature, unseen),) = self._duck.rows("SELECT " + ", ".join(f"nextval('{c}') - 1" for c in self._counters))
+        counts = {name: count for name, count in zip(self._features, by_feature, strict=True) if count}
+        return ScoreSummary(rows, unseen, counts)

@@ -1,0 +1,112 @@
+"""What differs between engines, in one record each."""
+
+import re
+import string
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sqlglot import ErrorLevel, exp
+
+from sqlscore.card.values import BLANKS, printed
+from sqlscore.errors import SqlscoreError, listing, suggestion
+from sqlscore.sql.nodes import Node, array, call, case, cast, is_in, name, node, op
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    double: Callable[[float], Node]
+    """A literal that equals this double exactly when it is compared with a double."""
+    is_nan: Callable[[Node], Node]
+    fold: Callable[[Node, Sequence[str]], Node]
+    """`values.fold` in SQL, as far as it matters for matching these categories."""
+    folds_cheaply: Callable[[Sequence[str]], bool]
+    """Otherwise the known spellings are tried first, and only other text is folded."""
+    is_one_of: Callable[[Node, Sequence[str]], Node] = is_in
+    once: Callable[[Node], Node] = node
+    """Keeps a computed column from being computed again for each reference to it."""
+    unquoted: Callable[[str], str] = str
+    """The spelling under which the engine stores a name that was written without quotes."""
+    name_bytes: int = 255
+
+    def render(self, query: Node, pretty: bool = False) -> str:
+        # Trees share nodes and the generator may edit them, so it works on its own copy.
+        sql = query.sql(self.name, unsupported_level=ErrorLevel.RAISE, pretty=pretty, max_text_width=110)
+        return _tidied(sql) if pretty else sql
+
+
+def _tidied(sql: str) -> str:
+    """Put each WHEN on one line with its THEN, like a row of the points table, and each term of a sum on its own."""
+    quoted = r"""('[^']*'|"[^"]*"|/\*.*?\*/)"""
+    sql = re.sub(quoted + r"|\n\s+(THEN )", lambda match: match[1] or " " + match[2], sql, flags=re.DOTALL)
+    return re.sub(quoted + r'| (\+ "points_)([^"]*")', lambda m: m[1] or f"\n      {m[2]}{m[3]}", sql, flags=re.I)
+
+
+def _translated(value: Node) -> Node:
+    return call("TRANSLATE", value, string.ascii_uppercase, string.ascii_lowercase)
+
+
+def _equals_nan(value: Node) -> Node:
+    return op(value, "=", cast("NaN", "DOUBLE"))
+
+
+def _caseless_beyond_ascii(categories: Sequence[str]) -> bool:
+    return all(char.isascii() or char.lower() == char.upper() for char in set("".join(categories)))
+
+
+def _duckdb_fold(value: Node, categories: Sequence[str]) -> Node:
+    """TRANSLATE is forty times slower than LOWER, which folds other alphabets too."""
+    if not _caseless_beyond_ascii(categories):
+        is_ascii = op(call("STRLEN", value), "=", call("LENGTH", value))
+        return call("TRIM", case([(is_ascii, call("LOWER", value))], _translated(value)), BLANKS)
+    # LOWER turns two foreign letters into ASCII ones. A dotless i in their place matches no category.
+    letters = "".join(categories).lower()
+    for ascii_letter, foreign in (("i", 304), ("k", 8490)):
+        if ascii_letter in letters:
+            value = call("REPLACE", value, call("CHR", foreign), call("CHR", 305))
+    return call("LOWER", call("TRIM", value, BLANKS))
+
+
+DUCKDB = Dialect(
+    name="duckdb",
+    # Without an exponent a literal is a decimal, which can lose digits.
+    double=lambda number: exp.Literal(this=printed(number) + "e0" * ("e" not in printed(number)), is_string=False),
+    is_nan=lambda value: call("ISNAN", value),
+    fold=_duckdb_fold,
+    folds_cheaply=_caseless_beyond_ascii,
+    # A long IN list becomes a join, which is five times slower and need not keep the order of rows.
+    is_one_of=lambda value, texts: (
+        is_in(value, texts) if len(texts) < 4 else op(call("LIST_POSITION", array(texts), value), ">", 0)
+    ),
+    name_bytes=2**16,
+)
+
+POSTGRES = Dialect(
+    name="postgres",
+    # A literal keeps all its digits, and is rounded correctly to the double that it is compared with.
+    double=node,
+    is_nan=_equals_nan,
+    fold=lambda value, _: call("LOWER", exp.Collate(this=call("BTRIM", value, BLANKS), expression=name("C"))),
+    folds_cheaply=lambda _: False,
+    # A set-returning function stops inlining but, unlike OFFSET 0, lets a filter through to an index.
+    once=lambda value: call("UNNEST", array([value])),
+    unquoted=str.lower,
+    name_bytes=63,
+)
+
+SNOWFLAKE = Dialect(
+    name="snowflake",
+    double=lambda number: cast(printed(number), "DOUBLE"),
+    is_nan=_equals_nan,
+    fold=lambda value, _: _translated(call("TRIM", value, BLANKS)),
+    folds_cheaply=lambda _: True,
+    unquoted=str.upper,
+)
+
+DIALECTS = {dialect.name: dialect for dialect in (DUCKDB, POSTGRES, SNOWFLAKE)}
+
+
+def dialect_named(dialect: str) -> Dialect:
+    if dialect not in DIALECTS:
+        raise SqlscoreError(f"The dialect {dialect!r} is none of {listing(DIALECTS)}.{suggestion(dialect, DIALECTS)}")
+    return DIALECTS[dialect]

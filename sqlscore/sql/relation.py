@@ -1,0 +1,214 @@
+"""The rows that a query reads, and how their columns become the types that a card expects."""
+
+import re
+import struct
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+from sqlglot import exp
+
+from sqlscore.card.features import NumberStyle
+from sqlscore.card.values import FeatureType, Value, fold, printed
+from sqlscore.errors import SqlscoreError, listing, suggestion
+from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.nodes import Node, all_of, cast, column, name
+from sqlscore.sql.user_sql import parse_condition, parse_table
+
+Storage = Literal[
+    "integer",
+    "double",
+    "real",
+    "decimal",
+    "boolean",
+    "text",
+    "label",  # text under another type, such as an enum
+    "cell",  # text in a file that has no types, so it may stand for anything
+    "date",
+    "null",  # no value and so no type
+    "other",
+    "unknown",  # the SQL is written without a connection
+]
+NUMBERS: tuple[Storage, ...] = ("integer", "double", "real", "decimal")
+TEXTS: tuple[Storage, ...] = ("text", "label", "cell")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    sql: Node
+    storage: Storage
+    type_name: str = ""
+    categorical: bool = False
+    """The source declares that the values are codes, even if they are numbers."""
+    unnamed: bool = False
+    style: NumberStyle | None = None
+    wide: bool = False
+    """A decimal whose cast can miss the nearest double, and so cross a cut, unless it goes by way of text."""
+
+    @property
+    def double(self) -> Node:
+        if self.storage == "double":
+            return self.sql
+        return cast(cast(self.sql, "TEXT") if self.wide else self.sql, "DOUBLE")
+
+
+@dataclass(frozen=True)
+class Need:
+    """A column as a card wants to read it."""
+
+    name: str
+    type: FeatureType
+    values: Sequence[Value] = ()
+    style: NumberStyle | None = None
+
+
+def name_key(spelling: str) -> str:
+    return " ".join(spelling.split()).casefold()
+
+
+class Relation:
+    """A table whose columns are known."""
+
+    def __init__(self, dialect: Dialect, table: Node, columns: Sequence[Column], description: str) -> None:
+        self.dialect = dialect
+        self.table = table
+        self.columns = list(columns)
+        self.description = description
+        self.where: Node | None = None
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[Column]]:
+        groups: dict[str, list[Column]] = {}
+        for each in self.columns:
+            groups.setdefault(name_key(each.name), []).append(each)
+        return groups
+
+    def matches(self, wanted: str) -> list[Column]:
+        """Find columns by name. Case and stray spaces count only where they tell two columns apart."""
+        alike = self._by_key.get(name_key(wanted), [])
+        return [each for each in alike if each.name == wanted] or alike
+
+    def has(self, wanted: str) -> bool:
+        return bool(self.matches(wanted))
+
+    def column(self, wanted: str) -> Column:
+        found = self.matches(wanted)
+        if len(found) > 1:
+            raise SqlscoreError(f"{self.description} has {len(found)} columns named {wanted!r}. Rename all but one.")
+        if not found:
+            names = [each.name for each in self.columns]
+            hint = suggestion(wanted, names) or f" Its columns are {listing(names)}."
+            raise SqlscoreError(f"{self.description} has no column {wanted!r}.{hint}")
+        return found[0]
+
+    def chosen(self, names: Sequence[str]) -> list[Column]:
+        """Return the named columns, each once."""
+        return list({found.name: found for found in map(self.column, [names] if isinstance(names, str) else names)}.values())
+
+    def spelled(self, wanted: str) -> str:
+        """Return the spelling of a column that a query adds."""
+        return self.dialect.unquoted(wanted) if _PLAIN_NAME.fullmatch(wanted) else wanted
+
+    def filter(self, condition: str | None) -> None:
+        if condition is not None:
+            self.where = self.condition(condition)
+
+    def narrowed(self, condition: Node) -> Self:
+        """Return the same relation with only the rows that meet the condition."""
+        narrow = copy(self)
+        narrow.where = all_of([self.where, condition]) if self.where else condition
+        return narrow
+
+    def condition(self, text: str) -> Node:
+        """Parse a user's condition and bind it to these columns."""
+        tree = exp.Paren(this=parse_condition(text, self.dialect.name))
+        mentions = list(tree.find_all(exp.Column))
+        for mention, bound in zip(mentions, self.naturally([each.name for each in mentions]), strict=True):
+            mention.replace(bound.sql.copy())
+        return tree
+
+    def naturally(self, names: Sequence[str]) -> list[Column]:
+        """Return columns in the types that their own contents show."""
+        return [self.column(each) for each in names]
+
+    def date(self, name: str) -> Column:
+        found = self.column(name)
+        if found.storage not in ("date", "unknown"):
+            raise SqlscoreError(
+                f"The column {found.name!r} of {self.description} has the type {found.type_name}, not a date. "
+                "Convert the column first, in a view for instance."
+            )
+        return replace(found, sql=cast(found.sql, "DATE"), storage="date")
+
+    def read(self, needs: Sequence[Need]) -> list[Column]:
+        """Return columns in the types that a card expects, refusing any that would score differently."""
+        absent = [need.name for need in needs if not self.has(need.name)]
+        if len(absent) > 1:
+            raise SqlscoreError(f"{self.description} lacks columns that the card needs: {listing(map(repr, absent))}.")
+        return [self.convert(self.column(need.name), need) for need in needs]
+
+    def convert(self, found: Column, need: Need) -> Column:
+        storage = found.storage
+        if storage == "null":
+            empty: Storage = "text" if need.type == "text" else "integer"
+            return replace(found, sql=cast(None, "TEXT" if need.type == "text" else "INT"), storage=empty)
+        if need.type == "text":
+            if storage in ("text", "cell"):
+                return found
+            if storage in ("label", "unknown") or _spelled_alike(storage, need.values):
+                return replace(found, sql=cast(found.sql, "TEXT"), storage="text")
+        elif storage == "boolean":
+            return found if need.type == "boolean" else replace(found, sql=cast(found.sql, "INT"), storage="integer")
+        elif storage in NUMBERS or storage == "unknown":
+            lost = [value for value in need.values if storage == "real" and _as_real(float(value)) != value]
+            if lost:
+                raise SqlscoreError(
+                    f"The column {found.name!r} of {self.description} holds 4-byte floats, which cannot equal the "
+                    f"card's special value {printed(lost[0])}. Store the column as DOUBLE."
+                )
+            return found
+        expected = {"number": "numbers", "text": f"text ({listing(map(repr, need.values), 4)})", "boolean": "booleans"}
+        raise SqlscoreError(
+            f"The column {found.name!r} of {self.description} has the type {found.type_name}, but the card expects "
+            f"{expected[need.type]}. Convert the column first, in a view for instance."
+        )
+
+
+_PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
+
+
+def _spelled_alike(storage: Storage, categories: Sequence[Value]) -> bool:
+    """Whether a cast to text gives the card's own spellings. The integer 7 could have been `07` or `7`."""
+    texts = {fold(printed(category)) for category in categories}
+    if storage == "boolean":
+        return bool(texts & {"true", "false"})
+    numeric = [text for text in texts if re.fullmatch(r"[+-]?\d+(\.0*)?", text)]
+    return storage == "integer" and bool(numeric) and all(re.fullmatch(r"0|-?[1-9]\d*", text) for text in numeric)
+
+
+def _as_real(number: float) -> float:
+    return float(struct.unpack("f", struct.pack("f", number))[0]) if abs(number) < 3e38 else float("inf")
+
+
+class NamedTable(Relation):
+    """A table that is known by name only. Plain names are spelled as the engine stores unquoted ones."""
+
+    def __init__(self, dialect: Dialect, table: str, exact_names: bool = False) -> None:
+        self.exact_names = exact_names
+        super().__init__(dialect, qualified(table, dialect, exact_names), (), table)
+
+    def matches(self, wanted: str) -> list[Column]:
+        spelling = wanted if self.exact_names else self.spelled(wanted)
+        return [Column(spelling, column(spelling), "unknown")]
+
+
+def qualified(text: str, dialect: Dialect, exact: bool = False) -> exp.Table:
+    """Turn `table`, `schema.table` or `database.schema.table` into quoted names."""
+    parts = [
+        name(part if quoted or exact or not _PLAIN_NAME.fullmatch(part) else dialect.unquoted(part))
+        for part, quoted in parse_table(text)
+    ]
+    return exp.Table(**dict(zip(("this", "db", "catalog"), reversed(parts), strict=False)))

@@ -1,0 +1,114 @@
+"""One feature's bins as a CASE expression. Every score, code and count is matched here."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from sqlscore.card.features import Bin, Feature
+from sqlscore.card.model import Target
+from sqlscore.card.values import fold
+from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.nodes import Node, Operand, all_of, any_of, case, is_in, is_null, negated, node, op
+from sqlscore.sql.relation import Column, Need, Relation
+from sqlscore.sql.steps import Steps
+
+
+class Rules:
+    """With `steps`, the input is prepared in the open step, and the expressions returned belong to a later one."""
+
+    def __init__(self, feature: Feature, column: Column, dialect: Dialect, steps: Steps | None = None) -> None:
+        self.feature = feature
+        self.dialect = dialect
+        value, costly = column.sql, False
+        self._is_double = self._is_folded = False
+        self._is_boolean = feature.type == "boolean" and column.storage in ("boolean", "unknown")
+        if feature.type == "text":
+            self._categories = [str(category) for category in feature.values]
+            self._is_folded = not feature.exact and self.dialect.folds_cheaply(self._categories)
+            value = self.dialect.fold(value, self._categories) if self._is_folded else value
+        elif not self._is_boolean:
+            numbers = [*feature.values, *(bin.upper for bin in feature.bins if bin.upper is not None)]
+            whole = all(float(number).is_integer() and abs(float(number)) < 2**53 for number in numbers)
+            # Every other number is compared as a double, so that the storage type cannot move it across a cut.
+            self._is_double = not (whole and column.storage == "integer")
+            if self._is_double:
+                value, costly = column.double, column.storage in ("decimal", "unknown")
+        self.value = steps.add(feature.name, value, once=costly) if steps else value
+
+    def lookup(self, result: Callable[[Bin], Operand]) -> Node:
+        """Return `result` of the bin into which a row falls."""
+        ranges = self.feature.of_kind("range")
+        last = ranges[-1] if ranges else self.feature.of_kind("unseen")[0]
+        branches = [(condition, result(bin)) for condition, bin in self._listed()]
+        branches += [(self._below(bin), result(bin)) for bin in ranges[:-1]]
+        return case(branches, result(last))
+
+    def points(self) -> Node:
+        return self.lookup(lambda bin: bin.points)
+
+    def code(self, unit: int = 1) -> Node:
+        """Return the position of the row's bin among the feature's bins, times `unit`."""
+        positions = {id(bin): position for position, bin in enumerate(self.feature.bins)}
+        return self.lookup(lambda bin: positions[id(bin)] * unit)
+
+    def never_seen(self) -> Node | None:
+        """Return whether the row needs a fallback that no training row did, or None if none can."""
+        unseen = {bin.kind for bin in self.feature.bins if not bin.seen}
+        if "unseen" not in unseen:
+            return self._missing() if unseen else None
+        known = [self._among(self.feature.values, folded) for folded in self._foldings if self.feature.values]
+        other = all_of([*map(negated, known), negated(self._missing())])
+        return any_of([other, self._missing()]) if "missing" in unseen else other
+
+    @property
+    def _foldings(self) -> list[bool]:
+        """Text is tried as it is, and then folded unless that was done beforehand or is unwanted."""
+        return [False, True] if self.feature.type == "text" and not (self._is_folded or self.feature.exact) else [False]
+
+    def _listed(self) -> Iterator[tuple[Node, Bin]]:
+        missing, listed = self.feature.of_kind("missing")[0], self.feature.of_kind("value")
+        defers_blanks = self.feature.type == "text" and not self._is_folded
+        yield (is_null(self.value) if defers_blanks else self._missing()), missing
+        for folded in self._foldings:
+            yield from ((self._among(bin.values, folded), bin) for bin in listed)
+        if defers_blanks:
+            yield self._blank(), missing
+
+    def _missing(self) -> Node:
+        # NaN sorts above every number, and would otherwise fall into the top range.
+        if self._is_double:
+            return any_of([is_null(self.value), self.dialect.is_nan(self.value)])
+        return any_of([is_null(self.value), self._blank()]) if self.feature.type == "text" else is_null(self.value)
+
+    def _blank(self) -> Node:
+        return op(self.value if self._is_folded else self.dialect.fold(self.value, ()), "=", "")
+
+    def _among(self, values: Sequence[bool | float | str], folded: bool) -> Node:
+        if self.feature.type != "text":
+            return is_in(self.value, [self._literal(float(value)) for value in values])
+        texts = [fold(str(value)) if folded or self._is_folded else str(value) for value in values]
+        return self.dialect.is_one_of(self.dialect.fold(self.value, self._categories) if folded else self.value, texts)
+
+    def _below(self, bin: Bin) -> Node:
+        assert bin.upper is not None
+        return op(self.value, "<", self._literal(bin.upper))
+
+    def _literal(self, number: float) -> Node:
+        if self._is_boolean:
+            return node(bool(number))
+        return node(number) if number == int(number) and abs(number) < 2**53 else self.dialect.double(number)
+
+
+def bind(features: Sequence[Feature], steps: Steps) -> list[Rules]:
+    needs = [Need(feature.name, feature.type, feature.values, feature.style) for feature in features]
+    columns = steps.relation.read(needs)
+    return [Rules(feature, column, steps.dialect, steps) for feature, column in zip(features, columns, strict=True)]
+
+
+def outcome(target: Target, relation: Relation) -> Node:
+    """Return 1 for a bad row, 0 for a good one and NULL for any other."""
+    line = partial(Bin, points=0, rows=0, goods=0, bads=0, woe=0)
+    good, bad = line(kind="value", values=target.good), line(kind="value", values=target.bad)
+    bins = (good, bad, line(kind="missing"), line(kind="unseen"))
+    (column,) = relation.read([Need(target.column, target.type, target.good + target.bad)])
+    rules = Rules(Feature(name=target.column, type=target.type, bins=bins), column, relation.dialect)
+    return rules.lookup(lambda bin: int(bin is bad) if bin.kind == "value" else None)

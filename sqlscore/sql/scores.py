@@ -1,0 +1,111 @@
+"""The query that scores rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from sqlscore.card.model import Card
+from sqlscore.errors import SqlscoreError, listing
+from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.nodes import Node, call, cast, op, total
+from sqlscore.sql.reasons import add_reasons, reason_texts
+from sqlscore.sql.relation import Column, Relation, name_key
+from sqlscore.sql.rules import Rules, bind
+from sqlscore.sql.steps import Steps, shortened
+
+MOST_REASONS = 20
+
+
+@dataclass(frozen=True)
+class Added:
+    """Which columns scoring adds beside the score and the probability."""
+
+    points: bool = False
+    reasons: int = 0
+    prefix: str = ""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.reasons <= MOST_REASONS:
+            raise SqlscoreError(f"--reasons takes a number from 0 to {MOST_REASONS}, not {self.reasons}.")
+
+
+@dataclass(frozen=True)
+class Scores:
+    steps: Steps
+    kept: dict[str, Node]
+    added: dict[str, Node]
+    never_seen: dict[str, Node]
+    """Per feature, whether the row met a value that the card never saw."""
+
+    def query(self, extra: Mapping[str, Node] | None = None, where: Node | None = None) -> exp.Select:
+        added = {self.steps.relation.spelled(name): value for name, value in {**self.added, **(extra or {})}.items()}
+        return self.steps.select(self.kept | added, where)
+
+
+def compile_scores(card: Card, relation: Relation, keep: Sequence[Column], added: Added) -> Scores:
+    steps = Steps(relation)
+    rules = bind(card.features, steps)
+    names = _distinct([column.name for column in keep])
+    kept = {name: steps.add(f"kept_{name}", column.sql) for name, column in zip(names, keep, strict=True)}
+    steps.close("inputs")
+    points, score = add_score(card, rules, steps, reuse_points=added.points or added.reasons > 0)
+
+    columns = {"score": score, "probability": probability(card, score, relation.dialect)}
+    if added.points:
+        columns |= {f"points_{feature.name}": value for feature, value in zip(card.features, points, strict=True)}
+    if added.reasons:
+        reasons = add_reasons(card, rules, points, added.reasons, steps)
+        columns |= {f"reason_{rank}": code for rank, (code, _) in enumerate(reasons, 1)}
+        if reason_texts(card):
+            columns |= {f"reason_{rank}_text": text for rank, (_, text) in enumerate(reasons, 1)}
+    columns = {shortened(added.prefix + name, relation.dialect.name_bytes): value for name, value in columns.items()}
+    refuse_clashes(list(kept), list(columns))
+    flags = {each.feature.name: flag for each in rules if (flag := each.never_seen())}
+    return Scores(steps, kept, columns, flags)
+
+
+def add_score(card: Card, rules: Sequence[Rules], steps: Steps, reuse_points: bool = False) -> tuple[list[Node], Node]:
+    """Add the steps for each feature's points and for their sum."""
+    points = [steps.add(f"points_{each.feature.name}", each.points(), once=reuse_points) for each in rules]
+    steps.close("points")
+    score = steps.add("score", total([card.base_points, *points]), once=not reuse_points)
+    steps.close("score")
+    return points, score
+
+
+def probability(card: Card, score: Node, dialect: Dialect) -> Node:
+    """Return the probability of bad that a score stands for."""
+    scale = card.scale
+    log_odds = op(op(cast(score, "DOUBLE"), "-", dialect.double(scale.offset)), "/", dialect.double(scale.factor))
+    if max(abs(extreme - scale.offset) for extreme in card.score_range) > 700 * scale.factor:
+        log_odds = call("GREATEST", -700, call("LEAST", 700, log_odds))  # Postgres raises on overflow
+    return op(1, "/", op(1, "+", call("EXP", log_odds)))
+
+
+def default_keep(card: Card, relation: Relation) -> list[str]:
+    """A view passes on the card's key, date and inputs. `*` would be frozen, and could expose more than was meant."""
+    roles = [name for name in (card.key, card.date) if name and relation.has(name)]
+    return list(dict.fromkeys([*roles, *(feature.name for feature in card.features)]))
+
+
+def refuse_clashes(kept: Sequence[str], added: Sequence[str]) -> None:
+    taken = set(map(name_key, added))
+    if clashes := [name for name in kept if name_key(name) in taken]:
+        raise SqlscoreError(
+            f"The input already has {listing(map(repr, clashes))}, which scoring adds. "
+            "Name the new columns with --prefix, such as --prefix new_, or choose the old ones with --keep."
+        )
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Number repeated headers, since few formats can hold them."""
+    taken, seen, result = set(names), set(), []
+    for name in names:
+        unique, number = name, 1
+        while unique in seen or (number > 1 and unique in taken):
+            number += 1
+            unique = f"{name}_{number}"
+        seen.add(unique)
+        result.append(unique)
+    return result
