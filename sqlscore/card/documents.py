@@ -29,7 +29,7 @@ def read_document(path: StrPath, what: str, parse: Callable[[str], Any]) -> Any:
         raise SqlscoreError(f"{path} is not a {what}: it is not UTF-8 text.") from None
     except RecursionError:
         raise SqlscoreError(f"{path} is nested too deeply to be a {what}.") from None
-    except (ValueError, msgspec.DecodeError) as error:
+    except ValueError as error:
         raise SqlscoreError(f"{path} is damaged or is not a {what}: {error}.") from error
 
 

@@ -9,7 +9,7 @@ from sqlscore.card.record import Record
 from sqlscore.card.settings import Reason
 from sqlscore.card.values import FeatureType, Value, printed
 
-Count = Annotated[int, Meta(ge=0)] | Annotated[float, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=1e150)]
 Points = Annotated[int, Meta(ge=-limits.POINTS, le=limits.POINTS)]
 BinKind = Literal["missing", "value", "range", "unseen"]
 Trend = Literal["rising", "falling", "peak", "valley"]

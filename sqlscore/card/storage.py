@@ -1,5 +1,8 @@
 """A card as JSON that reads well in a diff: one line per bin."""
 
+import json
+import math
+from collections import Counter
 from typing import Any
 
 import msgspec
@@ -15,7 +18,7 @@ CardLike = Card | StrPath
 
 def load(path: StrPath) -> Card:
     """Read a saved card, refusing one that is damaged or that a newer sqlscore wrote."""
-    fields = read_document(path, "card", msgspec.json.decode)
+    fields = read_document(path, "card", _parse)
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if not isinstance(version, int) or version < 1:
         raise SqlscoreError(f"{path} is not a sqlscore card: it has no format_version.")
@@ -33,6 +36,23 @@ def as_card(card: CardLike) -> Card:
 
 def save(card: Card, path: StrPath) -> None:
     write_text(path, _layout(msgspec.to_builtins(as_card(card))) + "\n")
+
+
+def _parse(text: str) -> Any:
+    def finite(number: str) -> float:
+        if not math.isfinite(float(number)):
+            raise ValueError(f"{number} is not a finite number, as all points and cuts must be")
+        return float(number)
+
+    def unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        fields = dict(pairs)
+        if len(fields) < len(pairs):  # as after a careless merge
+            raise ValueError(f"it gives {Counter(name for name, _ in pairs).most_common(1)[0][0]!r} twice")
+        return fields
+
+    fields = json.loads(text, parse_float=finite, parse_constant=finite, object_pairs_hook=unrepeated)
+    msgspec.json.encode(fields)  # refuses text that is not Unicode
+    return fields
 
 
 def _checked(fields: Any, complaint: str) -> Card:

@@ -35,7 +35,7 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
             shared = {"feature": feature.name, "kind": bin.kind, "points": bin.points, "group": group, "woe": bin.woe}
             shared |= {"type": feature.type, "exact": feature.exact, "seen": bin.seen}
             shared |= {"reason_code": reason.code, "reason_text": reason.text} if reason else {}
-            first, *others = [*map(printed, bin.values)] or [bin.label if bin.kind == "range" else None]
+            first, *others = [*map(printed, bin.values)] or [bin.label if bin.kind == "range" else ""]
             yield shared | {"bin": first, "rows": bin.rows, "goods": bin.goods, "bads": bin.bads}
             yield from (shared | {"bin": other} for other in others)
 

@@ -7,12 +7,16 @@ FeatureType = Literal["number", "text", "boolean"]
 Value = bool | int | float | str
 
 BLANKS = " \t\n\r"
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+NO_BREAK_SPACE = "\xa0"
+_FOLDING = str.maketrans(string.ascii_uppercase + NO_BREAK_SPACE, string.ascii_lowercase + " ")
 
 
 def fold(text: str) -> str:
-    """Drop outer blanks and the case of A to Z: the most that every engine does alike."""
-    return text.strip(BLANKS).translate(_ASCII_LOWER)
+    """Drop outer blanks and the case of A to Z: the most that every engine does alike.
+
+    A no-break space counts as a space.
+    """
+    return text.translate(_FOLDING).strip(BLANKS)
 
 
 def match_key(value: Value, exact: bool = False) -> Value:

@@ -58,7 +58,9 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str] | None]) ->
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
         is_number = header.startswith(">")
-        table.add_column(Text(header.lstrip(">")), justify="right" if is_number else "left", overflow="fold", no_wrap=is_number)
+        table.add_column(
+            Text(header.lstrip(">")), justify="right" if is_number else "left", overflow="fold", no_wrap=is_number
+        )
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row or ()))
     console = Console(width=None if sys.stdout.isatty() else 160)

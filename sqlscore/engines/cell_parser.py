@@ -74,7 +74,9 @@ class CellParser:
             return None
         (column, storage, expected), cell = self._parsed[int(fault[1])], bytes.fromhex(fault[2]).decode()
         as_text = nodes.text(cell)
-        ((either,),) = self.duck.rows(nodes.select([call("COALESCE", call("cell_point", as_text), call("cell_comma", as_text))]))
+        ((either,),) = self.duck.rows(
+            nodes.select([call("COALESCE", call("cell_point", as_text), call("cell_comma", as_text))])
+        )
         if storage == "double" and either is not None:
             return UnreadableCell(
                 f"{self._place(column, cell)} has a point or comma that can be read two ways, or that other rows "

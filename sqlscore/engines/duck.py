@@ -70,7 +70,7 @@ class Duck(Engine):
 
     def arrays(self, query: Node) -> list[NDArray[np.generic]]:
         with self._errors():
-            return list(self.connection.sql(self.sql(query)).fetchnumpy().values())  # type: ignore[arg-type]
+            return list(self.connection.sql(self.sql(query)).fetchnumpy().values())
 
     def arrow(self, query: Node) -> pa.Table:
         with self._errors():
@@ -110,6 +110,7 @@ class Duck(Engine):
 
 
 def _column(name: str, type_name: str) -> Column:
-    storage = next((kind for form, kind in _STORAGES.items() if re.fullmatch(form, type_name, re.DOTALL)), "other")
+    kinds = [kind for form, kind in _STORAGES.items() if re.fullmatch(form, type_name, re.DOTALL)]
+    storage: Storage = kinds[0] if kinds else "other"
     wide = storage == "decimal" and int(type_name[8:].split(",")[0]) > 15
     return Column(name, nodes.column(name), storage, type_name, wide=wide)

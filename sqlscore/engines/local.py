@@ -71,7 +71,9 @@ class LocalSource(Source):
 
     def date(self, name: str) -> Column:
         found = self.column(name)
-        return super().date(name) if found.storage == "date" else self._parser.date(found, self.options.get("date_order"))
+        return (
+            super().date(name) if found.storage == "date" else self._parser.date(found, self.options.get("date_order"))
+        )
 
     def naturally(self, names: Sequence[str]) -> list[Column]:
         columns = super().naturally(names)

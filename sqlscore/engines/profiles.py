@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from sqlscore.card.features import NumberStyle
 from sqlscore.engines.cells import DATE_FORM, MACROS, doubtful_form, literal, other_mark
@@ -63,7 +63,7 @@ def profile(duck: Duck, table: Node, where: Node | None, cells: Sequence[Node], 
         counted AS (
             SELECT place, cell, count(*) AS n
             FROM (SELECT unnest(range({len(cells)})) AS place, unnest(cells) AS cell FROM head)
-            WHERE NOT cell_is_missing(cell) GROUP BY ALL),
+            GROUP BY ALL HAVING CASE WHEN NOT cell_is_missing(cell) THEN n END > 0),
         tried AS (
             SELECT *, cell_point(cell) IS NOT NULL AS point, cell_comma(cell) IS NOT NULL AS comma FROM counted)
         SELECT place, sum(n),
@@ -75,10 +75,14 @@ def profile(duck: Duck, table: Node, where: Node | None, cells: Sequence[Node], 
             sum(n) FILTER (cell_word(cell) IN ('true', 'false')),
             sum(n) FILTER (NOT (point OR comma) AND regexp_full_match(cell, {literal(DATE_FORM)}))
         FROM tried GROUP BY place""")
-    profiles = {place: Profile(*[count or 0 for count in counts]) for place, *counts in found}
+    profiles = {place: Profile(*_zeroed(counts)) for place, *counts in found}
     marks = {each.mark for each in profiles.values() if each.mark and each.content == "number"}
     file_mark = marks.pop() if len(marks) == 1 else None
     return [replace(profiles.get(place, Profile()), file_mark=file_mark) for place in range(len(cells))]
+
+
+def _zeroed(counts: Sequence[Any]) -> list[Any]:
+    return [count or 0 for count in counts]
 
 
 @dataclass(frozen=True)

@@ -13,18 +13,18 @@ from sqlscore.card.settings import Settings
 from sqlscore.card.values import plain_number
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes
-from sqlscore.fitting.cuts import CANDIDATES, candidate_starts, short_cut
+from sqlscore.fitting.cuts import MOST_CANDIDATES, candidate_count, candidate_starts, short_cut
 from sqlscore.fitting.partition import TRENDS, Constraints, best_partition, log_likelihood
 from sqlscore.fitting.population import Totals
 from sqlscore.fitting.sentinels import find_sentinels
 
 MIN_ROWS_TO_ESTIMATE = 20
 MIN_EVENTS = 3
-BIN_PENALTY = 1.0
-TURN_PENALTY = 3.0
-RELATIVE_PENALTY = 0.002
+BIN_PENALTY = 0.02
+TURN_PENALTY = 6.0
+RELATIVE_PENALTY = 0.0005
 """In a large table every split is significant, so a bin must also add this share of the feature's whole gain."""
-MIN_RELIABILITY = 0.3
+MIN_RELIABILITY = 0.5
 COMMON_SHARE = 0.02
 
 
@@ -51,7 +51,7 @@ def bin_feature(candidate: Candidate, counts: Counts, totals: Totals, settings: 
 def woe(outcomes: Outcomes, totals: Totals) -> float:
     """A bin with only one class gains half a row of the rarer class, and the other class in proportion."""
     goods, bads = outcomes.goods / totals.goods, outcomes.bads / totals.bads
-    extra = 0 if goods and bads else 0.5 / min(totals.goods * totals.good_worth, totals.bads * totals.bad_worth)
+    extra = 0 if goods and bads else 0.5 / totals.events
     return math.log((goods + extra) / (bads + extra))
 
 
@@ -82,10 +82,14 @@ def _number_bins(
     if not len(ordinary):
         return lone, None
 
-    edges = np.r_[0, candidate_starts(ordinary)]
+    edges = np.r_[0, candidate_starts(ordinary, candidate_count(totals.events))]
     trends = TRENDS[:2] if settings.monotone else TRENDS
     starts, trend = _partition(ordinary.goods, ordinary.bads, edges, totals, settings, trends)
-    cuts = [None, *(short_cut(float(ordinary.high[start - 1]), float(ordinary.low[start])) for start in starts[1:]), None]
+    cuts = [
+        None,
+        *(short_cut(float(ordinary.high[start - 1]), float(ordinary.low[start])) for start in starts[1:]),
+        None,
+    ]
     ranges = [
         _bin("range", outcomes, woe(outcomes, totals), lower=lower, upper=upper)
         if len(starts) > 1
@@ -99,11 +103,11 @@ def _category_bins(counts: CategoryCounts, totals: Totals, settings: Settings) -
     """Order the categories by bad rate, with the rare ones as one, and partition them like numbers."""
     unit = np.where(_are_rare(counts, totals), len(counts), np.arange(len(counts)))
     _, unit = np.unique(unit, return_inverse=True)
-    goods, bads = np.bincount(unit, counts.goods), np.bincount(unit, counts.bads)
+    goods, bads = (np.bincount(unit, each).astype(float) for each in (counts.goods, counts.bads))
     order = np.argsort(-(bads / (goods + bads)).round(12), kind="stable")
     goods, bads = goods[order], bads[order]
-    window = np.floor((np.cumsum(goods + bads) - (goods + bads) / 2) / (goods + bads).sum() * 2 * CANDIDATES)
-    edges = np.arange(len(order)) if len(order) <= CANDIDATES else np.unique(window, return_index=True)[1]
+    window = np.floor((np.cumsum(goods + bads) - (goods + bads) / 2) / (goods + bads).sum() * 2 * MOST_CANDIDATES)
+    edges = np.arange(len(order)) if len(order) <= MOST_CANDIDATES else np.unique(window, return_index=True)[1]
     starts, _ = _partition(goods, bads, edges, totals, settings, ["falling"])
     bin_of = np.searchsorted(starts, np.argsort(order)[unit], side="right") - 1
     bins = []
@@ -141,7 +145,7 @@ def _partition(
         settings.min_bin_share * totals.rows,
         MIN_EVENTS,
         max(BIN_PENALTY, relative),
-        max(TURN_PENALTY, 3 * relative),
+        max(TURN_PENALTY, 10 * relative),
         trends,
     )
     if len(edges) == 2:

@@ -20,6 +20,7 @@ from sqlscore.sql.relation import Column
 
 _COLUMNS_PER_QUERY = 32
 _MOST_SPELLINGS = 2 * limits.CATEGORIES
+_GLIMPSE = 200
 _COARSE_SHARE = 1 / 64
 _REFINEMENTS = 3
 # Lifts a value that is a short decimal, even as a 4-byte float, clear of the edge of its group.
@@ -60,8 +61,7 @@ def _batches(queries: Sequence[exp.Select]) -> Iterator[exp.Query]:
 
 
 def _numbers(population: Population, candidates: Sequence[Candidate]) -> list[NumberCounts]:
-    keys = [(_rounded(population, each), None) for each in candidates]
-    counts = _grouped(population, candidates, keys)
+    counts = _grouped(population, candidates, [(_rounded(population, each), None) for each in candidates])
     for _ in range(_REFINEMENTS):
         coarse = {place: mask for place, each in enumerate(counts) if (mask := _too_coarse(each)).any()}
         keys = [_finer(population, candidates[place], counts[place][mask]) for place, mask in coarse.items()]
@@ -97,7 +97,9 @@ def _finer(population: Population, candidate: Candidate, coarse: NumberCounts) -
     branches = []
     for place, (low, high) in enumerate(zip(coarse.low.tolist(), coarse.high.tolist(), strict=True)):
         scale = 10.0 ** min(2 - math.floor(math.log10(high - low) + 1e-3), 300)
-        step = op(call("FLOOR", op(op(x, "*", double(scale)), "+", double(_NUDGE))), "-", double(math.floor(low * scale)))
+        step = op(
+            call("FLOOR", op(op(x, "*", double(scale)), "+", double(_NUDGE))), "-", double(math.floor(low * scale))
+        )
         branches.append((all_of([op(x, ">=", double(low)), op(x, "<=", double(high))]), op(step, "+", 4000 * place)))
     return case(branches), nodes.any_of(condition for condition, _ in branches)
 
@@ -154,7 +156,9 @@ def _categories(population: Population, candidates: Sequence[Candidate]) -> list
 
 def _merged(candidate: Candidate, spellings: list[tuple[Any, float, float]]) -> CategoryCounts:
     """Join the spellings of each category, as the card's SQL will."""
-    exact = candidate.settings.exact
+    exact, overflows = candidate.settings.exact, len(spellings) > _MOST_SPELLINGS
+    if overflows:
+        spellings = spellings[:_GLIMPSE]
     names: dict[Value, Value] = {}
     sums: dict[Value | None, list[float]] = {None: [0, 0]}
     for raw, goods, bads in sorted(spellings, key=lambda each: (-float(f"{each[1] + each[2]:.10g}"), str(each[0]))):
@@ -170,5 +174,4 @@ def _merged(candidate: Candidate, spellings: list[tuple[Any, float, float]]) -> 
     missing = Outcomes(*steady(sums.pop(None)).tolist())
     values = sorted((v for v in sums if v is not None), key=lambda v: (-float(f"{sum(sums[v]):.10g}"), match_key(v), v))
     goods_of, bads_of = steady([sums[value] for value in values]).reshape(-1, 2).T
-    overflows = len(spellings) > _MOST_SPELLINGS or len(values) > limits.CATEGORIES
-    return CategoryCounts(values, goods_of, bads_of, missing, overflows)
+    return CategoryCounts(values, goods_of, bads_of, missing, overflows or len(values) > limits.CATEGORIES)

@@ -9,28 +9,34 @@ from sqlscore.analysis.distribution import Ints
 from sqlscore.card.values import plain_number
 from sqlscore.fitting.counts import NumberCounts
 
-CANDIDATES = 64
+MOST_CANDIDATES = 64
+_FEWEST_CANDIDATES = 24
 
 
-def candidate_starts(counts: NumberCounts) -> Ints:
+def candidate_count(events: float) -> int:
+    """With few rows of the rarer class, a wider choice of cuts would only fit their noise."""
+    return min(max(round(1.25 * math.sqrt(events)), _FEWEST_CANDIDATES), MOST_CANDIDATES)
+
+
+def candidate_starts(counts: NumberCounts, number: int) -> Ints:
     """Return the groups at which a bin may start: about evenly spaced by rows, and at round numbers if possible."""
     starts = np.flatnonzero(np.isfinite(counts.high[:-1]) & np.isfinite(counts.low[1:])) + 1
-    if len(starts) < CANDIDATES:
+    if len(starts) < number:
         return starts
     share = counts.rows / counts.rows.sum()
-    position = np.cumsum(share)[starts - 1] * CANDIDATES
+    position = np.cumsum(share)[starts - 1] * number
     window = np.round(position.round(9))
     order = np.lexsort((np.abs(position - window).round(9), -_roundness(counts, starts), window))
     roundest = starts[order[np.unique(window[order], return_index=True)[1]]]
-    heavy = share >= 1 / CANDIDATES
+    heavy = share >= 1 / number
     return np.union1d(roundest, starts[heavy[starts] | heavy[starts - 1]])
 
 
 def _roundness(counts: NumberCounts, starts: Ints) -> Ints:
-    """Return the greatest power of ten that has a multiple in each gap, among the five below the gap's own size."""
+    """Return the greatest power of ten that has a multiple in each gap."""
     below, above = counts.high[starts - 1], counts.low[starts]
     size = np.floor(np.log10(np.maximum(np.abs(below), np.abs(above))) + 1e-7).clip(-290, 290)
-    powers = size - np.arange(-1, 5)[:, None]
+    powers = size - np.arange(-1, 15)[:, None]
     steps = 10.0**powers
     crossed = np.floor(above / steps + 1e-4) > np.floor(below / steps + 1e-4)
     return np.asarray(np.where(crossed, powers, -400).max(axis=0), dtype=np.int64)

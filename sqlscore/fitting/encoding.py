@@ -27,6 +27,8 @@ class Encoded:
     """One array per feature."""
     bad: NDArray[np.uint8]
     weight: Floats | None
+    draw: NDArray[np.uint32]
+    """A hash of each row's codes, by which to pick rows whatever their order."""
     chance: Floats | None = None
     """In a sample, the chance that each row had of being drawn. Its weight already makes up for that."""
     sample: RegressionSample | None = None
@@ -59,9 +61,12 @@ def encode(population: Population, features: Sequence[Feature], most_rows: int) 
         chance = arrays[-1].astype(float)
         weights = arrays[-2].astype(float) / chance
         sample = RegressionSample(len(chance), of_goods, of_bads)
-    packed = [array.astype(np.uint32) for array in arrays[: len(words)]]
+    packed = [array.astype(np.int32, copy=False).view(np.uint32) for array in arrays[: len(words)]]
     bad_of, *codes = ((packed[word] >> shift).astype(np.uint8) & np.uint8(2**bits - 1) for word, shift, bits in fields)
-    return Encoded(codes, bad_of, weights, chance, sample)
+    draw = np.zeros(len(bad_of), np.uint32)
+    for each_word in packed:
+        draw = (draw ^ (draw >> 15) ^ each_word) * np.uint32(0x9E3779B1)
+    return Encoded(codes, bad_of, weights, draw, chance, sample)
 
 
 def _pack(widths: Sequence[int]) -> list[tuple[int, int, int]]:
@@ -83,9 +88,15 @@ def _sampled(steps: Steps, words: list[Node], weight: list[Node], of_goods: floa
     """
     double = steps.dialect.double
     records, weights = nodes.column("records"), nodes.column("weights")
-    sums = [nodes.aliased(nodes.count(), "records"), nodes.aliased(call("SUM", *weight) if weight else nodes.count(), "weights")]
+    sums = [
+        nodes.aliased(nodes.count(), "records"),
+        nodes.aliased(call("SUM", *weight) if weight else nodes.count(), "weights"),
+    ]
     steps.define("patterns", nodes.select([*words, *sums], steps.last, group=words))
-    mixed = total(op(op(cast(word, "BIGINT"), "*", pow(48271, place + 7, _PRIME)), "%", _PRIME) for place, word in enumerate(words))
+    mixed = total(
+        op(op(cast(word, "BIGINT"), "*", pow(48271, place + 7, _PRIME)), "%", _PRIME)
+        for place, word in enumerate(words)
+    )
     draw = steps.add("draw", op(mixed, "%", _PRIME))
     share = case([(op(op(words[0], "%", 2), "=", 1), double(of_bads))], double(of_goods))
     chance = steps.add("chance", call("LEAST", op(cast(records, "DOUBLE"), "*", share), 1))

@@ -62,7 +62,11 @@ def best_partition(goods: Floats, bads: Floats, totals: Totals, limits: Constrai
         (value, -bins, -TRENDS.index(trend), trend)
         for trend in limits.trends
         for bins, table in enumerate(best[trend])
-        if (value := table[:, end].max() - bins * limits.bin_penalty - (_SHAPES[trend][1] is not None) * limits.turn_penalty)
+        if (
+            value := table[:, end].max()
+            - bins * limits.bin_penalty
+            - (_SHAPES[trend][1] is not None) * limits.turn_penalty
+        )
         > -np.inf
     ]
     if not choices:
@@ -113,4 +117,4 @@ class _Step:
 
     def best_before(self, values: Floats) -> Floats:
         np.maximum.accumulate(values.take(self._order), axis=0, out=self._running[1:])
-        return self._running.take(self._lower)
+        return np.asarray(self._running.take(self._lower))

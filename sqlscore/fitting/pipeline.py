@@ -25,7 +25,7 @@ from sqlscore.fitting.encoding import Encoded, encode
 from sqlscore.fitting.population import Population, find_population, goods_and_bads
 from sqlscore.fitting.regression import Design
 from sqlscore.fitting.scaling import base_points, with_points, with_reasons
-from sqlscore.fitting.screening import drop_by_values
+from sqlscore.fitting.screening import drop_at_a_glance, drop_by_values
 from sqlscore.fitting.selection import SUSPICIOUS_IV, drop_by_strength, rightly_signed, uncorrelated
 from sqlscore.output import StrPath, check_output
 from sqlscore.sql.rules import bind
@@ -88,6 +88,7 @@ def fit_rows(source: Source, settings: Settings) -> Card:
     kept, regression, wrong = rightly_signed(features, design, math.log(totals.bads / totals.goods))
     features, design = [features[place] for place in kept], design.only(kept)
 
+    order = {column.name: place for place, column in enumerate(source.columns)}
     intercept, *coefficients = regression.estimates()
     card = Card(
         format_version=FORMAT_VERSION,
@@ -100,7 +101,7 @@ def fit_rows(source: Source, settings: Settings) -> Card:
         date=columns.roles.get("date"),
         key=columns.roles.get("key"),
         intercept=intercept,
-        dropped=(*dropped, *correlated, *wrong),
+        dropped=tuple(sorted([*dropped, *correlated, *wrong], key=lambda each: order[each.name])),
         settings=settings,
     )
     scores = _training_scores(as_card(card), population, design.rows)
@@ -122,7 +123,9 @@ def _binned(
     population: Population, candidates: Sequence[Candidate], settings: Settings
 ) -> tuple[list[Feature], list[Dropped]]:
     """Return the features that are worth a place in the regression, from the strongest."""
-    features, dropped = [], []
+    glances = [drop_at_a_glance(candidate, population) for candidate in candidates]
+    candidates = [candidate for candidate, drop in zip(candidates, glances, strict=True) if not drop]
+    features, dropped = [], [drop for drop in glances if drop]
     for candidate, counts in zip(candidates, count_columns(population, candidates), strict=True):
         if drop := drop_by_values(candidate, counts, population):
             dropped.append(drop)

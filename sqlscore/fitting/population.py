@@ -32,6 +32,11 @@ class Totals:
         return self.goods + self.bads
 
     @property
+    def events(self) -> float:
+        """The effective number of rows in the rarer class."""
+        return min(self.goods * self.good_worth, self.bads * self.bad_worth)
+
+    @property
     def bad_rate(self) -> float:
         return self.bads / self.rows
 
@@ -55,7 +60,9 @@ class Population:
     def outcome_columns(self) -> dict[str, Node]:
         return {"bad": self.bad} | ({"weight": self.weight} if self.weight else {})
 
-    def counts(self, values: Mapping[str, Node], outputs: Sequence[Node], group: Sequence[Node], where: Node | None = None) -> exp.Select:
+    def counts(
+        self, values: Mapping[str, Node], outputs: Sequence[Node], group: Sequence[Node], where: Node | None = None
+    ) -> exp.Select:
         """Return a query of `outputs`, goods and bads by `group`, all of which refer to `values` by name."""
         rows = nodes.select({**values, **self.outcome_columns}, self.source.table, self.source.where)
         columns = [*outputs, *goods_and_bads(nodes.column("bad"), self.weight and nodes.column("weight"))]

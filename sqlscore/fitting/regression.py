@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from sqlscore.analysis.distribution import Floats
@@ -34,12 +33,12 @@ class Design:
         rows = replace(self.rows, codes=[self.rows.codes[place] for place in places])
         return Design(rows, [self.woes[place] for place in places], self.worth)
 
-    def thinned(self, stride: int) -> "Design":
-        def thin(values: NDArray[np.uint8]) -> NDArray[np.uint8]:
-            return values[::stride].copy()
-
-        weight = None if self.rows.weight is None else self.rows.weight[::stride]
-        return Design(Encoded([*map(thin, self.rows.codes)], thin(self.rows.bad), weight), self.woes, self.worth)
+    def thinned(self, share: float) -> "Design":
+        rows = self.rows
+        chosen = np.flatnonzero(rows.draw < share * 2**32)
+        weight = None if rows.weight is None else rows.weight[chosen]
+        thin = Encoded([codes[chosen] for codes in rows.codes], rows.bad[chosen], weight, rows.draw[chosen])
+        return Design(thin, self.woes, self.worth)
 
     def summed(self, term: Callable[[Floats, slice], Floats]) -> Floats:
         """Add up `term` of each chunk, given as one row of ones and one of WOE values per feature."""
@@ -85,6 +84,7 @@ class Fit:
     """The intercept comes first."""
     covariance: Floats
     penalised: bool = False
+    converged: bool = True
 
     def estimates(self) -> list[Estimate]:
         pairs = zip(self.coefficients.tolist(), np.sqrt(np.diag(self.covariance)).tolist(), strict=True)
@@ -92,11 +92,18 @@ class Fit:
         return [Estimate(*(float(f"{part:.9g}") for part in triple)) for triple in triples]
 
 
-def regress(design: Design, start: Floats, warm: bool = False) -> Fit:
+def first_look(design: Design, start: Floats) -> Fit:
+    """Return a fit that is close enough to judge signs by. On many rows it takes one pass, from a subsample's fit."""
+    share = max(_WARM_START_ROWS, 200 * len(start)) / len(design.rows.bad)
+    if share < 0.4 and len((thin := design.thinned(share)).rows.bad) > 20 * len(start):
+        rough = _newton(thin, start, 0, 1e-2)
+        if close := rough and _newton(design, rough.coefficients, 0, 0.3):
+            return replace(close, converged=False)
+    return regress(design, start)
+
+
+def regress(design: Design, start: Floats) -> Fit:
     """Where bins separate goods from bads the likelihood has no maximum, and a ridge penalty supplies one."""
-    stride = len(design.rows.bad) // max(_WARM_START_ROWS, 200 * len(start))
-    if stride > 2 and not warm and (rough := _newton(design.thinned(stride), start, 0, 1e-2)):
-        start = rough.coefficients
     fit = _newton(design, start, 0, _TOLERANCE) or _newton(design, np.zeros(len(start)), _RIDGE, _TOLERANCE)
     if fit is None:
         raise SqlscoreError("The regression does not converge. Look for a feature that gives the target away.")
@@ -104,7 +111,7 @@ def regress(design: Design, start: Floats, warm: bool = False) -> Fit:
 
 
 def _probabilities(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-log_odds.clip(-500, 500)))
+    return np.asarray(1 / (1 + np.exp(-log_odds.clip(-500, 500))))
 
 
 def _newton(design: Design, start: Floats, ridge: float, tolerance: float) -> Fit | None:

@@ -23,8 +23,12 @@ _PROTECTED = {
     "nationality": r"nationality|citizen(ship)?|national origin|foreign (worker|national)|country of birth|.*国籍.*",
     "marital status": r"marital(status)?|marriage|married|divorced|widowed|(civil|family) status|.*婚姻.*",
 }
-_IDENTIFIER = r"(.* )?(id|uuid|guid|ssn|iban)|id .*|(account|acct|loan|customer|application|contract|row) (no|nr|number)"
+_IDENTIFIER = (
+    r"(.* )?(id|uuid|guid|ssn|iban)|id .*|(account|acct|loan|customer|application|contract|row) (no|nr|number)"
+)
 _ROW_NUMBER = r"unnamed \d+|column ?0+|index level \d+|index|rownames?"
+_DATE_NAME = r"\b(date|datetime|timestamp)\b|\b(on|at|dt|ts)$|^month$"
+_DAY_COUNTS = ((30_000, 55_000), (5e8, 3e9), (5e11, 3e12))
 _MOST_CODES = 100
 
 
@@ -62,19 +66,43 @@ def candidate_or_drop(column: Column, settings: FeatureSettings, named: Collecti
     return Candidate(column, type, settings, categorical, column.name in named)
 
 
+def drop_at_a_glance(candidate: Candidate, population: Population) -> Dropped | None:
+    """The first rows of an identifier already have too many values, which saves counting millions of them."""
+    if not _is_suspect(candidate):
+        return None
+    return (
+        _identifier(candidate) if _distinct_values(candidate, population, 50 * _MOST_CODES) > 2 * _MOST_CODES else None
+    )
+
+
+def _is_suspect(candidate: Candidate) -> bool:
+    return candidate.categorical and not candidate.named and is_named_identifier(candidate.column)
+
+
+def _identifier(candidate: Candidate) -> Dropped:
+    return Dropped(candidate.name, "identifier", "is an identifier, by its name and its many values")
+
+
+def _distinct_values(candidate: Candidate, population: Population, first_rows: int | None = None) -> int:
+    source = population.source
+    rows = nodes.select({"x": candidate.column.sql}, source.table, source.where)
+    distinct = nodes.select([nodes.column("x")], rows.limit(first_rows) if first_rows else rows).distinct()
+    return int(source.engine.rows(nodes.select([nodes.count()], distinct))[0][0])
+
+
 def drop_by_values(candidate: Candidate, counts: Counts, population: Population) -> Dropped | None:
     single = len(counts) == 1 and (isinstance(counts, CategoryCounts) or counts.low[0] == counts.high[0])
     if not len(counts) or (single and not counts.missing.rows):
         return Dropped(candidate.name, "constant", "is constant" if single else "is missing in every row")
-    if not candidate.named and _are_dates(counts):
+    if not candidate.named and (_are_dates(counts) or _are_day_counts(candidate, counts)):
         return Dropped(candidate.name, "date", "holds dates")
     if isinstance(counts, NumberCounts):
         if not candidate.named and _is_serial(candidate, counts, population):
             return Dropped(candidate.name, "identifier", "is an identifier: a different whole number in every row")
         return None
     mostly_distinct = len(counts) > max(10, population.records / 2)
-    if not candidate.named and is_named_identifier(candidate.column) and (len(counts) > _MOST_CODES or mostly_distinct):
-        return Dropped(candidate.name, "identifier", "is an identifier, by its name and its many values")
+    if _is_suspect(candidate) and (len(counts) > _MOST_CODES or mostly_distinct):
+        return _identifier(candidate)
     advice = _numbers_advice(counts)
     if counts.overflows:
         return Dropped(candidate.name, "identifier", f"has more than {limits.CATEGORIES:,} categories{advice}")
@@ -102,6 +130,13 @@ def _are_dates(counts: Counts) -> bool:
     return all(((least <= part) & (part <= most)).all() for part, least, most in checks)
 
 
+def _are_day_counts(candidate: Candidate, counts: Counts) -> bool:
+    """A spreadsheet's dates and Unix times look like any numbers, so the name must agree."""
+    if not isinstance(counts, NumberCounts) or not re.search(_DATE_NAME, words(candidate.name)):
+        return False
+    return any(least <= counts.low[0] and counts.high[-1] <= most for least, most in _DAY_COUNTS)
+
+
 def _is_serial(candidate: Candidate, counts: NumberCounts, population: Population) -> bool:
     """Whole numbers that never repeat, although so many in so narrow a range would by chance."""
     rows = population.records
@@ -113,6 +148,4 @@ def _is_serial(candidate: Candidate, counts: NumberCounts, population: Populatio
         return False
     if population.weight is None and (counts.rows > counts.high - counts.low + 1).any():
         return False
-    source = population.source
-    distinct = nodes.select({"x": candidate.column.sql}, source.table, source.where).distinct(copy=False)
-    return bool(source.engine.rows(nodes.select([nodes.count()], distinct))[0][0] == rows)
+    return _distinct_values(candidate, population) == rows

@@ -8,7 +8,7 @@ from sqlscore.analysis.distribution import Distribution, Floats
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Dropped
 from sqlscore.card.settings import Settings
-from sqlscore.fitting.regression import Design, Fit, regress
+from sqlscore.fitting.regression import Design, Fit, first_look, regress
 
 LEAKING_AUC = 0.98
 SUSPICIOUS_IV = 0.5
@@ -47,20 +47,25 @@ def uncorrelated(features: Sequence[Feature], correlations: Floats, most: float)
     return kept, dropped
 
 
-def rightly_signed(features: Sequence[Feature], design: Design, log_odds: float) -> tuple[list[int], Fit, list[Dropped]]:
+def rightly_signed(
+    features: Sequence[Feature], design: Design, log_odds: float
+) -> tuple[list[int], Fit, list[Dropped]]:
     """Drop features whose points would run against their own bad rates, the most significant first."""
     kept = list(range(len(features)))
     dropped = []
-    fit = regress(design, np.r_[log_odds, np.full(len(kept), -1 / len(kept))])
-    while (fit.coefficients[1:] >= 0).any() and len(kept) > 1:
+    fit = first_look(design, np.r_[log_odds, np.full(len(kept), -1 / len(kept))])
+    while not fit.converged or ((fit.coefficients[1:] >= 0).any() and len(kept) > 1):
         beta, covariance = fit.coefficients, fit.covariance
         # The covariance tells how the rest move when one is held at zero, so many can go for one refit.
-        while (beta[1:] >= 0).any() and len(kept) > 1:
-            worst = int((beta[1:] / np.sqrt(np.diag(covariance)[1:])).round(7).argmax()) + 1
+        while len(kept) > 1:
+            evidence = (beta[1:] / np.sqrt(np.diag(covariance)[1:])).round(7)
+            if evidence.max() < (0 if fit.converged else 1):
+                break
+            worst = int(evidence.argmax()) + 1
             reason = f"has a coefficient of the wrong sign ({beta[worst]:+.2f}) beside the other features"
             dropped.append(Dropped(features[kept.pop(worst - 1)].name, "wrong sign", reason))
             shift = covariance[:, worst] / covariance[worst, worst]
             beta = np.delete(beta - shift * beta[worst], worst)
             covariance = np.delete(np.delete(covariance - np.outer(shift, covariance[worst]), worst, 0), worst, 1)
-        fit = regress(design.only(kept), beta, warm=True)
+        fit = regress(design.only(kept), beta)
     return kept, fit, dropped

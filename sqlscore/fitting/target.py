@@ -20,7 +20,9 @@ def natural_type(column: Column) -> FeatureType | None:
     return "text" if column.storage in TEXTS else "boolean" if column.storage == "boolean" else None
 
 
-def find_target(source: Source, name: str, bad: Sequence[Value], good: Sequence[Value]) -> tuple[Target, dict[str, int]]:
+def find_target(
+    source: Source, name: str, bad: Sequence[Value], good: Sequence[Value]
+) -> tuple[Target, dict[str, int]]:
     """Return the target, and the number of rows that it leaves out for each reason."""
     column = source.column(name)
     type = natural_type(column)

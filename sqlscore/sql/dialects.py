@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlglot import ErrorLevel, exp
 
-from sqlscore.card.values import BLANKS, printed
+from sqlscore.card.values import BLANKS, NO_BREAK_SPACE, printed
 from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.sql.nodes import Node, array, call, case, cast, is_in, name, node, op
 
@@ -46,6 +46,15 @@ def _translated(value: Node) -> Node:
     return call("TRANSLATE", value, string.ascii_uppercase, string.ascii_lowercase)
 
 
+def _trimmed(value: Node, trim: str = "TRIM", no_break_space: Node | None = None) -> Node:
+    return call(trim, call("REPLACE", value, no_break_space or call("CHR", ord(NO_BREAK_SPACE)), " "), BLANKS)
+
+
+def _postgres_fold(value: Node, categories: Sequence[str]) -> Node:
+    # CHR(160) would be half a character in a database with the encoding SQL_ASCII.
+    return call("LOWER", exp.Collate(this=_trimmed(value, "BTRIM", node(NO_BREAK_SPACE)), expression=name("C")))
+
+
 def _equals_nan(value: Node) -> Node:
     return op(value, "=", cast("NaN", "DOUBLE"))
 
@@ -58,13 +67,13 @@ def _duckdb_fold(value: Node, categories: Sequence[str]) -> Node:
     """TRANSLATE is forty times slower than LOWER, which folds other alphabets too."""
     if not _caseless_beyond_ascii(categories):
         is_ascii = op(call("STRLEN", value), "=", call("LENGTH", value))
-        return call("TRIM", case([(is_ascii, call("LOWER", value))], _translated(value)), BLANKS)
+        return _trimmed(case([(is_ascii, call("LOWER", value))], _translated(value)))
     # LOWER turns two foreign letters into ASCII ones. A dotless i in their place matches no category.
     letters = "".join(categories).lower()
     for ascii_letter, foreign in (("i", 304), ("k", 8490)):
         if ascii_letter in letters:
             value = call("REPLACE", value, call("CHR", foreign), call("CHR", 305))
-    return call("LOWER", call("TRIM", value, BLANKS))
+    return call("LOWER", _trimmed(value))
 
 
 DUCKDB = Dialect(
@@ -86,7 +95,7 @@ POSTGRES = Dialect(
     # A literal keeps all its digits, and is rounded correctly to the double that it is compared with.
     double=node,
     is_nan=_equals_nan,
-    fold=lambda value, _: call("LOWER", exp.Collate(this=call("BTRIM", value, BLANKS), expression=name("C"))),
+    fold=_postgres_fold,
     folds_cheaply=lambda _: False,
     # A set-returning function stops inlining but, unlike OFFSET 0, lets a filter through to an index.
     once=lambda value: call("UNNEST", array([value])),
@@ -98,7 +107,7 @@ SNOWFLAKE = Dialect(
     name="snowflake",
     double=lambda number: cast(printed(number), "DOUBLE"),
     is_nan=_equals_nan,
-    fold=lambda value, _: _translated(call("TRIM", value, BLANKS)),
+    fold=lambda value, _: _translated(_trimmed(value)),
     folds_cheaply=lambda _: True,
     unquoted=str.upper,
 )

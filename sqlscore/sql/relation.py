@@ -106,7 +106,9 @@ class Relation:
 
     def chosen(self, names: Sequence[str]) -> list[Column]:
         """Return the named columns, each once."""
-        return list({found.name: found for found in map(self.column, [names] if isinstance(names, str) else names)}.values())
+        return list(
+            {found.name: found for found in map(self.column, [names] if isinstance(names, str) else names)}.values()
+        )
 
     def spelled(self, wanted: str) -> str:
         """Return the spelling of a column that a query adds."""

@@ -7,7 +7,7 @@ from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Target
 from sqlscore.card.values import fold
 from sqlscore.sql.dialects import Dialect
-from sqlscore.sql.nodes import Node, Operand, all_of, any_of, case, is_in, is_null, negated, node, op
+from sqlscore.sql.nodes import Node, Operand, any_of, case, is_in, is_null, node, op
 from sqlscore.sql.relation import Column, Need, Relation
 from sqlscore.sql.steps import Steps
 
@@ -55,9 +55,9 @@ class Rules:
         unseen = {bin.kind for bin in self.feature.bins if not bin.seen}
         if "unseen" not in unseen:
             return self._missing() if unseen else None
-        known = [self._among(self.feature.values, folded) for folded in self._foldings if self.feature.values]
-        other = all_of([*map(negated, known), negated(self._missing())])
-        return any_of([other, self._missing()]) if "missing" in unseen else other
+        values = self.feature.values
+        known = [(self._among(values, folded), False) for folded in self._foldings if values]
+        return case([*known, (self._missing(), "missing" in unseen)], True)
 
     @property
     def _foldings(self) -> list[bool]:

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.card.values import printed
 from sqlscore.sql.dialects import dialect_named
-from sqlscore.sql.relation import NamedTable, qualified
+from sqlscore.sql.relation import NamedTable
 from sqlscore.sql.scores import Added, compile_scores, default_keep
 
 

@@ -30,7 +30,7 @@ def parse_condition(text: str, dialect: str) -> Node:
         raise SqlscoreError(f"The condition {text[:40]!r}… is nested too deeply.") from None
     tree = statements[0] if len(statements) == 1 else None
     if not isinstance(tree, exp.Condition | exp.Paren) or tree.find(exp.Query, exp.Table, exp.AggFunc, exp.Window):
-        raise SqlscoreError(f"{text!r} must be one expression over the columns of a row, such as \"age >= 18\".")
+        raise SqlscoreError(f'{text!r} must be one expression over the columns of a row, such as "age >= 18".')
     for part in tree.walk():
         part.comments = None
     return tree

@@ -21,7 +21,9 @@ def align(
     first = layouts[0]
     for file, layout in zip(files, layouts, strict=True):
         if odd := [(first.get(key) or layout[key]).name for key in sorted(first.keys() ^ layout.keys())]:
-            raise SqlscoreError(f"{files[0]} and {file} have different columns: only one has {listing(map(repr, odd))}.")
+            raise SqlscoreError(
+                f"{files[0]} and {file} have different columns: only one has {listing(map(repr, odd))}."
+            )
     common: list[Column] = []
     values: list[dict[str, Node]] = [{} for _ in files]
     for place, key in enumerate(first):

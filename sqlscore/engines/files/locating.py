@@ -13,7 +13,7 @@ FORMATS: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "workbook"),
 }
 
 
@@ -64,5 +64,9 @@ def partitions(source: StrPath, file: Path) -> dict[str, str | None]:
     root = Path(source).expanduser()
     if root.is_file():
         return {}
-    pairs = (part.split("=", 1) for part in (file.relative_to(root) if root.is_dir() else file).parent.parts if "=" in part)
-    return {unquote(name): None if text in ("NULL", "__HIVE_DEFAULT_PARTITION__") else unquote(text) for name, text in pairs}
+    pairs = (
+        part.split("=", 1) for part in (file.relative_to(root) if root.is_dir() else file).parent.parts if "=" in part
+    )
+    return {
+        unquote(name): None if text in ("NULL", "__HIVE_DEFAULT_PARTITION__") else unquote(text) for name, text in pairs
+    }

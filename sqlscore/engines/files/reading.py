@@ -76,6 +76,8 @@ def _scan(file: Path, format: Format, duck: Duck, options: SourceOptions, copy: 
     if format == "json":
         with opened(file, options.get("encoding")) as text, copy.open("w", encoding="utf-8") as plain:
             shutil.copyfileobj(text, plain)
+        if not copy.stat().st_size:
+            raise SqlscoreError(f"{file} is empty.")
         return copy, _json_scan(copy, file, duck)
     if format == "workbook":
         from sqlscore.engines.files.workbooks import open_workbook
@@ -91,7 +93,9 @@ def _arguments(**arguments: Operand) -> tuple[tuple[str, Node], ...]:
 
 
 def _types(types: dict[str, str]) -> Node:
-    return exp.Struct(expressions=[exp.PropertyEQ(this=nodes.node(k), expression=nodes.node(v)) for k, v in types.items()])
+    return exp.Struct(
+        expressions=[exp.PropertyEQ(this=nodes.node(k), expression=nodes.node(v)) for k, v in types.items()]
+    )
 
 
 def _described(scan: Scan, readable: Path, file: Path, duck: Duck) -> Scan:

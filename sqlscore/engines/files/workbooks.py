@@ -1,9 +1,17 @@
 """A sheet of a workbook as a plain CSV file, so that its cells are read like any others."""
 
-from datetime import date, datetime, time
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime, time
 from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
-from python_calamine import CalamineError, CalamineWorkbook
+import openpyxl
+from openpyxl.utils import get_column_letter
+from openpyxl.utils.exceptions import InvalidFileException
 
 from sqlscore.card.values import printed
 from sqlscore.engines.files.delimited import Sheet, find_header, write_plain
@@ -12,31 +20,66 @@ from sqlscore.sql.relation import name_key
 
 
 def open_workbook(path: Path, sheet: str | None, copy: Path) -> Sheet:
+    """Faster readers turn `#DIV/0!` into an empty cell, which would be scored as missing."""
+    with _opened(path, results=False) as book:
+        name = _chosen(book, path, sheet)
+        cells = _cells(book[name])
+    formulas = [(row, column) for row, values in enumerate(cells) for column, v in enumerate(values) if _is_formula(v)]
+    if formulas:
+        with _opened(path, results=True) as book:
+            results = list(_sized(book[name]).iter_rows())
+        for row, column in formulas:
+            result = results[row][column]
+            if result.value is None and result.data_type == "n":
+                raise SqlscoreError(
+                    f"{path}, cell {get_column_letter(column + 1)}{row + 1}: the formula has never been calculated. "
+                    "Open the workbook in a spreadsheet program and save it."
+                )
+            cells[row][column] = result.value
+    width = max(map(len, cells), default=0)
+    rows = [[*map(_text, row), *[""] * (width - len(row))] for row in cells]
+    return write_plain(rows, *find_header(rows, str(path)), ",", copy, str(path))
+
+
+@contextmanager
+def _opened(path: Path, results: bool) -> Iterator[Any]:
     try:
-        with CalamineWorkbook.from_path(path) as book:
-            cells = book.get_sheet_by_name(_chosen(book, path, sheet)).to_python(skip_empty_area=False)
-    except (CalamineError, OSError) as error:
-        raise SqlscoreError(f"Cannot read the workbook {path}: {error}.") from error
-    rows = [[_text(cell) for cell in row] for row in cells]
-    start, used = find_header(rows, str(path))
-    return write_plain(rows, start, used, ",", copy, str(path))
+        with (
+            warnings.catch_warnings(action="ignore"),
+            closing(openpyxl.load_workbook(path, True, False, results)) as book,
+        ):
+            yield book
+    except (BadZipFile, InvalidFileException, ParseError, KeyError, ValueError, OSError) as error:
+        raise SqlscoreError(f"Cannot read {path} as a workbook. It is damaged or has a password ({error}).") from error
 
 
-def _chosen(book: CalamineWorkbook, path: Path, sheet: str | None) -> str:
-    names = book.sheet_names
-    if sheet is None:
-        filled = [name for name in names if book.get_sheet_by_name(name).height] if len(names) > 1 else names
-        if len(filled) > 1:
-            raise SqlscoreError(f"{path} has several sheets: {listing(map(repr, filled))}. Choose one with --sheet.")
-        return (filled or names)[0]
-    if found := [name for name in names if name_key(name) == name_key(sheet)]:
+def _sized(sheet: Any) -> Any:
+    sheet.reset_dimensions()  # some programs record a wrong size, which would cut the table short
+    return sheet
+
+
+def _cells(sheet: Any, rows: int | None = None) -> list[list[Any]]:
+    return [list(row) for row in _sized(sheet).iter_rows(max_row=rows, values_only=True)]
+
+
+def _is_formula(cell: object) -> bool:
+    return cell.startswith("=") if isinstance(cell, str) else type(cell).__name__.endswith("Formula")
+
+
+def _chosen(book: Any, path: Path, wanted: str | None) -> str:
+    names: list[str] = [sheet.title for sheet in book.worksheets]
+    if wanted is None:
+        # A cover or a page of notes has no two rows with several cells.
+        tables = [n for n in names if sum(len(row) - row.count(None) > 1 for row in _cells(book[n], 50)) > 1] or names
+        if len(tables) != 1:
+            raise SqlscoreError(f"{path} has several sheets: {listing(map(repr, names))}. Choose one with --sheet.")
+        return tables[0]
+    if found := [name for name in names if name_key(name) == name_key(wanted)]:
         return found[0]
-    raise SqlscoreError(f"{path} has no sheet {sheet!r}, only {listing(map(repr, names))}.{suggestion(sheet, names)}")
+    raise SqlscoreError(f"{path} has no sheet {wanted!r}, only {listing(map(repr, names))}.{suggestion(wanted, names)}")
 
 
 def _text(cell: object) -> str:
-    if isinstance(cell, float):
-        return printed(cell)
     if isinstance(cell, datetime) and cell.time() == time():
-        return cell.date().isoformat()
-    return cell.isoformat() if isinstance(cell, date) else printed(cell) if isinstance(cell, bool) else str(cell)
+        return str(cell.date())
+    return "" if cell is None else printed(cell) if isinstance(cell, bool | float) else str(cell)

@@ -18,7 +18,11 @@ def copy_options(path: Path) -> str:
     if format not in _OPTIONS or (format == "parquet" and is_gzip(path)):
         endings = [ending for ending, each in FORMATS.items() if each in _OPTIONS]
         raise SqlscoreError(f"Cannot tell which format to write to {path}. Its name must end in {listing(endings)}.")
-    extras = {", DELIMITER '\t'": suffix == ".tsv", ", ARRAY true": suffix == ".json", ", COMPRESSION gzip": is_gzip(path)}
+    extras = {
+        ", DELIMITER '\t'": suffix == ".tsv",
+        ", ARRAY true": suffix == ".json",
+        ", COMPRESSION gzip": is_gzip(path),
+    }
     return _OPTIONS[format] + "".join(extra for extra, applies in extras.items() if applies)
 
 
