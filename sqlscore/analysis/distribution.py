@@ -1,11 +1,13 @@
 """Goods and bads by score, and the figures that follow from them exactly."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sqlscore.card.model import Band
+from sqlscore.card.model import PSI_FLOOR, Band
 from sqlscore.card.values import plain_number
 
 Floats = NDArray[np.float64]
@@ -23,37 +25,117 @@ def count(weight: float) -> int | float:
     return plain_number(float(steady(weight)))
 
 
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def psi(baseline: ArrayLike, now: ArrayLike) -> float | None:
+    """Return the population stability index between two sets of counts, or None if either is empty."""
+    counts = np.array([baseline, now], dtype=float)
+    if not counts.sum(axis=1).all():
+        return None
+    before, after = np.maximum(counts / counts.sum(axis=1, keepdims=True), PSI_FLOOR)
+    return float((after - before) @ np.log(after / before))
+
+
 @dataclass(frozen=True)
 class Distribution:
-    """Distinct scores in rising order, so from the riskiest."""
+    """Sums of weights by distinct score, in rising order and so from the riskiest."""
 
     scores: Floats
     goods: Floats
     bads: Floats
+    rows: Floats
+    """Rows with no outcome count here too."""
+    worth: float = 1
+    """How many independent rows a unit of weight stands for: overall, among the goods and among the bads."""
+    good_worth: float = 1
+    bad_worth: float = 1
+    exact: tuple[float | None, float | None] | None = None
+    """The AUC and KS as the engine found them, where each entry here stands for a run of too many scores to fetch."""
 
     @classmethod
-    def of(cls, scores: ArrayLike, goods: ArrayLike, bads: ArrayLike) -> "Distribution":
+    def of(cls, scores: ArrayLike, goods: ArrayLike, bads: ArrayLike, rows: ArrayLike | None = None) -> "Distribution":
         distinct, places = np.unique(np.asarray(scores, dtype=float), return_inverse=True)
-        return cls(distinct, *(steady(np.bincount(places, np.asarray(each, float))) for each in (goods, bads)))
+        sums = (goods, bads, np.add(goods, bads) if rows is None else rows)
+        good, bad, every = (steady(np.bincount(places, np.asarray(each, float), len(distinct))) for each in sums)
+        return cls(distinct, good, bad, every)
+
+    def weighed(self, good_worth: float, bad_worth: float, worth: float = 1) -> "Distribution":
+        return replace(self, good_worth=good_worth, bad_worth=bad_worth, worth=worth)
 
     @property
-    def auc(self) -> float:
+    def effective_rows(self) -> float:
+        return float(self.rows.sum() * self.worth)
+
+    @property
+    def effective_outcomes(self) -> tuple[float, float]:
+        return float(self.goods.sum() * self.good_worth), float(self.bads.sum() * self.bad_worth)
+
+    @property
+    def bad_rate(self) -> float | None:
+        return ratio(self.bads.sum(), self.goods.sum() + self.bads.sum())
+
+    @property
+    def has_both(self) -> bool:
+        return bool(self.goods.any() and self.bads.any())
+
+    @property
+    def _shares(self) -> tuple[Floats, Floats]:
+        return self.goods / self.goods.sum(), self.bads / self.bads.sum()
+
+    @property
+    def auc(self) -> float | None:
         """The chance that a good row scores above a bad one, with ties as half."""
-        bads_below = np.cumsum(self.bads) - self.bads / 2
-        return float(self.goods @ bads_below / (self.goods.sum() * self.bads.sum()))
+        if self.exact or not self.has_both:
+            return self.exact[0] if self.exact else None
+        goods, bads = self._shares
+        return float(goods @ (np.cumsum(bads) - bads / 2))
 
     @property
-    def ks(self) -> float:
-        return float(np.abs(np.cumsum(self.bads) / self.bads.sum() - np.cumsum(self.goods) / self.goods.sum()).max())
+    def auc_error(self) -> float | None:
+        """DeLong's standard error."""
+        if not self.has_both:
+            return None
+        variance = 0.0
+        for own, other, size in zip(self._shares, self._shares[::-1], self.effective_outcomes, strict=True):
+            place = np.cumsum(other) - other / 2
+            variance += float(own @ (place - own @ place) ** 2) / max(size - 1, 1)
+        return math.sqrt(variance)
+
+    @property
+    def ks(self) -> float | None:
+        if self.exact or not self.has_both:
+            return self.exact[1] if self.exact else None
+        goods, bads = self._shares
+        return float(np.abs(np.cumsum(bads - goods)).max())
+
+    @property
+    def ks_error(self) -> float | None:
+        """The standard error of the gap between the two cumulative shares, at the score where it is widest."""
+        if not self.has_both:
+            return None
+        cumulative = np.cumsum(self._shares, axis=1).clip(0, 1)
+        shares = cumulative[:, np.abs(cumulative[1] - cumulative[0]).round(12).argmax()]
+        return math.sqrt((shares * (1 - shares) / self.effective_outcomes).sum())
+
+    def figures(self) -> dict[str, Any]:
+        """Return the figures of a card's `Sample`."""
+        found = {name: getattr(self, name) for name in ("auc", "auc_error", "ks", "ks_error")}
+        return {name: None if value is None else round(value, 10) for name, value in found.items()}
+
+    def by_band(self, bands: tuple[Band, ...], values: Floats) -> Floats:
+        """Sum values that run beside the scores. Scores beyond the outer bands fall into them."""
+        places = np.searchsorted(np.array([band.lower for band in bands[1:]], dtype=float), self.scores, side="right")
+        return np.bincount(places, values, len(bands)).astype(float)
 
     def bands(self, number: int = 10) -> tuple[Band, ...]:
         """Cut bands of about equal size. Equal scores share a band, so there may be fewer than asked."""
-        rows = self.goods + self.bads
-        below = (np.cumsum(rows) - rows)[1:] / rows.sum()
+        below = (np.cumsum(self.rows) - self.rows)[1:] / self.rows.sum()
         nearest = [np.abs(below - share).round(9).argmin() + 1 for share in np.arange(1, number) / number if len(below)]
         starts = np.unique([0, *nearest])
-        goods, bads = np.add.reduceat(self.goods, starts), np.add.reduceat(self.bads, starts)
+        sums = (np.add.reduceat(each, starts) for each in (self.rows, self.goods, self.bads))
         return tuple(
-            Band(plain_number(self.scores[start]) if start else None, count(good + bad), count(good), count(bad))
-            for start, good, bad in zip(starts, goods, bads, strict=True)
+            Band(plain_number(self.scores[start]) if start else None, *map(count, counts))
+            for start, *counts in zip(starts, *sums, strict=True)
         )

@@ -14,6 +14,7 @@ from sqlscore.card.values import FeatureType, Value, fold, match_key
 def card_faults(card: Card) -> Iterator[str]:
     if not 0 < len(card.features) <= limits.COLUMNS:
         yield f"it has {len(card.features):,} features, and a card has 1 to {limits.COLUMNS:,}"
+        return
     for name, count in Counter(feature.name for feature in card.features).items():
         if count > 1:
             yield f"the feature {name!r} appears twice"
@@ -24,6 +25,19 @@ def card_faults(card: Card) -> Iterator[str]:
         bounds = [lower for lower in lowers if lower is not None and abs(lower) < 2**53]
         if first is not None or lowers != sorted(set(bounds)):
             yield "its score bands are not in rising order, with the first open-ended"
+    if card.decimals > limits.DECIMALS:
+        yield f"it has points with more than {limits.DECIMALS} decimal places"
+    if card.clamp and card.clamp[0] >= card.clamp[1]:
+        yield "its clamp does not run from low to high"
+    if card.outcome_window and not card.date:
+        yield "it has an outcome window but no date column"
+    sizes = {feature.name: len(feature.bins) for feature in card.features}
+    if (baseline := card.baseline) and (
+        len(baseline.bands) != len(card.bands) or {name: len(rows) for name, rows in baseline.bins.items()} != sizes
+    ):
+        yield "its baseline does not have one count for each band and bin"
+    if card.target and card.conditions:
+        yield "it has both a target and target conditions"
     if target := card.target:
         values = target.bad + target.good
         if not target.bad or not target.good or not all(_is_of_type(value, target.type) for value in values):
@@ -42,13 +56,13 @@ def feature_faults(feature: Feature) -> Iterator[str]:
         yield "needs exactly one bin for missing values"
     if len(feature.of_kind("unseen")) != (0 if ranges else 1):
         yield "needs either ranges or exactly one bin for unseen values"
+    if feature.line and not ranges:
+        yield "has a line but no ranges"
     if ranges and feature.type != "number":
         yield "has ranges but is not a number"
     for bin in feature.bins:
         if bool(bin.values) != (bin.kind == "value") or (bin.kind != "range" and (bin.lower, bin.upper) != (None,) * 2):
             yield f"has a {bin.kind} bin with a rule of another kind"
-        if not bin.seen and bin.kind in ("value", "range"):
-            yield f"has a {bin.kind} bin that is marked as never seen"
     for value in feature.values:
         if not _is_of_type(value, feature.type):
             yield f"has the value {value!r}, which is not a usable {feature.type}"
@@ -76,10 +90,18 @@ def _range_faults(ranges: list[Bin]) -> Iterator[str]:
     if ranges and (ranges[0].lower is not None or ranges[-1].upper is not None):
         yield "has a gap: its ranges must start at -inf and end at inf"
     for left, right in pairwise(ranges):
-        if left.upper is None or right.lower is None or left.upper > right.lower:
+        if (
+            left.upper is None
+            or right.lower is None
+            or (left.upper, left.upper_closed) > (right.lower, right.lower_open)
+        ):
             yield f"has overlapping ranges, {left.label} and {right.label}"
-        elif left.upper < right.lower:
+        elif (left.upper, left.upper_closed) < (right.lower, right.lower_open):
             yield f"has a gap between {left.label} and {right.label}"
     for bin in ranges:
-        if bin.lower is not None and bin.upper is not None and bin.lower >= bin.upper:
+        if (
+            bin.lower is not None
+            and bin.upper is not None
+            and (bin.lower, bin.lower_open) >= (bin.upper, bin.upper_closed)
+        ):
             yield f"has the empty range {bin.label}"

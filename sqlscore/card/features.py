@@ -7,23 +7,28 @@ from msgspec import Meta
 from sqlscore import limits
 from sqlscore.card.record import Record
 from sqlscore.card.settings import Reason
-from sqlscore.card.values import FeatureType, Value, printed
+from sqlscore.card.values import FeatureType, InputType, Value, printed
 
 Count = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=1e150)]
-Points = Annotated[int, Meta(ge=-limits.POINTS, le=limits.POINTS)]
+_POINTS = Meta(ge=-limits.POINTS, le=limits.POINTS)
+Points = Annotated[int, _POINTS] | Annotated[float, _POINTS]
+"""Whole in a fitted card. A float stands for the decimal that it prints as, and is summed as that decimal."""
 BinKind = Literal["missing", "value", "range", "unseen"]
 Trend = Literal["rising", "falling", "peak", "valley"]
 
 
 class Bin(Record, frozen=True, kw_only=True):
-    """A range holds `lower <= x < upper`, and is open-ended where a bound is None. Counts are weighted."""
+    """A range holds `lower <= x < upper` unless its flags differ, and is open-ended where a bound is None."""
 
     kind: BinKind
     lower: int | float | None = None
+    lower_open: bool = False
     upper: int | float | None = None
+    upper_closed: bool = False
     values: tuple[Value, ...] = ()
     points: Points
     rows: Count
+    """This and the other counts are sums of weights."""
     goods: Count
     bads: Count
     woe: float
@@ -33,14 +38,14 @@ class Bin(Record, frozen=True, kw_only=True):
 
     @property
     def bad_rate(self) -> float | None:
-        return self.bads / self.rows if self.rows else None
+        return self.bads / (self.goods + self.bads) if self.goods + self.bads else None
 
     @property
     def label(self) -> str:
         """The rule in words. It is for people, and is never parsed."""
         if self.kind == "range":
-            lower = "(-inf" if self.lower is None else f"[{printed(self.lower)}"
-            return f"{lower}, {'inf' if self.upper is None else printed(self.upper)})"
+            lower = "(-inf" if self.lower is None else "[("[self.lower_open] + printed(self.lower)
+            return f"{lower}, {'inf)' if self.upper is None else printed(self.upper) + ')]'[self.upper_closed]}"
         return " | ".join(map(printed, self.values)) if self.kind == "value" else f"({self.kind})"
 
 
@@ -60,15 +65,41 @@ class NumberStyle(Record, frozen=True):
     thousands: bool = False
 
 
+class Formula(Record, frozen=True):
+    """An expression in the small, portable SQL of `sql/formulas.py`, and the types of the columns that it reads."""
+
+    sql: Annotated[str, Meta(max_length=limits.FORMULA_CHARACTERS)]
+    inputs: dict[str, InputType]
+    styles: dict[str, NumberStyle] = {}
+
+
+class Line(Record, frozen=True):
+    """Points of `slope` times another model's log-odds of bad, which are held within ±LIMIT."""
+
+    input: Literal["probability", "margin"]
+    slope: Annotated[float, Meta(ge=-1e4, le=1e4)]
+
+    LIMIT = 20
+
+
 class Feature(Record, frozen=True, kw_only=True):
     name: str
+    """The column to read, unless there is a formula."""
     type: FeatureType
+    formula: Formula | None = None
+    line: Line | None = None
+    """Replaces the points of every range that was seen. Those ranges then serve only to watch drift."""
     exact: bool = False
     style: NumberStyle | None = None
+    label: str | None = None
+    rationale: str | None = None
     trend: Trend | None = None
     iv: float | None = None
+    vif: float | None = None
     coefficient: Estimate | None = None
     reason: Reason | None = None
+    reason_baseline: Points | None = None
+    """The points against which a loss is measured, in place of the card's `reason_basis`."""
     bins: tuple[Bin, ...]
 
     def of_kind(self, kind: BinKind) -> list[Bin]:
@@ -77,6 +108,19 @@ class Feature(Record, frozen=True, kw_only=True):
     @property
     def values(self) -> list[Value]:
         return [value for bin in self.bins for value in bin.values]
+
+    @property
+    def inputs(self) -> dict[str, InputType]:
+        return self.formula.inputs if self.formula else {self.name: self.type}
+
+    def follows_line(self, bin: Bin) -> bool:
+        return self.line is not None and bin.kind == "range" and bin.seen
+
+    @property
+    def points_range(self) -> tuple[float, float]:
+        points = [bin.points for bin in self.bins if not self.follows_line(bin)]
+        points += [sign * self.line.slope * Line.LIMIT for sign in (-1, 1)] if self.line else []
+        return min(points), max(points)
 
     @property
     def mean_points(self) -> float:

@@ -24,6 +24,13 @@ class Scale(Record, frozen=True):
     def offset(self) -> float:
         return self.base_score - self.factor * math.log(self.odds)
 
+    @property
+    def meaning(self) -> str:
+        return f"{self.base_score:g} means good odds of {self.odds:g}:1, which double every {self.pdo:g} points."
+
+    def bad_probability(self, score: float) -> float:
+        return 1 / (1 + math.exp(min((score - self.offset) / self.factor, 700)))
+
     def score(self, good_odds: float) -> float:
         return self.offset + self.factor * math.log(good_odds)
 

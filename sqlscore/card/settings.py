@@ -1,5 +1,6 @@
 """Everything that decides a fit, defined once for Python, the command line and build.toml."""
 
+import datetime
 import tomllib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -45,6 +46,8 @@ class Settings(Record, frozen=True, omit_defaults=False):
     frequency_weights: bool = False
     date: str | None = None
     key: str | None = None
+    outcome_window: str | int | None = None
+    as_of: datetime.date | None = None
     features: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     monotone: bool = False

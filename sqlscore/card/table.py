@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import html
 import io
+import json
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -22,19 +23,41 @@ COLUMNS = (
     *("type", "exact", "seen", "reason_code", "reason_text"),
     *("base_score", "odds", "pdo", "reason_basis"),
 )
+RARE_COLUMNS = (
+    "cutoff",
+    "lowest_score",
+    "highest_score",
+    "reason_baseline",
+    "formula",
+    "inputs",
+    "line_of",
+    "line_slope",
+)
 FORMULA = re.compile(r" *(?:[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?$))")
 
 
 def table_rows(card: Card) -> Iterator[dict[str, Any]]:
     """Categories that share a bin share a `group`. Its counts stand on its first row only, so that they add up."""
-    scale = {name: getattr(card.scale, name) for name in ("base_score", "odds", "pdo")}
-    yield {"kind": "base", "points": card.base_points, "reason_basis": card.reason_basis, **scale}
+    base = {"kind": "base", "points": card.base_points, "reason_basis": card.reason_basis, "cutoff": card.cutoff}
+    base |= {name: getattr(card.scale, name) for name in ("base_score", "odds", "pdo") if card.scale}
+    yield base | dict(zip(("lowest_score", "highest_score"), card.clamp or (), strict=False))
     for feature in card.features:
         for group, bin in enumerate(feature.bins, 1):
             reason = bin.reason or feature.reason
-            shared = {"feature": feature.name, "kind": bin.kind, "points": bin.points, "group": group, "woe": bin.woe}
+            shared: dict[str, Any] = {
+                "feature": feature.name,
+                "kind": bin.kind,
+                "points": bin.points,
+                "group": group,
+                "woe": bin.woe,
+            }
             shared |= {"type": feature.type, "exact": feature.exact, "seen": bin.seen}
             shared |= {"reason_code": reason.code, "reason_text": reason.text} if reason else {}
+            shared |= {"reason_baseline": feature.reason_baseline}
+            if feature.formula:
+                shared |= {"formula": feature.formula.sql, "inputs": json.dumps(feature.formula.inputs)}
+            if feature.line and feature.follows_line(bin):
+                shared |= {"line_of": feature.line.input, "line_slope": feature.line.slope}
             first, *others = [*map(printed, bin.values)] or [bin.label if bin.kind == "range" else ""]
             yield shared | {"bin": first, "rows": bin.rows, "goods": bin.goods, "bads": bin.bads}
             yield from (shared | {"bin": other} for other in others)
@@ -44,16 +67,23 @@ def points_table(card: CardLike) -> pd.DataFrame:
     """Return the card's rules, one per row, as `sqlscore show --format csv` prints them."""
     import pandas as pd
 
-    table = pd.DataFrame(table_rows(as_card(card)), columns=list(COLUMNS))
+    rows = list(table_rows(as_card(card)))
+    table = pd.DataFrame(rows, columns=_columns(rows))
     return table.astype({"group": "Int64", "exact": "boolean", "seen": "boolean"})
 
 
 def to_csv(card: Card) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    writer.writerows([_cell(row.get(column)) for column in COLUMNS] for row in table_rows(card))
+    rows = list(table_rows(card))
+    columns = _columns(rows)
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
+
+
+def _columns(rows: list[dict[str, Any]]) -> list[str]:
+    return [*COLUMNS, *(name for name in RARE_COLUMNS if any(row.get(name) is not None for row in rows))]
 
 
 def _cell(value: Any) -> str:

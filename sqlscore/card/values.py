@@ -1,10 +1,21 @@
 """How the values in a card are compared and printed."""
 
+import re
 import string
-from typing import Literal
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from sqlscore.errors import SqlscoreError
 
 FeatureType = Literal["number", "text", "boolean"]
+InputType = Literal["number", "text", "boolean", "date"]
 Value = bool | int | float | str
+
+_WINDOW = r"^\s*(\d{1,4})\s*(d|days?|m|months?|y|years?)?\s*$"
+Window = Annotated[str, Meta(pattern=_WINDOW)]
 
 BLANKS = " \t\n\r"
 NO_BREAK_SPACE = "\xa0"
@@ -34,6 +45,26 @@ def printed(value: Value) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     return value if isinstance(value, str) else repr(plain_number(value))
+
+
+def exact(points: float) -> Decimal:
+    return Decimal(printed(points))
+
+
+def exact_sum(points: Iterable[float]) -> float:
+    return plain_number(float(sum(map(exact, points))))
+
+
+def decimal_places(points: float) -> int:
+    return max(-int(exact(points).as_tuple().exponent), 0)
+
+
+def parse_window(window: str | int) -> tuple[int, Literal["day", "month"]]:
+    """Read `90 days`, `12m`, `1 year` or a bare number of months."""
+    if not (parts := re.match(_WINDOW, str(window))):
+        raise SqlscoreError(f"The outcome window {window!r} should read like '12 months' or '90 days'.")
+    unit = (parts[2] or "m")[0]
+    return int(parts[1]) * (12 if unit == "y" else 1), "day" if unit == "d" else "month"
 
 
 def typed_value(value: Value, type: FeatureType) -> Value | None:

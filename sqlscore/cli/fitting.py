@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import sqlscore
-from sqlscore.cli.options import names, source_options
+from sqlscore.cli.options import names, outcome_window, source_options
 from sqlscore.cli.terminal import notice, showing_progress
 
 
@@ -23,6 +23,7 @@ from sqlscore.cli.terminal import notice, showing_progress
 @click.option("--frequency-weights", is_flag=True, default=None, help="A weight of 3 stands for three real rows.")
 @click.option("--date", metavar="COL", help="The date of each application.")
 @click.option("--key", metavar="COL", help="The column that identifies a row.")
+@outcome_window
 @click.option("--monotone", is_flag=True, default=None, help="Forbid peaks and valleys in the bad rate.")
 @click.option("--regression-rows", type=int, metavar="N", help="Past N rows, the regression uses a sample.")
 @click.option("--config", metavar="FILE", help="A TOML file of settings. Options win over it.")

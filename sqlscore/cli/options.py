@@ -38,8 +38,16 @@ source_options = together(
     click.option("--memory-limit", metavar="SIZE", help="DuckDB's memory, such as 2GB. Beyond it, it uses the disk."),
 )
 
+outcome_window = together(
+    click.option(
+        "--outcome-window", metavar="LENGTH", help="Younger rows have no outcome yet: '12 months', '90 days'."
+    ),
+    click.option("--as-of", metavar="DATE", help="The day on which outcomes were read, if not today: 2025-06-30."),
+)
+
 added_columns = together(
     click.option("--points", is_flag=True, help="Add each feature's points."),
     click.option("--reasons", type=int, default=0, metavar="N", help="Add the N main reasons for lost points."),
+    click.option("--woe", is_flag=True, help="Add each feature's weight of evidence."),
     click.option("--prefix", default="", help="Put this before the name of each added column."),
 )

@@ -39,11 +39,17 @@ def print_card(card: Card) -> None:
                 counts = figure(bin.rows, ",.0f"), figure(bin.bad_rate, ".1%"), figure(bin.woe, ".3f")
                 yield "" if place else feature.name, _label(bin), f"{bin.points:+}", *counts
 
-    scale = card.scale
-    say(
-        f"Card {card.fingerprint}: {printed(scale.base_score)} points mean good odds of {printed(scale.odds)}:1, "
-        f"which double every {printed(scale.pdo)} points.\n"
-    )
+    say(f"Card {card.fingerprint}. {card.scale.meaning if card.scale else 'It has no scale until it is calibrated.'}")
+    if card.clamp:
+        say(f"Scores are held between {card.clamp[0]} and {card.clamp[1]}.")
+    if card.cutoff is not None:
+        say(f"Scores of {card.cutoff} and above are approved.")
+    for feature in card.features:
+        if feature.formula:
+            say(f"{feature.name} = {feature.formula.sql}")
+        if line := feature.line:
+            say(f"{feature.name} gets {line.slope:.6g} points per unit of log-odds. Its ranges show their averages.")
+    say()
     print_table(["Feature", "Bin", ">Points", ">Rows", ">Bad rate", ">WOE"], lines())
     _print_dropped(card, len(card.dropped))
     _print_figures(card)
@@ -77,4 +83,5 @@ def _print_figures(card: Card) -> None:
         say(f"Left out {plural(sum(left_out.values()), 'row')}: {causes}.")
     if sample := training.regression_sample:
         say(f"The regression used a weighted sample of {plural(sample.rows, 'row')}. All counts use every row.")
-    say(f"Training AUC {training.auc:.4f}, training KS {training.ks:.4f}. Expect less on new rows.")
+    auc, ks = figure(training.auc, ".4f"), figure(training.ks, ".4f")
+    say(f"Training AUC {auc}, training KS {ks}. Expect less on new rows.")

@@ -52,7 +52,7 @@ class CellParser:
         """Stop the query at a cell that neither parses nor marks a missing value."""
         fault = call("cell_fault", cast(column.sql, "TEXT"), f"{id(self)}.{len(self._parsed)}")
         self._parsed.append((column, storage, expected))
-        return replace(column, sql=call("COALESCE", parsed, fault), storage=storage, wide=False)
+        return replace(column, sql=call("COALESCE", parsed, fault), storage=storage)
 
     def _date_order(self, column: Column) -> DateOrder:
         cell = nodes.column("cell")

@@ -112,5 +112,4 @@ class Duck(Engine):
 def _column(name: str, type_name: str) -> Column:
     kinds = [kind for form, kind in _STORAGES.items() if re.fullmatch(form, type_name, re.DOTALL)]
     storage: Storage = kinds[0] if kinds else "other"
-    wide = storage == "decimal" and int(type_name[8:].split(",")[0]) > 15
-    return Column(name, nodes.column(name), storage, type_name, wide=wide)
+    return Column(name, nodes.column(name), storage, type_name)

@@ -83,7 +83,7 @@ def _rounded(population: Population, candidate: Candidate) -> Node:
     if candidate.column.storage == "integer":
         # A small integer is its own group, which spares the logarithm. Other keys start at 10,900.
         return case([(all_of([op(_X, ">", -1000), op(_X, "<", 1000)]), x)], key)
-    return case([(op(call("ABS", x), "<", cast("Infinity", "DOUBLE")), key)], x)
+    return case([(op(call("ABS", x), "<", cast("inf", "DOUBLE")), key)], x)
 
 
 def _too_coarse(counts: NumberCounts) -> Any:

@@ -1,5 +1,6 @@
 """The steps of a fit, in order."""
 
+import datetime
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -69,6 +70,8 @@ def fit(
 
 
 def fit_rows(source: Source, settings: Settings) -> Card:
+    if settings.outcome_window is not None and settings.as_of is None:
+        settings = replace(settings, as_of=datetime.date.today())
     columns = sort_columns(source, settings)
     progress.step("Counting", source.engine.percent)
     population = find_population(columns.source, settings)
@@ -99,20 +102,21 @@ def fit_rows(source: Source, settings: Settings) -> Card:
         target=population.target,
         weight=columns.roles.get("weight"),
         date=columns.roles.get("date"),
+        frequency_weights=settings.frequency_weights,
+        outcome_window=None if settings.outcome_window is None else str(settings.outcome_window),
         key=columns.roles.get("key"),
         intercept=intercept,
         dropped=tuple(sorted([*dropped, *correlated, *wrong], key=lambda each: order[each.name])),
         settings=settings,
     )
-    scores = _training_scores(as_card(card), population, design.rows)
+    scores = _training_scores(as_card(card), population, design.rows).weighed(totals.good_worth, totals.bad_worth)
     training = Training(
         records=population.records,
         rows=count(totals.rows),
         goods=count(totals.goods),
         bads=count(totals.bads),
         effective_rows=count(totals.rows * totals.worth),
-        auc=round(scores.auc, 12),
-        ks=round(scores.ks, 12),
+        **scores.figures(),
         left_out=population.left_out,
         regression_sample=encoded.sample,
     )
@@ -168,7 +172,7 @@ def _warnings(card: Card, penalised: bool) -> tuple[str, ...]:
         )
     if penalised:
         found.append("Some bins separate goods from bads entirely, so a ridge penalty keeps the points finite.")
-    (low, high), usual = card.score_range, card.scale.range
+    (low, high), usual = card.score_range, card.scale and card.scale.range
     if usual and (low < usual[0] or high > usual[1]):
         found.append(f"Scores can run from {low} to {high}, outside the scale's usual {usual[0]} to {usual[1]}.")
     return tuple(found)

@@ -13,7 +13,7 @@ from sqlscore.errors import SqlscoreError, plural
 from sqlscore.fitting.target import find_target
 from sqlscore.sql import nodes
 from sqlscore.sql.nodes import Node, call, cast, op
-from sqlscore.sql.rules import outcome
+from sqlscore.sql.outcomes import is_mature, outcome
 from sqlscore.sql.weights import faulty_weights, weight_of, weighted
 
 
@@ -74,13 +74,31 @@ def goods_and_bads(bad: Node, weight: Node | None) -> list[Node]:
     return [weighted(weight, op(1, "-", bad)) if weight else op(weighted(None), "-", bads), bads]
 
 
+def _mature_rows(source: Source, settings: Settings) -> tuple[Source, dict[str, int]]:
+    """A young loan usually holds 0, which would count as good before it has had the time to go bad."""
+    if settings.outcome_window is None:
+        return source, {}
+    if settings.date is None:
+        raise SqlscoreError("--outcome-window needs --date, the column from which a row's age is counted.")
+    mature = is_mature(source.date(settings.date).sql, str(settings.outcome_window), settings.as_of)
+    query = nodes.select([nodes.count(), call("COUNT", nodes.case([(mature, 1)]))], source.table, source.where)
+    ((rows, old),) = source.engine.rows(query)
+    if rows and not old:
+        raise SqlscoreError(
+            f"No row is older than the outcome window of {settings.outcome_window} on {settings.as_of}."
+        )
+    return source.narrowed(mature), {"younger than the outcome window, or undated": rows - old} if old < rows else {}
+
+
 def find_population(source: Source, settings: Settings) -> Population:
     assert settings.target is not None
+    source, young = _mature_rows(source, settings)
     target, left_out = find_target(source, settings.target, settings.bad, settings.good)
     is_flag = target.type != "text" and (target.good, target.bad) == ((0,), (1,))
     bad = cast(source.column(target.column).sql, "INT") if is_flag and not left_out else outcome(target, source)
     if left_out:
         source = source.narrowed(nodes.not_null(bad))
+    left_out |= young
     weight = weight_of(settings.weight, source)
 
     sums = [weighted(weight), weighted(weight, weight)]

@@ -22,7 +22,7 @@ def drop_by_strength(feature: Feature, named: bool, settings: Settings) -> Dropp
     if len({round(bin.woe, 9) for bin in feature.bins if bin.rows}) < 2:
         return Dropped(feature.name, "weak", "is weak: no split separates goods from bads")
     auc = Distribution.of(*zip(*((bin.woe, bin.goods, bin.bads) for bin in feature.bins), strict=True)).auc
-    if auc >= LEAKING_AUC and not named:
+    if auc and auc >= LEAKING_AUC and not named:
         reason = f"all but gives the target away (AUC {auc:.3f} alone), a sign of leakage; --features overrides this"
         return Dropped(feature.name, "leakage", reason)
     return None

@@ -27,6 +27,7 @@ def score(
     points: bool = False,
     reasons: int = 0,
     prefix: str = "",
+    woe: bool = False,
     **options: Unpack[SourceOptions],
 ) -> Any:
     """Score every row with the card's SQL.
@@ -35,7 +36,7 @@ def score(
     kind, or a pandas frame for files. With `output` the rows are streamed to that file, and a `ScoreSummary` is
     returned. Values that the card never saw raise a `SqlscoreWarning`.
     """
-    loaded, added = as_card(card), Added(points, reasons, prefix)
+    loaded, added = as_card(card), Added(points, reasons, prefix, woe)
     with open_source(source, options) as rows:
         assert isinstance(rows, LocalSource)
         kept = rows.columns if keep is None else rows.chosen(keep)

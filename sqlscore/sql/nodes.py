@@ -6,7 +6,7 @@ from functools import reduce
 
 from sqlglot import exp
 
-from sqlscore.card.values import printed
+from sqlscore.card.values import exact, printed
 
 Node = exp.Expr
 Operand = Node | bool | int | float | str | None
@@ -24,6 +24,11 @@ def node(value: Operand) -> Node:
     if isinstance(value, bool):
         return exp.Boolean(this=value)
     return text(value) if isinstance(value, str) else exp.Literal(this=printed(value), is_string=False)
+
+
+def decimal(number: float) -> Node:
+    """Return a literal with no exponent, which every engine takes for an exact decimal."""
+    return exp.Literal(this=format(exact(number), "f"), is_string=False)
 
 
 def text(value: str) -> Node:
@@ -138,6 +143,17 @@ def over(aggregate: Node, partition: Sequence[Node] = (), order: Node | None = N
     """With an order, which must have no ties or NULLs, an aggregate runs from the first row to the current one."""
     ordering = exp.Order(expressions=[order]) if order else None
     return exp.Window(this=aggregate, partition_by=list(partition), order=ordering, over="OVER")
+
+
+def values(rows: Iterable[Iterable[Operand]], alias: str, columns: Sequence[str]) -> Node:
+    tuples = [exp.Tuple(expressions=[node(value) for value in row]) for row in rows]
+    return exp.Values(expressions=tuples, alias=exp.TableAlias(this=name(alias), columns=[*map(name, columns)]))
+
+
+def joined(query: exp.Select, table: Node, on: Node | None = None, side: str | None = None) -> exp.Select:
+    """Join a table: inner, `LEFT`, or with no condition a cross join."""
+    query.append("joins", exp.Join(this=table, on=on, side=side, kind=None if on else "CROSS"))
+    return query
 
 
 def select(

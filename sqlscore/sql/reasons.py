@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from sqlscore import limits
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
+from sqlscore.card.values import decimal_places, exact
+from sqlscore.errors import SqlscoreError
 from sqlscore.sql.nodes import Node, call, case, cast, op, switch, total
 from sqlscore.sql.rules import Rules
 from sqlscore.sql.steps import Steps
-
-# Losses are whole numbers of this fraction of a point, so that every engine ranks them alike.
-_PARTS = 10_000
 
 
 def reason_codes(card: Card) -> list[str]:
@@ -23,6 +23,8 @@ def reason_texts(card: Card) -> dict[str, str]:
 
 
 def baseline_points(card: Card, feature: Feature) -> float:
+    if feature.reason_baseline is not None:
+        return feature.reason_baseline
     if card.reason_basis == "average":
         return round(feature.mean_points, 4)
     return max(bin.points for bin in feature.bins if bin.seen or all(not other.seen for other in feature.bins))
@@ -35,11 +37,18 @@ def add_reasons(
 
     Each reason gets one integer, its loss and then its place in the card, so that GREATEST both ranks and breaks ties.
     """
+    if any(feature.line for feature in card.features):
+        raise SqlscoreError(
+            "A card that calibrates another model's output has no reasons to give. Leave out --reasons."
+        )
+    # Losses are whole numbers of this fraction of a point, so that every engine ranks them alike.
+    baselines = [baseline_points(card, feature) for feature in card.features]
+    parts = 10 ** min(max(card.decimals, *map(decimal_places, baselines)), limits.DECIMALS)
     codes = reason_codes(card)
     size = len(codes)
     losses: dict[str, list[Node]] = {code: [] for code in codes}
-    for feature_rules, feature_points in zip(rules, points, strict=True):
-        for code, loss in _losses(card, feature_rules, feature_points).items():
+    for feature_rules, feature_points, baseline in zip(rules, points, baselines, strict=True):
+        for code, loss in _losses(feature_rules, feature_points, round(exact(baseline) * parts), parts).items():
             losses[code].append(loss)
     places = {code: size - 1 - position for position, code in enumerate(codes)}
     keys = [
@@ -63,18 +72,16 @@ def add_reasons(
     return [(decoded(key, names), decoded(key, texts)) for key in ranked] + [nothing] * (count - len(ranked))
 
 
-def _losses(card: Card, rules: Rules, points: Node) -> dict[str, Node]:
+def _losses(rules: Rules, points: Node, baseline: int, parts: int) -> dict[str, Node]:
     feature = rules.feature
-    parts = _PARTS if card.reason_basis == "average" else 1
-    baseline = round(baseline_points(card, feature) * parts)
     codes = list(dict.fromkeys(feature.reason_of(bin).code for bin in feature.bins))
-    if len(codes) == 1:
+    if len(codes) == 1 and not any(decimal_places(bin.points) for bin in feature.bins):
         scaled = cast(points, "BIGINT") if parts == 1 else op(cast(points, "BIGINT"), "*", parts)
         return {codes[0]: op(baseline, "-", scaled)}
 
     def loss(code: str) -> Node:
         def of_bin(bin: Bin) -> int:
-            return baseline - bin.points * parts if feature.reason_of(bin).code == code else 0
+            return baseline - int(exact(bin.points) * parts) if feature.reason_of(bin).code == code else 0
 
         return cast(rules.lookup(of_bin), "BIGINT")
 

@@ -45,14 +45,10 @@ class Column:
     """The source declares that the values are codes, even if they are numbers."""
     unnamed: bool = False
     style: NumberStyle | None = None
-    wide: bool = False
-    """A decimal whose cast can miss the nearest double, and so cross a cut, unless it goes by way of text."""
 
     @property
     def double(self) -> Node:
-        if self.storage == "double":
-            return self.sql
-        return cast(cast(self.sql, "TEXT") if self.wide else self.sql, "DOUBLE")
+        return self.sql if self.storage == "double" else cast(self.sql, "DOUBLE")
 
 
 @dataclass(frozen=True)

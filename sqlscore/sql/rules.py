@@ -1,14 +1,15 @@
 """One feature's bins as a CASE expression. Every score, code and count is matched here."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from itertools import pairwise
 
-from sqlscore.card.features import Bin, Feature
-from sqlscore.card.model import Target
+from sqlscore.card.features import Bin, Feature, Line
 from sqlscore.card.values import fold
+from sqlscore.errors import SqlscoreError
 from sqlscore.sql.dialects import Dialect
-from sqlscore.sql.nodes import Node, Operand, any_of, case, is_in, is_null, node, op
-from sqlscore.sql.relation import Column, Need, Relation
+from sqlscore.sql.formulas import compile_formula
+from sqlscore.sql.nodes import Node, Operand, any_of, call, case, decimal, is_in, is_null, node, op
+from sqlscore.sql.relation import Column, Need
 from sqlscore.sql.steps import Steps
 
 
@@ -32,7 +33,7 @@ class Rules:
             self._is_double = not (whole and column.storage == "integer")
             if self._is_double:
                 value, costly = column.double, column.storage in ("decimal", "unknown")
-        self.value = steps.add(feature.name, value, once=costly) if steps else value
+        self.value = steps.add(feature.name, value, once=costly or bool(feature.formula)) if steps else value
 
     def lookup(self, result: Callable[[Bin], Operand]) -> Node:
         """Return `result` of the bin into which a row falls."""
@@ -43,7 +44,27 @@ class Rules:
         return case(branches, result(last))
 
     def points(self) -> Node:
-        return self.lookup(lambda bin: bin.points)
+        line = self.feature.line
+        if line is None:
+            return self.lookup(lambda bin: decimal(bin.points))
+        double, value = self.dialect.double, self.value
+        if line.input == "probability":
+            # Held off 0 and 1 first, which have no log-odds.
+            value = call("GREATEST", call("LEAST", value, double(1 - 1e-12)), double(1e-12))
+            value = call("LN", op(value, "/", op(1, "-", value)))
+        sloped = op(call("GREATEST", call("LEAST", value, Line.LIMIT), -Line.LIMIT), "*", double(line.slope))
+        return self._merged(lambda bin: None if self.feature.follows_line(bin) else bin.points, sloped)
+
+    def _merged(self, result: Callable[[Bin], Operand], otherwise: Operand) -> Node:
+        """Like `lookup`, but neighbouring ranges with one result share a branch, and None stands for `otherwise`."""
+        ranges = self.feature.of_kind("range")
+        ends = [bin for bin, following in pairwise(ranges) if result(bin) != result(following)]
+        tests = [*self._listed(), *((self._below(bin), bin) for bin in ends)]
+        last = ranges[-1] if ranges else self.feature.of_kind("unseen")[0]
+        *results, rest = (
+            otherwise if (found := result(bin)) is None else found for bin in [*(b for _, b in tests), last]
+        )
+        return case(zip((test for test, _ in tests), results, strict=True), rest)
 
     def code(self, unit: int = 1) -> Node:
         """Return the position of the row's bin among the feature's bins, times `unit`."""
@@ -53,6 +74,8 @@ class Rules:
     def never_seen(self) -> Node | None:
         """Return whether the row needs a fallback that no training row did, or None if none can."""
         unseen = {bin.kind for bin in self.feature.bins if not bin.seen}
+        if unseen - {"missing", "unseen"}:
+            return self._merged(lambda bin: not bin.seen, None)
         if "unseen" not in unseen:
             return self._missing() if unseen else None
         values = self.feature.values
@@ -90,7 +113,7 @@ class Rules:
 
     def _below(self, bin: Bin) -> Node:
         assert bin.upper is not None
-        return op(self.value, "<", self._literal(bin.upper))
+        return op(self.value, "<=" if bin.upper_closed else "<", self._literal(bin.upper))
 
     def _literal(self, number: float) -> Node:
         if self._is_boolean:
@@ -99,16 +122,16 @@ class Rules:
 
 
 def bind(features: Sequence[Feature], steps: Steps) -> list[Rules]:
-    needs = [Need(feature.name, feature.type, feature.values, feature.style) for feature in features]
-    columns = steps.relation.read(needs)
-    return [Rules(feature, column, steps.dialect, steps) for feature, column in zip(features, columns, strict=True)]
-
-
-def outcome(target: Target, relation: Relation) -> Node:
-    """Return 1 for a bad row, 0 for a good one and NULL for any other."""
-    line = partial(Bin, points=0, rows=0, goods=0, bads=0, woe=0)
-    good, bad = line(kind="value", values=target.good), line(kind="value", values=target.bad)
-    bins = (good, bad, line(kind="missing"), line(kind="unseen"))
-    (column,) = relation.read([Need(target.column, target.type, target.good + target.bad)])
-    rules = Rules(Feature(name=target.column, type=target.type, bins=bins), column, relation.dialect)
-    return rules.lookup(lambda bin: int(bin is bad) if bin.kind == "value" else None)
+    relation = steps.relation
+    needs = {each.name: Need(each.name, each.type, each.values, each.style) for each in features}
+    plain = [feature.name for feature in features if not feature.formula]
+    columns = dict(zip(plain, relation.read([needs[name] for name in plain]), strict=True))
+    for feature in features:
+        if feature.formula:
+            derived = compile_formula(feature.formula, relation, feature.name)
+            if derived.type_name != feature.type:
+                raise SqlscoreError(
+                    f"The formula of {feature.name!r} gives a {derived.type_name}, not a {feature.type}."
+                )
+            columns[feature.name] = derived
+    return [Rules(feature, columns[feature.name], steps.dialect, steps) for feature in features]

@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sql.dialects import Dialect
-from sqlscore.sql.nodes import Node, call, cast, op, total
+from sqlscore.sql.nodes import Node, any_of, call, case, cast, decimal, op, total
 from sqlscore.sql.reasons import add_reasons, reason_texts
 from sqlscore.sql.relation import Column, Relation, name_key
 from sqlscore.sql.rules import Rules, bind
@@ -24,6 +24,7 @@ class Added:
     points: bool = False
     reasons: int = 0
     prefix: str = ""
+    woe: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.reasons <= MOST_REASONS:
@@ -52,8 +53,17 @@ def compile_scores(card: Card, relation: Relation, keep: Sequence[Column], added
     points, score = add_score(card, rules, steps, reuse_points=added.points or added.reasons > 0)
 
     columns = {"score": score, "probability": probability(card, score, relation.dialect)}
+    flags = {each.feature.name: flag for each in rules if (flag := each.never_seen())}
+    if card.cutoff is not None:
+        columns["decision"] = decision(card.cutoff, score, list(flags.values()), relation.dialect)
     if added.points:
-        columns |= {f"points_{feature.name}": value for feature, value in zip(card.features, points, strict=True)}
+        shown = points if card.has_whole_scores else [cast(each, "DOUBLE") for each in points]
+        columns |= {f"points_{feature.name}": value for feature, value in zip(card.features, shown, strict=True)}
+    if added.woe:
+        for each in rules:
+            columns[f"woe_{each.feature.name}"] = cast(
+                each.lookup(lambda bin: relation.dialect.double(bin.woe)), "DOUBLE"
+            )
     if added.reasons:
         reasons = add_reasons(card, rules, points, added.reasons, steps)
         columns |= {f"reason_{rank}": code for rank, (code, _) in enumerate(reasons, 1)}
@@ -61,7 +71,6 @@ def compile_scores(card: Card, relation: Relation, keep: Sequence[Column], added
             columns |= {f"reason_{rank}_text": text for rank, (_, text) in enumerate(reasons, 1)}
     columns = {shortened(added.prefix + name, relation.dialect.name_bytes): value for name, value in columns.items()}
     refuse_clashes(list(kept), list(columns))
-    flags = {each.feature.name: flag for each in rules if (flag := each.never_seen())}
     return Scores(steps, kept, columns, flags)
 
 
@@ -69,14 +78,34 @@ def add_score(card: Card, rules: Sequence[Rules], steps: Steps, reuse_points: bo
     """Add the steps for each feature's points and for their sum."""
     points = [steps.add(f"points_{each.feature.name}", each.points(), once=reuse_points) for each in rules]
     steps.close("points")
-    score = steps.add("score", total([card.base_points, *points]), once=not reuse_points)
+    score = steps.add("score", summed(card, points), once=not reuse_points)
     steps.close("score")
     return points, score
+
+
+def summed(card: Card, points: Sequence[Node]) -> Node:
+    """Fractional points are added as exact decimals, and only their sum becomes a double."""
+    score = total([decimal(card.base_points), *points])
+    if card.clamp:
+        score = call("LEAST", call("GREATEST", score, decimal(card.clamp[0])), decimal(card.clamp[1]))
+    return score if card.has_whole_scores else cast(score, "DOUBLE")
+
+
+def at_least(score: Node, bound: float, dialect: Dialect) -> Node:
+    return op(score, ">=", bound if bound == int(bound) and abs(bound) < 2**53 else dialect.double(bound))
+
+
+def decision(cutoff: float, score: Node, never_seen: Sequence[Node], dialect: Dialect) -> Node:
+    """A row with a value that the card never saw is referred, so that a broken data feed approves nobody."""
+    referred = [(any_of(never_seen), "refer")] if never_seen else []
+    return cast(case([*referred, (at_least(score, cutoff, dialect), "approve")], "decline"), "TEXT")
 
 
 def probability(card: Card, score: Node, dialect: Dialect) -> Node:
     """Return the probability of bad that a score stands for."""
     scale = card.scale
+    if scale is None:
+        return cast(None, "DOUBLE")
     log_odds = op(op(cast(score, "DOUBLE"), "-", dialect.double(scale.offset)), "/", dialect.double(scale.factor))
     if max(abs(extreme - scale.offset) for extreme in card.score_range) > 700 * scale.factor:
         log_odds = call("GREATEST", -700, call("LEAST", 700, log_odds))  # Postgres raises on overflow
@@ -86,7 +115,7 @@ def probability(card: Card, score: Node, dialect: Dialect) -> Node:
 def default_keep(card: Card, relation: Relation) -> list[str]:
     """A view passes on the card's key, date and inputs. `*` would be frozen, and could expose more than was meant."""
     roles = [name for name in (card.key, card.date) if name and relation.has(name)]
-    return list(dict.fromkeys([*roles, *(feature.name for feature in card.features)]))
+    return list(dict.fromkeys([*roles, *card.inputs]))
 
 
 def refuse_clashes(kept: Sequence[str], added: Sequence[str]) -> None:

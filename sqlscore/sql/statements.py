@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.card.values import printed
 from sqlscore.sql.dialects import dialect_named
 from sqlscore.sql.relation import NamedTable
 from sqlscore.sql.scores import Added, compile_scores, default_keep
@@ -20,6 +19,7 @@ def to_sql(
     points: bool = False,
     reasons: int = 0,
     prefix: str = "",
+    woe: bool = False,
     exact_names: bool = False,
 ) -> str:
     """Return the statement that scores `table`, or with `view` the one that creates a view of it.
@@ -29,7 +29,7 @@ def to_sql(
     card = as_card(card)
     relation = NamedTable(dialect_named(dialect), table, exact_names)
     kept = relation.chosen(default_keep(card, relation) if keep is None else keep)
-    query = compile_scores(card, relation, kept, Added(points, reasons, prefix)).query()
+    query = compile_scores(card, relation, kept, Added(points, reasons, prefix, woe)).query()
     sql = relation.dialect.render(query, pretty=True)
     return f"{header(card)}\n{sql};\n"
 
@@ -37,9 +37,7 @@ def to_sql(
 def header(card: Card) -> str:
     """Holds numbers only, so that no text of a user's can end the comment."""
     low, high = card.score_range
-    scale = card.scale
     return (
         f"-- sqlscore card {card.fingerprint}. Generated: change the card, not this statement.\n"
-        f"-- Scores run from {low} to {high}, and higher is safer. {printed(scale.base_score)} means good odds of "
-        f"{printed(scale.odds)}:1, which double every {printed(scale.pdo)} points."
-    )
+        f"-- Scores run from {low:g} to {high:g}, and higher is safer. {card.scale.meaning if card.scale else ''}"
+    ).rstrip()

@@ -56,7 +56,7 @@ class Steps:
 
     def define(self, title: str, query: exp.Query) -> Node:
         """Add any query as a step, and return the table by which to read it."""
-        self._steps.append((self.relation.spelled(f"sqlscore_{title}"), query))
+        self._steps.append((self._free(self.relation.spelled(f"sqlscore_{title}")), query))
         return self.last
 
     @property

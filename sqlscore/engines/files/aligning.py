@@ -51,11 +51,11 @@ def _unified(files: Sequence[Path], versions: Sequence[Column]) -> tuple[Column,
     typed = [version for version in versions if version.storage != "null"] or versions
     storages = {version.storage for version in typed}
     if len(storages) == 1 and (storages != {"other"} or len({version.type_name for version in typed}) == 1):
-        return max(typed, key=lambda version: version.wide), [version.sql for version in versions]
+        return typed[0], [version.sql for version in versions]
     if storages <= {*NUMBERS}:
-        return replace(typed[0], storage="double", wide=False), [version.double for version in versions]
+        return replace(typed[0], storage="double"), [version.double for version in versions]
     if "cell" in storages:
-        return replace(typed[0], storage="cell", wide=False), [nodes.cast(version.sql, "TEXT") for version in versions]
+        return replace(typed[0], storage="cell"), [nodes.cast(version.sql, "TEXT") for version in versions]
     types = {version.type_name: file for file, version in zip(files, versions, strict=True)}
     found = listing(f"{type_name} in {file}" for type_name, file in types.items())
     raise SqlscoreError(f"The column {typed[0].name!r} has different types: {found}.")
