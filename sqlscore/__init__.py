@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from sqlscore.errors import SqlscoreWarning as SqlscoreWarning
     from sqlscore.fitting.pipeline import fit as fit
     from sqlscore.scoring.batch import score as score
+    from sqlscore.scoring.proof import verify as verify
+    from sqlscore.scoring.views import deploy as deploy
     from sqlscore.sql.statements import to_sql as to_sql
 
 # Each name is imported at its first use, so that a command loads only what it needs.
@@ -22,11 +24,13 @@ _HOMES = {
     "Settings": "card.settings",
     "SqlscoreError": "errors",
     "SqlscoreWarning": "errors",
+    "deploy": "scoring.views",
     "fit": "fitting.pipeline",
     "load": "card.storage",
     "points_table": "card.table",
     "score": "scoring.batch",
     "to_sql": "sql.statements",
+    "verify": "scoring.proof",
 }
 __all__ = list(_HOMES)
 

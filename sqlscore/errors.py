@@ -1,14 +1,30 @@
 """The exceptions and warnings that users meet, and the wording that they share."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 
 
 class SqlscoreError(Exception):
     """The input or the call is wrong. The message names the cause and the way out."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))
+
 
 class SqlscoreWarning(UserWarning):
     """The result is complete, but something in the data deserves a look."""
+
+
+def redacted(text: str) -> str:
+    """Hide the password of any URL, wherever a user has typed it."""
+    text = re.sub(r"(\w:/+[^\s:/@]*:)\S*@", r"\1***@", text)
+    return re.sub(r"(?i)\b(password|pwd|passphrase|token)=[^\s&;]+", r"\1=***", text)
+
+
+def check_names(options: Iterable[str], known: Collection[str]) -> None:
+    for name in options:
+        if name not in known:
+            raise SqlscoreError(f"There is no option {name!r}.{suggestion(name, known)}")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -3,6 +3,8 @@ import os
 import pytest
 from helpers import EXAMPLES, make_loans
 from hypothesis import HealthCheck, settings
+from postgres_server import binaries, running_server
+from warehouses import DuckWarehouse, PostgresWarehouse
 
 import sqlscore
 
@@ -35,3 +37,30 @@ def folder(tmp_path, monkeypatch, card):
     card.save("card.json")
     (tmp_path / "loans.csv").write_bytes((EXAMPLES / "loans.csv").read_bytes())
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if binaries() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    with running_server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """An empty database of its own."""
+    name = f"test_{os.urandom(4).hex()}"
+    PostgresWarehouse(f"{postgres_server}/postgres").run(f"CREATE DATABASE {name}")
+    yield PostgresWarehouse(f"{postgres_server}/{name}")
+    PostgresWarehouse(f"{postgres_server}/postgres").run(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def duck(tmp_path):
+    return DuckWarehouse(tmp_path / "bank.duckdb")
+
+
+@pytest.fixture(params=["duck", "postgres"])
+def engine(request):
+    return request.getfixturevalue(request.param)

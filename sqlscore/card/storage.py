@@ -34,6 +34,11 @@ def as_card(card: CardLike) -> Card:
     return _checked(msgspec.to_builtins(card), "The card is wrong") if isinstance(card, Card) else load(card)
 
 
+def card_files(*cards: CardLike | None) -> list[StrPath]:
+    """Return the paths among these cards, which no output may overwrite."""
+    return [card for card in cards if card is not None and not isinstance(card, Card)]
+
+
 def save(card: Card, path: StrPath) -> None:
     write_text(path, _layout(msgspec.to_builtins(as_card(card))) + "\n")
 

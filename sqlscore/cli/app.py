@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from sqlscore.cli.terminal import notice
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, suggestion
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, redacted, suggestion
 
 # In the order of a card's life. Each command is the function `<name>_command` of its module.
 COMMANDS = {
@@ -17,6 +17,8 @@ COMMANDS = {
     "show": "cards",
     "score": "scoring",
     "sql": "scoring",
+    "deploy": "warehouse",
+    "verify": "warehouse",
 }
 
 
@@ -40,6 +42,8 @@ class App(click.Group):
                     sys.stdout.flush()
                     for warning in caught:
                         notice(f"Warning: {warning.message}")
+        except click.UsageError as error:
+            raise click.UsageError(redacted(error.format_message()), error.ctx) from None
         except SqlscoreError as error:
             notice(f"Error: {error}")
             ctx.exit(2)

@@ -1,10 +1,14 @@
 """Options that several commands share."""
 
 import csv
+import functools
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -28,7 +32,27 @@ def names(*declarations: str, help: str) -> Callable[[Command], Command]:
     return click.option(*declarations, metavar="A,B", multiple=True, callback=split, help=help)
 
 
+def database(required: bool) -> Callable[[Command], Command]:
+    help = "A SQLAlchemy URL or a .duckdb file. SQLSCORE_DB sets it too."
+    return click.option("--db", metavar="URL", envvar="SQLSCORE_DB", required=required, help=help)
+
+
+def files_before_environment(command: Callable[..., Any]) -> Callable[..., Any]:
+    """With SQLSCORE_DB set, a source that is plainly a file is still read as one."""
+
+    @functools.wraps(command)
+    def call(**options: Any) -> Any:
+        if click.get_current_context().get_parameter_source("db") is ParameterSource.ENVIRONMENT:
+            source = options.get("source") or options["paths"][-1]
+            if Path(source).is_file() or re.search(r"[/*]|\.(parquet|csv|tsv|jsonl|xlsx|gz)$", source):
+                options["db"] = None
+        return command(**options)
+
+    return call
+
+
 source_options = together(
+    database(required=False),
     click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition."),
     click.option("--encoding", metavar="NAME", help="The encoding of a text file, if it is not UTF-8."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
@@ -36,6 +60,7 @@ source_options = together(
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Whether day or month comes first."),
     click.option("--threads", type=click.IntRange(1, 1024), metavar="N", help="DuckDB's threads."),
     click.option("--memory-limit", metavar="SIZE", help="DuckDB's memory, such as 2GB. Beyond it, it uses the disk."),
+    files_before_environment,
 )
 
 outcome_window = together(
@@ -44,6 +69,17 @@ outcome_window = together(
     ),
     click.option("--as-of", metavar="DATE", help="The day on which outcomes were read, if not today: 2025-06-30."),
 )
+
+watch_options = together(
+    click.option("--date", metavar="COL", help="The date column, if not the card's. '' for none."),
+    click.option("--period", type=click.Choice(["day", "week", "month", "quarter", "year"]), help="month by default."),
+    click.option("--weight", metavar="COL", help="The weight column, if not the card's. '' for none."),
+    outcome_window,
+    click.option("--outcomes", metavar="TABLE", help="Take outcomes from this table or file, joined on the key."),
+    click.option("--key", metavar="COL", help="The column that identifies a row, if not the card's."),
+)
+
+view_columns = names("--keep", help="Pass on these columns, not the card's key, date and inputs.")
 
 added_columns = together(
     click.option("--points", is_flag=True, help="Add each feature's points."),

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import sqlscore
-from sqlscore.cli.options import added_columns, names, source_options
+from sqlscore.cli.options import added_columns, names, source_options, view_columns, watch_options
 from sqlscore.cli.terminal import notice, showing_progress
 from sqlscore.errors import plural
 
@@ -13,19 +13,24 @@ from sqlscore.errors import plural
 @click.command("score")
 @click.argument("card")
 @click.argument("source")
-@click.option("-o", "--output", required=True, metavar="FILE", help="A .parquet, .csv or .jsonl file to write.")
+@click.option("-o", "--output", metavar="FILE", help="A .parquet, .csv or .jsonl file to write.")
+@click.option("--into", metavar="TABLE", help="With --db, write this table in place of a file.")
+@click.option("--replace", is_flag=True, help="Overwrite the table if it exists.")
+@click.option("--append", is_flag=True, help="Add to the table if it exists.")
 @names("--keep", help="Pass on only these columns, not all.")
 @added_columns
 @source_options
-def score_command(card: str, source: str, output: str, **options: Any) -> None:
+def score_command(card: str, source: str, output: str | None, **options: Any) -> None:
     """Score every row of a source.
 
     \b
     sqlscore score card.json applicants.csv -o scores.csv --keep id --reasons 4
     """
+    if not (output or options["into"]):
+        raise click.UsageError("Name a file to write with -o, or a table with --into.")
     with showing_progress():
         summary = sqlscore.score(card, source, output, **options)
-    notice(f"Scored {plural(summary.rows, 'row')} to {output}.")
+    notice(f"Scored {plural(summary.rows, 'row')} to {output or options['into']}.")
 
 
 @click.command("sql")
@@ -33,8 +38,10 @@ def score_command(card: str, source: str, output: str, **options: Any) -> None:
 @click.option("--dialect", default="duckdb", show_default=True, metavar="D", help="duckdb, postgres or snowflake.")
 @click.option("--from", "table", default="applicants", show_default=True, metavar="TABLE", help="The table to read.")
 @click.option("--view", metavar="NAME", help="Print a statement that creates this view.")
-@names("--keep", help="Pass on these columns, not the card's key, date and inputs.")
+@click.option("--query", default="scores", metavar="Q", help="scores (the default), bands, psi, drift or performance.")
+@view_columns
 @added_columns
+@watch_options
 @click.option("--exact-names", is_flag=True, help="Keep the case of names, for a table made with quoted ones.")
 def sql_command(card: str, **options: Any) -> None:
     """Print a card as SQL.

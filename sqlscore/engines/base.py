@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sqlscore import limits
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.dialects import Dialect
-from sqlscore.sql.nodes import Node
+from sqlscore.sql.nodes import FAULT_PREFIX, Node
 from sqlscore.sql.relation import Column, Relation
 
 if TYPE_CHECKING:
@@ -31,6 +32,13 @@ class Engine(ABC):
     @abstractmethod
     def arrays(self, query: Node) -> list[NDArray[np.generic]]:
         """Return each column of a result that holds only numbers and no NULL."""
+
+    def batches(self, query: Node) -> Iterator[Sequence[Sequence[Any]]]:
+        """Yield the rows of a large result, some at a time."""
+        yield self.rows(query)
+
+    @abstractmethod
+    def commit(self) -> None: ...
 
     def percent(self) -> float:
         """Return how far the running query is, or a negative number."""
@@ -56,6 +64,12 @@ class Source(Relation):
         `texts` and `numbers` name the columns whose type the user has settled.
         """
         return self
+
+
+def stated_fault(error: str) -> str | None:
+    """Return the message of a guard that sqlscore wrote into the query, if that is what stopped it."""
+    fault = re.search(rf"{FAULT_PREFIX}([^'\"]+\.)['\"]", error.splitlines()[0] if error else "")
+    return fault[1] if fault else None
 
 
 def check_width(columns: int, description: str) -> None:

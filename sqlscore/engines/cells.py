@@ -88,5 +88,7 @@ MACROS = f"""
         WHEN regexp_full_match(dashed, '(19|20)\\d{{6}}(-0)?') THEN try_strptime(dashed[:8], '%Y%m%d')
         WHEN regexp_matches(dashed, '\\d{{4}}') THEN try_strptime(dashed, {_listed(_DATE_FORMATS)})
         ELSE try_strptime(dashed, ['%b-%y', '%d-%b-%y']) END AS DATE);
-    CREATE TEMP MACRO cell_date(cell, day_and_month) AS cell_parsed_date(cell_dashed(cell), day_and_month);
+    CREATE TEMP MACRO cell_date(cell, day_and_month) AS CASE
+        WHEN cell LIKE '____-__-__' THEN TRY_CAST(cell AS DATE)
+        ELSE cell_parsed_date(cell_dashed(cell), day_and_month) END;
 """

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 from sqlglot import exp
 
-from sqlscore.engines.base import Engine
+from sqlscore.engines.base import Engine, stated_fault
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import DUCKDB
 from sqlscore.sql.nodes import Node
-from sqlscore.sql.relation import Column, Storage
+from sqlscore.sql.relation import Column, Storage, storage_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -83,10 +82,13 @@ class Duck(Engine):
 
     def describe(self, table: Node) -> list[Column]:
         described = self.rows(f"DESCRIBE {self.sql(nodes.select([exp.Star()], table))}")
-        return [_column(name, type_name) for name, type_name, *_ in described]
+        return [Column(name, nodes.column(name), storage_of(type, _STORAGES), type) for name, type, *_ in described]
 
     def percent(self) -> float:
         return float(self.connection.query_progress())
+
+    def commit(self) -> None:
+        self.rows("COMMIT")
 
     def close(self) -> None:
         self.connection.close()
@@ -106,10 +108,4 @@ class Duck(Engine):
                 explained = next(filter(None, (explain(str(error)) for explain in explainers)), None)
             finally:
                 self.explainers = explainers
-            raise explained or SqlscoreError(str(error).split("\n\n")[0]) from error
-
-
-def _column(name: str, type_name: str) -> Column:
-    kinds = [kind for form, kind in _STORAGES.items() if re.fullmatch(form, type_name, re.DOTALL)]
-    storage: Storage = kinds[0] if kinds else "other"
-    return Column(name, nodes.column(name), storage, type_name)
+            raise explained or SqlscoreError(stated_fault(str(error)) or str(error).split("\n\n")[0]) from error

@@ -36,18 +36,19 @@ class FrameSource(LocalSource):
             )
         # Positions serve as names, since DuckDB would merge names that differ only in case.
         numbered = {f"c{place}": _scannable(array) for place, array in enumerate(arrays)}
-        duck.connection.register("frame", pa.table({**numbered, "row": np.arange(len(self.frame))}))
-        *described, self.row_number = duck.describe(nodes.table("frame"))
+        name = f"frame_{id(self)}"
+        duck.connection.register(name, pa.table({**numbered, "row": np.arange(len(self.frame))}))
+        *described, self.row_number = duck.describe(nodes.table(name))
         columns = [
             replace(
                 column,
-                name=name,
+                name=title,
                 storage="cell" if place in mixed else column.storage,
                 categorical=pa.types.is_dictionary(array.type),
             )
-            for place, (column, name, array) in enumerate(zip(described, names, arrays, strict=True))
+            for place, (column, title, array) in enumerate(zip(described, names, arrays, strict=True))
         ]
-        super().__init__(duck, nodes.table("frame"), columns, "The frame", options)
+        super().__init__(duck, nodes.table(name), columns, "The frame", options)
 
     def extended(self, keep: Sequence[Column], rows: pa.ChunkedArray, added: pa.Table) -> Any:
         """Return the kept columns untouched, on their own index, followed by the added ones."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, TypedDict
 
-from sqlscore.errors import SqlscoreError, listing, suggestion
+from sqlscore.errors import SqlscoreError, check_names, listing
 
 Mark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
@@ -25,8 +25,7 @@ CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy")}
 
 
 def check_options(options: Mapping[str, Any]) -> None:
+    check_names(options, SourceOptions.__annotations__)
     for name, value in options.items():
-        if name not in SourceOptions.__annotations__:
-            raise SqlscoreError(f"There is no option {name!r}.{suggestion(name, SourceOptions.__annotations__)}")
         if value is not None and name in CHOICES and value not in CHOICES[name]:
             raise SqlscoreError(f"The option {name} is one of {listing(map(repr, CHOICES[name]))}, not {value!r}.")

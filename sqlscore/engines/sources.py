@@ -7,16 +7,44 @@ from typing import Any
 
 from sqlscore.engines.base import Source
 from sqlscore.engines.duck import Duck
+from sqlscore.engines.local import LocalSource
 from sqlscore.engines.options import SourceOptions, check_options
+from sqlscore.errors import SqlscoreError
 
 
 @contextmanager
-def open_source(source: Any, options: SourceOptions) -> Iterator[Source]:
+def open_source(source: Any, options: SourceOptions, write: bool = False) -> Iterator[Source]:
     check_options(options)
-    with closing(Duck(threads=options.get("threads"), memory_limit=options.get("memory_limit"))) as duck:
-        opened = _local(source, duck, options)
-        opened.filter(options.get("where"))
-        yield opened
+    if options.get("db") is None:
+        with closing(local_duck(options)) as duck:
+            yield _local(source, duck, options).filtered(options.get("where"))
+        return
+    from sqlscore.engines.databases.connecting import connect
+
+    with connect(options["db"], options, write) as catalog:
+        yield catalog.source(_table_name(source)).filtered(options.get("where"))
+
+
+def open_beside(first: Source, source: Any) -> Source:
+    """Open a second source on the engine of the first, so that one query can read both."""
+    if isinstance(first, LocalSource):
+        return _local(source, first.engine, {**first.options, "sheet": None})
+    from sqlscore.engines.databases.catalog import TableSource
+
+    assert isinstance(first, TableSource)
+    return first.catalog.source(_table_name(source))
+
+
+def local_duck(options: SourceOptions) -> Duck:
+    return Duck(threads=options.get("threads"), memory_limit=options.get("memory_limit"))
+
+
+def _table_name(source: Any) -> str:
+    if not isinstance(source, str):
+        raise SqlscoreError(
+            f"With a database, the source is the name of a table or view, not a {type(source).__name__}."
+        )
+    return source
 
 
 def _local(source: Any, duck: Duck, options: SourceOptions) -> Source:

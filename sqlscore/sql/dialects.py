@@ -27,7 +27,14 @@ class Dialect:
     """Keeps a computed column from being computed again for each reference to it."""
     unquoted: Callable[[str], str] = str
     """The spelling under which the engine stores a name that was written without quotes."""
+    ignores_case: bool = False
     name_bytes: int = 255
+    view_options: str = ""
+    row_level_view_options: str = ""
+
+    def create_view(self, view: Node, query: str, row_level: bool) -> str:
+        options = (row_level and self.row_level_view_options) or self.view_options
+        return f"CREATE OR REPLACE VIEW {self.render(view)}{options} AS\n{query}"
 
     def render(self, query: Node, pretty: bool = False) -> str:
         # Trees share nodes and the generator may edit them, so it works on its own copy.
@@ -87,6 +94,7 @@ DUCKDB = Dialect(
     is_one_of=lambda value, texts: (
         is_in(value, texts) if len(texts) < 4 else op(call("LIST_POSITION", array(texts), value), ">", 0)
     ),
+    ignores_case=True,
     name_bytes=2**16,
 )
 
@@ -101,6 +109,8 @@ POSTGRES = Dialect(
     once=lambda value: call("UNNEST", array([value])),
     unquoted=str.lower,
     name_bytes=63,
+    # Otherwise the view would read with its owner's rights, past the reader's row security.
+    row_level_view_options=" WITH (security_invoker = true)",
 )
 
 SNOWFLAKE = Dialect(
@@ -110,6 +120,7 @@ SNOWFLAKE = Dialect(
     fold=lambda value, _: _translated(_trimmed(value)),
     folds_cheaply=lambda _: True,
     unquoted=str.upper,
+    view_options=" COPY GRANTS",
 )
 
 DIALECTS = {dialect.name: dialect for dialect in (DUCKDB, POSTGRES, SNOWFLAKE)}

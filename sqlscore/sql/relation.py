@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -61,6 +61,11 @@ class Need:
     style: NumberStyle | None = None
 
 
+def storage_of(type_name: str, forms: Mapping[str, Storage]) -> Storage:
+    found = [storage for form, storage in forms.items() if re.fullmatch(form, type_name, re.DOTALL)]
+    return found[0] if found else "other"
+
+
 def name_key(spelling: str) -> str:
     return " ".join(spelling.split()).casefold()
 
@@ -110,9 +115,8 @@ class Relation:
         """Return the spelling of a column that a query adds."""
         return self.dialect.unquoted(wanted) if _PLAIN_NAME.fullmatch(wanted) else wanted
 
-    def filter(self, condition: str | None) -> None:
-        if condition is not None:
-            self.where = self.condition(condition)
+    def filtered(self, condition: str | None) -> Self:
+        return self if condition is None else self.narrowed(self.condition(condition))
 
     def narrowed(self, condition: Node) -> Self:
         """Return the same relation with only the rows that meet the condition."""

@@ -1,6 +1,6 @@
 """The query that scores rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -10,7 +10,7 @@ from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.nodes import Node, any_of, call, case, cast, decimal, op, total
 from sqlscore.sql.reasons import add_reasons, reason_texts
-from sqlscore.sql.relation import Column, Relation, name_key
+from sqlscore.sql.relation import Column, Relation, Storage, name_key
 from sqlscore.sql.rules import Rules, bind
 from sqlscore.sql.steps import Steps, shortened
 
@@ -35,43 +35,53 @@ class Added:
 class Scores:
     steps: Steps
     kept: dict[str, Node]
-    added: dict[str, Node]
+    added: dict[str, Column]
     never_seen: dict[str, Node]
     """Per feature, whether the row met a value that the card never saw."""
 
-    def query(self, extra: Mapping[str, Node] | None = None, where: Node | None = None) -> exp.Select:
-        added = {self.steps.relation.spelled(name): value for name, value in {**self.added, **(extra or {})}.items()}
+    def query(self, where: Node | None = None) -> exp.Select:
+        added = {self.steps.relation.spelled(name): column.sql for name, column in self.added.items()}
         return self.steps.select(self.kept | added, where)
 
 
-def compile_scores(card: Card, relation: Relation, keep: Sequence[Column], added: Added) -> Scores:
-    steps = Steps(relation)
+def compile_scores(
+    card: Card, relation: Relation, keep: Sequence[Column], added: Added, extra: Sequence[Column] = ()
+) -> Scores:
+    steps, dialect = Steps(relation), relation.dialect
     rules = bind(card.features, steps)
     names = _distinct([column.name for column in keep])
     kept = {name: steps.add(f"kept_{name}", column.sql) for name, column in zip(names, keep, strict=True)}
     steps.close("inputs")
     points, score = add_score(card, rules, steps, reuse_points=added.points or added.reasons > 0)
-
-    columns = {"score": score, "probability": probability(card, score, relation.dialect)}
     flags = {each.feature.name: flag for each in rules if (flag := each.never_seen())}
+
+    storage: Storage = "integer" if card.has_whole_scores else "double"
+    columns = [Column("score", score, storage), Column("probability", probability(card, score, dialect), "double")]
     if card.cutoff is not None:
-        columns["decision"] = decision(card.cutoff, score, list(flags.values()), relation.dialect)
-    if added.points:
-        shown = points if card.has_whole_scores else [cast(each, "DOUBLE") for each in points]
-        columns |= {f"points_{feature.name}": value for feature, value in zip(card.features, shown, strict=True)}
-    if added.woe:
-        for each in rules:
-            columns[f"woe_{each.feature.name}"] = cast(
-                each.lookup(lambda bin: relation.dialect.double(bin.woe)), "DOUBLE"
-            )
+        columns.append(Column("decision", decision(card.cutoff, score, list(flags.values()), dialect), "text"))
+    for feature, value in zip(card.features, points, strict=True) if added.points else ():
+        columns.append(
+            Column(f"points_{feature.name}", cast(value, "DOUBLE") if storage == "double" else value, storage)
+        )
+    for each in rules if added.woe else ():
+        woe = cast(each.lookup(lambda bin: dialect.double(bin.woe)), "DOUBLE")
+        columns.append(Column(f"woe_{each.feature.name}", woe, "double"))
     if added.reasons:
         reasons = add_reasons(card, rules, points, added.reasons, steps)
-        columns |= {f"reason_{rank}": code for rank, (code, _) in enumerate(reasons, 1)}
+        columns += [Column(f"reason_{rank}", code, "text") for rank, (code, _) in enumerate(reasons, 1)]
         if reason_texts(card):
-            columns |= {f"reason_{rank}_text": text for rank, (_, text) in enumerate(reasons, 1)}
-    columns = {shortened(added.prefix + name, relation.dialect.name_bytes): value for name, value in columns.items()}
-    refuse_clashes(list(kept), list(columns))
-    return Scores(steps, kept, columns, flags)
+            columns += [Column(f"reason_{rank}_text", text, "text") for rank, (_, text) in enumerate(reasons, 1)]
+    named = {shortened(added.prefix + column.name, dialect.name_bytes): column for column in [*columns, *extra]}
+    refuse_clashes(list(kept), list(named))
+    return Scores(steps, kept, named, flags)
+
+
+def record_columns(card: Card) -> list[Column]:
+    """Return the columns that make a table of scores a record of decisions."""
+    return [
+        Column("card_fingerprint", cast(card.fingerprint, "TEXT"), "text"),
+        Column("scored_at", exp.CurrentTimestamp(), "date"),
+    ]
 
 
 def add_score(card: Card, rules: Sequence[Rules], steps: Steps, reuse_points: bool = False) -> tuple[list[Node], Node]:
@@ -112,9 +122,9 @@ def probability(card: Card, score: Node, dialect: Dialect) -> Node:
     return op(1, "/", op(1, "+", call("EXP", log_odds)))
 
 
-def default_keep(card: Card, relation: Relation) -> list[str]:
+def default_keep(card: Card, relation: Relation, key: str | None, date: str | None) -> list[str]:
     """A view passes on the card's key, date and inputs. `*` would be frozen, and could expose more than was meant."""
-    roles = [name for name in (card.key, card.date) if name and relation.has(name)]
+    roles = [name for name in (key, date) if name and relation.has(name)]
     return list(dict.fromkeys([*roles, *card.inputs]))
 
 

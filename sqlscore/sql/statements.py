@@ -1,37 +1,69 @@
 """The SQL that users read and keep: one statement, headed by the card that it came from."""
 
 from collections.abc import Sequence
+from typing import Unpack
+
+from sqlglot import exp
 
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
+from sqlscore.errors import SqlscoreError, check_names, listing, suggestion
 from sqlscore.sql.dialects import dialect_named
-from sqlscore.sql.relation import NamedTable
+from sqlscore.sql.monitoring import QUERIES
+from sqlscore.sql.observing import Watch
+from sqlscore.sql.relation import NamedTable, Relation, qualified
+from sqlscore.sql.roles import WatchOptions, make_watch
 from sqlscore.sql.scores import Added, compile_scores, default_keep
+
+QUERY_NAMES = ("scores", *QUERIES)
 
 
 def to_sql(
     card: CardLike,
-    table: str,
+    table: str = "applicants",
     dialect: str = "duckdb",
     *,
+    query: str = "scores",
     view: str | None = None,
     keep: Sequence[str] | None = None,
     points: bool = False,
     reasons: int = 0,
     prefix: str = "",
     woe: bool = False,
+    outcomes: str | None = None,
     exact_names: bool = False,
+    **options: Unpack[WatchOptions],
 ) -> str:
-    """Return the statement that scores `table`, or with `view` the one that creates a view of it.
+    """Return one of the card's queries over `table`, or with `view` the statement that creates a view of it.
 
     Plain names match a table that was created with unquoted names. `exact_names` keeps their case instead.
     """
-    card = as_card(card)
-    relation = NamedTable(dialect_named(dialect), table, exact_names)
-    kept = relation.chosen(default_keep(card, relation) if keep is None else keep)
-    query = compile_scores(card, relation, kept, Added(points, reasons, prefix, woe)).query()
-    sql = relation.dialect.render(query, pretty=True)
+    check_names(options, WatchOptions.__annotations__)
+    card, engine = as_card(card), dialect_named(dialect)
+    if query not in QUERY_NAMES:
+        raise SqlscoreError(f"The query {query!r} is none of {listing(QUERY_NAMES)}.{suggestion(query, QUERY_NAMES)}")
+    relation = NamedTable(engine, table, exact_names)
+    watch = make_watch(card, relation, options, NamedTable(engine, outcomes, exact_names) if outcomes else None)
+    sql = engine.render(
+        build_query(query, card, relation, watch, keep, Added(points, reasons, prefix, woe)), pretty=True
+    )
+    if view:
+        sql = engine.create_view(qualified(view, engine, exact_names), sql, row_level=query == "scores")
     return f"{header(card)}\n{sql};\n"
+
+
+def build_query(
+    name: str, card: Card, relation: Relation, watch: Watch, keep: Sequence[str] | None, added: Added
+) -> exp.Select:
+    if name != "scores":
+        return QUERIES[name](card, relation, watch)
+    kept = relation.chosen(default_keep(card, relation, watch.key, watch.date) if keep is None else keep)
+    return compile_scores(card, relation, kept, added).query()
+
+
+def available_queries(card: Card) -> tuple[str, ...]:
+    """An imported card has no baseline to monitor against until it is calibrated."""
+    return QUERY_NAMES if card.bands else ("scores", "performance")
 
 
 def header(card: Card) -> str:

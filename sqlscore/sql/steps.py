@@ -1,8 +1,9 @@
 """A query as a chain of named steps, each of which adds columns to the one before."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+import sqlglot
 from sqlglot import exp
 
 from sqlscore.sql import nodes
@@ -25,6 +26,7 @@ class Steps:
         self.relation = relation
         self.dialect = relation.dialect
         self._steps: list[tuple[str, exp.Query]] = []
+        self._chain: list[Node] = []
         self._open: dict[str, Node] = {}
         self._taken: set[str] = set()
         self._passed: dict[str, Node] = {}
@@ -32,10 +34,10 @@ class Steps:
 
     def add(self, hint: str, value: Node, once: bool = False) -> Node:
         """`once` marks a costly column that later steps refer to repeatedly."""
-        is_plain = not self._steps and isinstance(value, exp.Column)
+        is_plain = not self._chain and isinstance(value, exp.Column)
         if is_plain and value.name in self._passed:
             return self._passed[value.name]
-        alias = self._free(self.relation.spelled(hint))
+        alias = self.reserve(hint)
         if once and not self._computed_once:
             # One guard covers its whole step.
             value, self._computed_once = self.dialect.once(value), True
@@ -44,33 +46,74 @@ class Steps:
             self._passed[value.name] = nodes.column(alias)
         return nodes.column(alias)
 
-    def close(self, title: str, where: Node | None = None) -> None:
-        if self._steps:
-            query = nodes.select(self._open, self.last, where)
+    def reserve(self, hint: str) -> str:
+        """Return a name that no other column or step has."""
+        return self._free(self.relation.spelled(hint))
+
+    def close(self, title: str, join: tuple[Node, Node | None, str | None] | None = None) -> None:
+        """`join` is a table, a condition and a side, as for `nodes.joined`."""
+        if self._chain:
+            query = nodes.select(self._open, self.last)
             query.set("expressions", [exp.Star(), *query.expressions])
         else:
-            conditions = [each for each in (self.relation.where, where) if each]
-            query = nodes.select(self._open, self.relation.table, nodes.all_of(conditions) if conditions else None)
-        self.define(title, query)
+            query = nodes.select(self._open, self.relation.table, self.relation.where)
+        self.define(title, nodes.joined(query, *join) if join else query)
         self._open, self._computed_once = {}, False
 
+    def aside(self, title: str, query: exp.Query) -> Node:
+        """Name a query that is no link of the chain, and return the table by which to read it."""
+        self._steps.append((self.reserve(f"sqlscore_{title}"), query))
+        return nodes.table(self._steps[-1][0])
+
+    def listed(self, title: str, rows: Iterable[Iterable[Operand]], columns: Sequence[str]) -> Node:
+        """Name a small table of constants."""
+        constants = nodes.values(rows, "constants", [*map(self.relation.spelled, columns)])
+        return self.aside(title, nodes.select([exp.Star()], constants))
+
     def define(self, title: str, query: exp.Query) -> Node:
-        """Add any query as a step, and return the table by which to read it."""
-        self._steps.append((self._free(self.relation.spelled(f"sqlscore_{title}")), query))
+        """Add any query as the next step."""
+        self._chain.append(self.aside(title, query))
         return self.last
+
+    def write(self, title: str, template: str, **parts: Node) -> None:
+        """Add a step from fixed SQL, where `previous` is the last step, and other tables and `:names` are `parts`."""
+        self.define(title, self._filled(template, parts))
+
+    def result(self, template: str, **parts: Node) -> exp.Select:
+        return self.finish(self._filled(template, parts))
 
     @property
     def last(self) -> Node:
-        return nodes.table(self._steps[-1][0])
+        return self._chain[-1].copy()
 
     def select(
-        self, columns: Mapping[str, Operand] | Sequence[Operand], where: Node | None = None, group: Sequence[Node] = ()
+        self,
+        columns: Mapping[str, Operand] | Sequence[Operand],
+        where: Node | None = None,
+        group: Sequence[Node] = (),
+        step: int = -1,
     ) -> exp.Select:
-        return self.finish(nodes.select(columns, self.last, where, group))
+        return self.finish(nodes.select(columns, self._chain[step].copy(), where, group))
 
     def finish(self, query: exp.Select) -> exp.Select:
         tables = [exp.CTE(this=step, alias=exp.TableAlias(this=nodes.name(title))) for title, step in self._steps]
         query.set("with_", exp.With(expressions=tables))
+        return query
+
+    def _filled(self, template: str, parts: Mapping[str, Node]) -> exp.Select:
+        query = sqlglot.parse_one(template, into=exp.Select)
+        parts = {"previous": self.last, **parts}
+        for part in list(query.walk()):
+            if isinstance(part, exp.Table | exp.Placeholder):
+                part.replace(parts[part.name].copy())
+            elif isinstance(part, exp.Identifier):
+                part.replace(nodes.name(self.relation.spelled(part.name)))
+            elif isinstance(part, exp.Div):
+                part.set("typed", True)  # the operands are doubles already
+            elif isinstance(part, exp.Ordered):
+                part.set("nulls_first", False)
+            elif isinstance(part, exp.Greatest | exp.Least | exp.Ln):
+                part.replace(exp.Anonymous(this=part.key.upper(), expressions=list(part.iter_expressions())))
         return query
 
     def _free(self, hint: str) -> str:

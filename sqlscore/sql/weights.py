@@ -15,6 +15,10 @@ def weighted(weight: Node | None, factor: Node | None = None) -> Node:
     return call("SUM", weight if factor is None else op(weight, "*", factor))
 
 
+def is_faulty(weight: Node) -> Node:
+    """Return whether a weight is missing, negative, infinite or NaN, which sorts above every number."""
+    return any_of([is_null(weight), op(weight, "<", 0), op(weight, ">", cast("1e100", "DOUBLE"))])
+
+
 def faulty_weights(weight: Node) -> Node:
-    """Count the weights that are missing, negative, infinite or NaN, which sorts above every number."""
-    return call("COUNT", case([(any_of([is_null(weight), op(weight, "<", 0), op(weight, ">", 1e100)]), 1)]))
+    return call("COUNT", case([(is_faulty(weight), 1)]))

@@ -1,6 +1,7 @@
 """Files of one format as one table."""
 
 import glob
+import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +43,7 @@ class Scan:
 def open_files(source: StrPath, duck: Duck, options: SourceOptions) -> LocalSource:
     files, format = locate(source)
     readable, scans = zip(
-        *(_scan(file, format, duck, options, duck.scratch / f"copy_{place}") for place, file in enumerate(files)),
+        *(_scan(file, format, duck, options, duck.scratch / os.urandom(8).hex()) for file in files),
         strict=True,
     )
     names = {str(path.absolute()): str(file) for path, file in zip(readable, files, strict=True)}

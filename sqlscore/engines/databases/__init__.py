@@ -1,0 +1,1 @@
+"""Tables and views in a database: connecting, finding them, and creating them."""

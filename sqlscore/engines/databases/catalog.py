@@ -1,0 +1,132 @@
+"""What a database holds, and the statements that put a view or a table there."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import sqlglot
+from sqlglot import exp
+
+from sqlscore.engines.base import Engine, Source
+from sqlscore.errors import SqlscoreError, suggestion
+from sqlscore.sql import nodes
+from sqlscore.sql.relation import Column, qualified
+from sqlscore.sql.user_sql import parse_table
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An object under the catalog's own spelling. One with no kind does not exist yet."""
+
+    database: str
+    schema: str
+    name: str
+    kind: Literal["table", "view", "other"] | None = field(default=None, compare=False)
+    comment: str = field(default="", compare=False)
+
+    @property
+    def table(self) -> exp.Table:
+        database = nodes.name(self.database) if self.database else None
+        return exp.Table(this=nodes.name(self.name), db=nodes.name(self.schema), catalog=database)
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+class Catalog(ABC):
+    files: Sequence[Path] = ()
+    views_pin_types = False
+    """Whether a column's type cannot change under a view, so that the view's SQL may rely on it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.dialect = engine, engine.dialect
+
+    @abstractmethod
+    def search_path(self) -> list[tuple[str, str]]:
+        """Return each database and schema in which a bare name is looked for. New objects go into the first."""
+
+    @abstractmethod
+    def objects(self, database: str, schema: str, name: str | None = None) -> list[Stored]:
+        """List a schema's objects. Given a name, others may be left out."""
+
+    @abstractmethod
+    def columns(self, stored: Stored) -> list[Column]: ...
+
+    @abstractmethod
+    def definition(self, view: Stored) -> str:
+        """Return the text of a view as the engine keeps it."""
+
+    def database_named(self, name: str) -> str:
+        return name
+
+    def place(self, text: str, suffix: str = "", anywhere: bool = False) -> Stored:
+        """Return the object of this name, or else the place where it would be created."""
+        wanted, (spelling, is_quoted) = qualified(text, self.dialect), parse_table(text)[-1]
+        name = wanted.name + (
+            suffix if is_quoted and wanted.name != wanted.name.upper() else self.dialect.unquoted(suffix)
+        )
+        path = self.search_path()
+        if wanted.db:
+            path = [(self.database_named(wanted.catalog) if wanted.catalog else path[0][0] if path else "", wanted.db)]
+        if not path or not path[0][1]:
+            raise SqlscoreError(f"The connection has no current schema. Write the name as schema.{text}.")
+        if len(name.encode()) > self.dialect.name_bytes:
+            raise SqlscoreError(f"The name {name} is longer than the engine's {self.dialect.name_bytes} bytes.")
+        for database, schema in path if anywhere else path[:1]:
+            alike = [each for each in self.objects(database, schema, name) if each.name.lower() == name.lower()]
+            spellings = [name] if is_quoted else [name, spelling + suffix]
+            exact = [each for wanted_name in spellings for each in alike if each.name == wanted_name]
+            if exact or (len(alike) == 1 and (self.dialect.ignores_case or (anywhere and not is_quoted))):
+                return (exact or alike)[0]
+        return Stored(*path[0], name)
+
+    def find(self, text: str) -> Stored:
+        stored = self.place(text, anywhere=True)
+        if stored.kind is None:
+            hint = suggestion(stored.name, (each.name for each in self.objects(stored.database, stored.schema)))
+            raise SqlscoreError(f"The database has no table or view {stored} that this role can see.{hint}")
+        return stored
+
+    def source(self, text: str, for_views: bool = False) -> "TableSource":
+        stored = self.find(text)
+        columns = self.columns(stored)
+        if for_views and not self.views_pin_types:
+            # The table may come back with doubles in place of integers, so every number is cast.
+            columns = [replace(c, storage="decimal") if c.storage in ("integer", "double") else c for c in columns]
+        return TableSource(self, stored, columns)
+
+    def reads(self, stored: Stored) -> Iterator[Stored]:
+        """Yield an object and all from which its rows come."""
+        yield stored
+        if stored.kind == "view":
+            tree = sqlglot.parse_one(
+                self.definition(stored), dialect=self.dialect.name, error_level=sqlglot.ErrorLevel.IGNORE
+            )
+            for table in tree.find_all(exp.Table):
+                named = self.objects(stored.database, table.db or stored.schema, table.name) if table.name else []
+                for each in named:
+                    if each.name.lower() == table.name.lower() and each != stored:
+                        yield from self.reads(each)
+
+    def name_of(self, stored: Stored) -> str:
+        return self.engine.sql(stored.table)
+
+    def literal(self, text: str) -> str:
+        return self.engine.sql(nodes.text(text))
+
+    def view_statements(self, view: Stored, query: str, comment: str, row_level: bool) -> list[str]:
+        """Return the statements that create or replace a view and keep its grants."""
+        create = self.dialect.create_view(view.table, query, row_level)
+        return [create, f"COMMENT ON VIEW {self.name_of(view)} IS {self.literal(comment)}"]
+
+    def table_statements(self, table: Stored, query: str) -> list[str]:
+        """Return the statements that create or replace a table and keep its grants."""
+        return [f"CREATE OR REPLACE TABLE {self.name_of(table)} AS {query}"]
+
+
+class TableSource(Source):
+    def __init__(self, catalog: Catalog, stored: Stored, columns: Sequence[Column]) -> None:
+        super().__init__(catalog.engine, stored.table, columns, str(stored))
+        self.catalog, self.stored, self.files = catalog, stored, catalog.files

@@ -1,0 +1,91 @@
+"""From what a user gives as `--db` to a catalog with an open connection."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlscore.engines.databases.catalog import Catalog
+from sqlscore.engines.databases.duck_catalog import DuckCatalog
+from sqlscore.engines.duck import Duck
+from sqlscore.engines.options import SourceOptions
+from sqlscore.errors import SqlscoreError, suggestion
+from sqlscore.sql.dialects import POSTGRES, SNOWFLAKE
+
+_DRIVERS = {"postgresql": ("postgres", "psycopg[binary]"), "snowflake": ("snowflake", "snowflake-sqlalchemy")}
+_FORMS = "postgresql://user@host/database, snowflake://user@account/database/schema or the path of a .duckdb file"
+
+
+@contextmanager
+def connect(db: Any, options: SourceOptions, write: bool = False) -> Iterator[Catalog]:
+    """With `write`, the work is committed if the block finishes, and otherwise rolled back."""
+    with ExitStack() as stack:
+        is_file = isinstance(db, os.PathLike) or (isinstance(db, str) and not re.match(r"(?!duckdb:)[\w+]+://", db))
+        catalog = _duck(str(db), options, write, stack) if is_file else _remote(db, write, stack)
+        yield catalog
+        if write:
+            catalog.engine.commit()
+
+
+def _duck(text: str, options: SourceOptions, write: bool, stack: ExitStack) -> Catalog:
+    name = re.sub("^duckdb:///?", "", text)
+    path = None if name in ("", ":memory:") else Path(name).expanduser()
+    if path and not path.is_file():
+        if re.search("[=@]", name):
+            raise SqlscoreError(f"--db is neither a file nor a URL. Write it as {_FORMS}.")
+        hint = suggestion(path.name, (other.name for other in path.parent.glob("*")))
+        raise SqlscoreError(f"The database file {path} does not exist.{hint}")
+    threads, memory = options.get("threads"), options.get("memory_limit")
+    duck = Duck(str(path or ":memory:"), read_only=bool(path) and not write, threads=threads, memory_limit=memory)
+    stack.enter_context(closing(duck))
+    if write:
+        duck.rows("BEGIN")
+    catalog = DuckCatalog(duck)
+    catalog.files = [path] if path else []
+    return catalog
+
+
+def _remote(db: Any, write: bool, stack: ExitStack) -> Catalog:
+    import sqlalchemy
+
+    from sqlscore.engines.databases.alchemy import Alchemy
+    from sqlscore.engines.databases.postgres import PostgresCatalog
+    from sqlscore.engines.databases.snowflake import SnowflakeCatalog
+
+    database = db if isinstance(db, sqlalchemy.Engine) else _engine_for(db)
+    if database.name == "snowflake":
+        return SnowflakeCatalog(stack.enter_context(closing(Alchemy(database, SNOWFLAKE))))
+    if database.name != "postgresql":
+        raise SqlscoreError(f"sqlscore does not support {database.name}. Give {_FORMS}.")
+    # A caller's engine may be set to commit each statement, which would undo all-or-nothing.
+    transactional = database.execution_options(isolation_level="READ COMMITTED")
+    catalog = PostgresCatalog(stack.enter_context(closing(Alchemy(transactional, POSTGRES))))
+    catalog.begin(write)
+    return catalog
+
+
+def _engine_for(db: Any) -> Any:
+    import sqlalchemy
+
+    try:
+        url = sqlalchemy.make_url(db)
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        raise SqlscoreError(f"--db is not a valid URL. Write it as {_FORMS}.") from None
+    if "@" in f"{url.host}{url.database}" or any("@" in name for name in url.query):
+        # The rest of the password would be taken for a host, looked up, and quoted in the error.
+        raise SqlscoreError("The URL has more than one @. Write an @ in a password as %40.")
+    backend = "postgresql" if url.get_backend_name() == "postgres" else url.get_backend_name()
+    if backend not in _DRIVERS:
+        raise SqlscoreError(f"sqlscore does not support {backend}. Give {_FORMS}.")
+    if backend == "postgresql":
+        driver = url.drivername.partition("+")[2] or "psycopg"
+        url = url.set(drivername=f"postgresql+{driver}", query={"connect_timeout": "15", **url.query})
+    try:
+        return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    except (ImportError, sqlalchemy.exc.NoSuchModuleError):
+        extra, package = _DRIVERS[backend]
+        raise SqlscoreError(f"This URL needs sqlscore's extra '{extra}'. Install it: pip install '{package}'") from None
+    except sqlalchemy.exc.ArgumentError as error:
+        raise SqlscoreError(f"--db is not a valid URL: {error}") from None

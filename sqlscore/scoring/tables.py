@@ -1,0 +1,63 @@
+"""Scores as a table in the source's own database, with the card and the time as a record of each decision."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from sqlscore.card.model import Card
+from sqlscore.engines.base import Source
+from sqlscore.engines.databases.catalog import Stored, TableSource
+from sqlscore.errors import SqlscoreError, listing
+from sqlscore.scoring.tally import ScoreSummary
+from sqlscore.sql import nodes
+from sqlscore.sql.relation import NUMBERS, Column
+from sqlscore.sql.scores import Added, Scores, compile_scores, record_columns
+
+
+def score_into(
+    card: Card, rows: Source, kept: Sequence[Column], added: Added, into: str, replace: bool, append: bool
+) -> ScoreSummary:
+    assert isinstance(rows, TableSource)
+    catalog, engine = rows.catalog, rows.engine
+    table = catalog.place(into)
+    if table in catalog.reads(rows.stored):
+        raise SqlscoreError(f"{table} is the source, or holds its rows. Choose another table for --into.")
+    if table.kind not in (None, "table"):
+        raise SqlscoreError(f"{table} exists and is not a table. Choose another name for --into.")
+    if table.kind and not (replace or append):
+        raise SqlscoreError(f"The table {table} exists. Add --replace to overwrite it, or --append to add to it.")
+
+    scores = compile_scores(card, rows, kept, added, record_columns(card))
+    query = scores.query()
+    if table.kind and append:
+        columns = ", ".join(
+            engine.sql(each.sql) for each in _receiving(rows, table, query, [*kept, *scores.added.values()])
+        )
+        statements = [f"INSERT INTO {catalog.name_of(table)} ({columns}) {engine.sql(query)}"]
+    else:
+        statements = catalog.table_statements(table, engine.sql(query))
+    summary = _summary(scores, rows)
+    for statement in statements:
+        engine.rows(statement)
+    return summary
+
+
+def _receiving(rows: TableSource, table: Stored, query: exp.Select, sent: Sequence[Column]) -> list[Column]:
+    """Match columns by name, and refuse any that would round a value on its way in."""
+    existing = TableSource(rows.catalog, table, rows.catalog.columns(table))
+    if absent := [name for name in query.named_selects if not existing.has(name)]:
+        raise SqlscoreError(f"{table} has no column {listing(map(repr, absent))}. Add it there, or choose with --keep.")
+    columns = [existing.column(name) for name in query.named_selects]
+    for ours, theirs in zip(sent, columns, strict=True):
+        if ours.storage in NUMBERS and ours.storage != "integer" and theirs.storage == "integer":
+            raise SqlscoreError(
+                f"The column {theirs.name!r} of {table} holds whole numbers, and would round the new rows."
+            )
+    return columns
+
+
+def _summary(scores: Scores, rows: Source) -> ScoreSummary:
+    flags = [nodes.any_of(scores.never_seen.values()), *scores.never_seen.values()]
+    counts = [nodes.count(), *(nodes.call("COUNT", nodes.case([(flag, 1)])) for flag in flags)]
+    ((total, unseen, *by_feature),) = rows.engine.rows(scores.steps.select(counts, step=0))
+    return ScoreSummary(total, unseen, {name: n for name, n in zip(scores.never_seen, by_feature, strict=True) if n})

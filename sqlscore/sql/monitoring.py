@@ -1,0 +1,224 @@
+"""Stand-alone monitoring queries. Each scans the table once, and has the card's baseline written into it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from sqlglot import exp
+
+from sqlscore.card.model import PSI_FLOOR, Card
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql import nodes
+from sqlscore.sql.nodes import Node, Operand, case, cast
+from sqlscore.sql.observing import Observed, Watch, period_of, score_counts
+from sqlscore.sql.relation import Relation
+from sqlscore.sql.rules import bind
+from sqlscore.sql.scores import at_least, probability
+from sqlscore.sql.steps import Steps
+
+_WORD_VALUES = 256
+"""The bin codes of neighbouring features share a word, which halves the grouping at the cost of a few more groups."""
+_PSI = (
+    "(GREATEST(share, :floor) - GREATEST(baseline, :floor)) * LN(GREATEST(share, :floor) / GREATEST(baseline, :floor))"
+)
+
+
+def bands_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
+    steps = _band_counts(card, relation, watch)
+    steps.write(
+        "cumulated",
+        """SELECT *,
+            SUM(bads) OVER (PARTITION BY period) / NULLIF(SUM(goods + bads) OVER (PARTITION BY period), 0) AS overall,
+            SUM(goods) OVER (PARTITION BY period ORDER BY band) / NULLIF(SUM(goods) OVER (PARTITION BY period), 0)
+                AS cumulative_goods,
+            SUM(bads) OVER (PARTITION BY period ORDER BY band) / NULLIF(SUM(bads) OVER (PARTITION BY period), 0)
+                AS cumulative_bads
+        FROM previous""",
+    )
+    return steps.result(
+        """SELECT period, band, score_from, score_below, "rows", share, baseline AS baseline_share, goods, bads,
+            bads / NULLIF(goods + bads, 0) AS bad_rate,
+            COALESCE(expected_known / NULLIF(goods + bads, 0), expected / NULLIF("rows", 0)) AS expected_bad_rate,
+            bads / NULLIF(goods + bads, 0) / NULLIF(overall, 0) AS lift,
+            cumulative_goods, cumulative_bads, ABS(cumulative_bads - cumulative_goods) AS ks
+        FROM previous ORDER BY period, band"""
+    )
+
+
+def psi_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
+    steps = _band_counts(card, relation, replace(watch, outcome=None))
+    return steps.result(
+        f"""SELECT period, SUM("rows") AS "rows", CASE WHEN SUM("rows") > 0 THEN SUM({_PSI}) END AS psi
+        FROM previous GROUP BY period ORDER BY period""",
+        floor=_double(relation, PSI_FLOOR),
+    )
+
+
+def drift_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
+    _need_baseline(card)
+    steps = bin_counts(card, relation, watch, period_of(relation, watch))
+
+    def lines() -> Iterator[list[Operand]]:
+        for place, feature in enumerate(card.features):
+            counts = card.reference.bins[feature.name]
+            for code, (bin, rows) in enumerate(zip(feature.bins, counts, strict=True)):
+                kind = bin.kind if bin.seen or bin.kind == "missing" else "unseen"
+                numbers = (_double(relation, each) for each in (bin.points, rows / (sum(counts) or 1)))
+                yield [place, code, feature.name, kind, *numbers]
+
+    bins = steps.listed("bins", lines(), ["of_place", "of_code", "feature", "kind", "points", "baseline"])
+    steps.write(
+        "shares",
+        """SELECT segment AS period, place, feature, kind, points, baseline,
+            "rows" / NULLIF(SUM("rows") OVER (PARTITION BY segment, place), 0) AS share
+        FROM previous JOIN bins ON place = of_place AND code = of_code""",
+        bins=bins,
+    )
+    return steps.result(
+        f"""SELECT period, feature, CASE WHEN COUNT(share) > 0 THEN SUM({_PSI}) END AS psi,
+            SUM((share - baseline) * points) AS points_shift,
+            SUM(CASE WHEN kind = 'missing' THEN share ELSE 0 * share END) AS missing_share,
+            SUM(CASE WHEN kind = 'unseen' THEN share ELSE 0 * share END) AS unseen_share
+        FROM previous GROUP BY period, place, feature ORDER BY period, place""",
+        floor=_double(relation, PSI_FLOOR),
+    )
+
+
+def performance_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
+    steps = score_counts(card, relation, watch, period_of(relation, watch))
+    score = nodes.column(relation.spelled("score"))
+    add_ranking(steps, nodes.node(False) if card.cutoff is None else at_least(score, card.cutoff, relation.dialect))
+    steps.write(
+        "beside_overall",
+        """SELECT *, MAX(CASE WHEN is_overall = 1 THEN auc END) OVER () AS overall_auc,
+            MAX(CASE WHEN is_overall = 1 THEN ks END) OVER () AS overall_ks
+        FROM previous""",
+    )
+    approvals = """, approved / NULLIF("rows", 0) AS approval_rate,
+        approved_bads / NULLIF(approved_known, 0) AS approved_bad_rate"""
+    expected = card.expected
+    return steps.result(
+        f"""SELECT segment AS period, "rows", goods, bads, bads / NULLIF(goods + bads, 0) AS bad_rate,
+            auc, 2 * auc - 1 AS gini, ks, overall_auc, 2 * overall_auc - 1 AS overall_gini, overall_ks,
+            :auc AS baseline_auc, 2 * :auc - 1 AS baseline_gini, :ks AS baseline_ks
+            {"" if card.cutoff is None else approvals}
+        FROM previous WHERE is_overall = 0 ORDER BY segment""",
+        auc=_double(relation, expected.auc if expected else None),
+        ks=_double(relation, expected.ks if expected else None),
+    )
+
+
+QUERIES: dict[str, Callable[[Card, Relation, Watch], exp.Select]] = {
+    "bands": bands_query,
+    "psi": psi_query,
+    "drift": drift_query,
+    "performance": performance_query,
+}
+
+
+def add_ranking(steps: Steps, approved: Node) -> None:
+    """After `score_counts`, find the exact AUC and KS of each segment and, where `is_overall` is 1, of all rows."""
+    scopes = steps.listed("scopes", [[0], [1]], ["is_overall"])
+    steps.write(
+        "scoped",
+        """SELECT is_overall, CASE WHEN is_overall = 0 THEN segment END AS segment, score,
+            SUM("rows") AS "rows", SUM(goods) AS goods, SUM(bads) AS bads
+        FROM previous CROSS JOIN scopes WHERE score IS NOT NULL GROUP BY 1, 2, 3""",
+        scopes=scopes,
+    )
+    steps.write(
+        "ranked",
+        """SELECT *, CASE WHEN :approved THEN 1 ELSE 0 END AS passes,
+            SUM(goods) OVER (PARTITION BY is_overall, segment ORDER BY score) AS goods_so_far,
+            SUM(bads) OVER (PARTITION BY is_overall, segment ORDER BY score) AS bads_so_far,
+            NULLIF(SUM(goods) OVER (PARTITION BY is_overall, segment), 0) AS all_goods,
+            NULLIF(SUM(bads) OVER (PARTITION BY is_overall, segment), 0) AS all_bads
+        FROM previous""",
+        approved=approved,
+    )
+    steps.write(
+        "figures",
+        """SELECT is_overall, segment, SUM("rows") AS "rows", SUM(goods) AS goods, SUM(bads) AS bads,
+            SUM(goods / all_goods * (bads_so_far - bads / 2) / all_bads) AS auc,
+            MAX(ABS(bads_so_far / all_bads - goods_so_far / all_goods)) AS ks,
+            SUM(passes * "rows") AS approved, SUM(passes * bads) AS approved_bads,
+            SUM(passes * (goods + bads)) AS approved_known
+        FROM previous GROUP BY is_overall, segment""",
+    )
+
+
+def bin_counts(card: Card, relation: Relation, watch: Watch, group: Node | None) -> Steps:
+    """End with a step of `segment`, `place` (of a feature), `code` (of a bin) and `rows`, empty bins included."""
+    observed = Observed(relation, replace(watch, outcome=None), group)
+    steps = observed.steps
+    rules = bind(card.features, steps)
+    observed.close()
+    terms: list[list[Node]] = []
+    layout, unit = [], _WORD_VALUES
+    for place, each in enumerate(rules):
+        size = len(each.feature.bins)
+        if unit * size > _WORD_VALUES:
+            terms, unit = [*terms, []], 1
+        terms[-1].append(each.code(unit))
+        layout += [[len(terms) - 1, place, code, unit, unit * size] for code in range(size)]
+        unit *= size
+    words = [steps.add(f"codes_{word}", nodes.total(parts), once=True) for word, parts in enumerate(terms)]
+    steps.close("codes")
+
+    word_name = steps.reserve("word")
+    word = nodes.column(word_name)
+    codes = steps.add("codes", nodes.switch(word, enumerate(words)))
+    steps.close(
+        "unpivoted", join=(nodes.values([[place] for place in range(len(words))], "words", [word_name]), None, None)
+    )
+    observed.count(
+        "counts", {"segment": observed.group, "word": word, "codes": codes}, {"rows": observed.sums()["rows"]}
+    )
+    steps.write(
+        "bin_counts",
+        """SELECT segment, place, code,
+            SUM(CASE WHEN codes % span - codes % unit = code * unit THEN "rows" ELSE 0 END) AS "rows"
+        FROM previous JOIN layout ON word = of_word GROUP BY segment, place, code""",
+        layout=steps.listed("layout", layout, ["of_word", "place", "code", "unit", "span"]),
+    )
+    return steps
+
+
+def _band_counts(card: Card, relation: Relation, watch: Watch) -> Steps:
+    _need_baseline(card)
+    steps = score_counts(card, relation, watch, period_of(relation, watch))
+    lowers, counts = [band.lower for band in card.bands], card.reference.bands
+    lines: list[list[Operand]] = [
+        [number, *(_double(relation, each) for each in (lower, upper, rows / (sum(counts) or 1)))]
+        for number, (lower, upper, rows) in enumerate(zip(lowers, [*lowers[1:], None], counts, strict=True), 1)
+    ]
+    score = nodes.column(relation.spelled("score"))
+    above = [(at_least(score, lower, relation.dialect), n) for n, lower in enumerate(lowers, 1) if lower is not None]
+    steps.write(
+        "placed",
+        "SELECT *, :band AS of_band, :probability AS probability FROM previous",
+        band=case(reversed(above), 1),
+        probability=probability(card, score, relation.dialect),
+    )
+    steps.write(
+        "banded",
+        """SELECT segment AS period, band, score_from, score_below, baseline,
+            SUM(CASE WHEN of_band = band THEN "rows" ELSE 0 END) AS "rows",
+            SUM(CASE WHEN of_band = band THEN "rows" ELSE 0 END) / NULLIF(SUM("rows"), 0) AS share,
+            SUM(CASE WHEN of_band = band THEN goods ELSE 0 END) AS goods,
+            SUM(CASE WHEN of_band = band THEN bads ELSE 0 END) AS bads,
+            SUM(CASE WHEN of_band = band THEN probability * "rows" END) AS expected,
+            SUM(CASE WHEN of_band = band THEN probability * (goods + bads) END) AS expected_known
+        FROM previous CROSS JOIN bands GROUP BY segment, band, score_from, score_below, baseline""",
+        bands=steps.listed("bands", lines, ["band", "score_from", "score_below", "baseline"]),
+    )
+    return steps
+
+
+def _double(relation: Relation, number: float | None) -> Node:
+    literal = None if number is None else relation.dialect.double(number)
+    return literal if isinstance(literal, exp.Cast) else cast(literal, "DOUBLE")
+
+
+def _need_baseline(card: Card) -> None:
+    if not card.bands:
+        raise SqlscoreError("The card has no score bands or baseline yet. Give it some with `sqlscore calibrate`.")

@@ -1,0 +1,71 @@
+"""The options that name a row's outcome, weight and date. A card supplies those that are left out."""
+
+import datetime
+import warnings
+from typing import TypedDict
+
+from sqlscore.card.model import Card, Conditions, Target
+from sqlscore.errors import SqlscoreError, SqlscoreWarning
+from sqlscore.sql.observing import Period, Watch
+from sqlscore.sql.relation import Relation
+
+
+class WatchOptions(TypedDict, total=False):
+    """An empty string switches off what the card remembers."""
+
+    date: str | None
+    period: Period | None
+    weight: str | None
+    frequency_weights: bool | None
+    outcome_window: str | int | None
+    as_of: str | datetime.date | None
+    key: str | None
+
+
+def make_watch(
+    card: Card | None,
+    relation: Relation,
+    options: WatchOptions,
+    outcomes: Relation | None = None,
+    outcome: Target | Conditions | None = None,
+) -> Watch:
+    """A column that only the card names may be absent: new applications have no outcome and no sampling weight."""
+
+    def column(stated: str | None, remembered: str | None, absence: str) -> str | None:
+        if stated is not None:
+            return relation.column(stated).name if stated else None
+        if remembered and not relation.has(remembered):
+            message = f"{relation.description} has no column {remembered!r}, so {absence}."
+            warnings.warn(message, SqlscoreWarning, stacklevel=4)
+            return None
+        return remembered
+
+    outcome = outcome or (card.outcome if card else None)
+    if outcome and not outcomes and not any(map(relation.has, outcome.columns)):
+        outcome = None
+    if outcomes and not outcome:
+        raise SqlscoreError("--outcomes needs a target: name its column with --target.")
+    window = options.get("outcome_window")
+    window = card.outcome_window if window is None and card else window
+    frequencies = options.get("frequency_weights")
+    return Watch(
+        outcome=outcome,
+        weight=column(options.get("weight"), card.weight if card else None, "each row counts once"),
+        frequency_weights=bool(card and card.frequency_weights if frequencies is None else frequencies),
+        date=column(options.get("date"), card.date if card else None, "its rows are not split by period"),
+        period=options.get("period") or "month",
+        window=str(window) if window else None,
+        as_of=parse_day(options.get("as_of"), "--as-of"),
+        outcomes=outcomes,
+        key=options.get("key") or (card.key if card else None),
+    )
+
+
+def parse_day(day: str | datetime.date | None, option: str) -> datetime.date | None:
+    """Read an ISO date. A month or a year stands for its first day."""
+    if day is None:
+        return None
+    try:
+        return datetime.date.fromisoformat(f"{day}-01-01"[:10])
+    except ValueError:
+        raise SqlscoreError(f"{option} takes a date such as 2025-06-30, not {day!r}.") from None
