@@ -4,6 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sqlscore.analysis.alerts import Thresholds as Thresholds
+    from sqlscore.analysis.baselines import baseline as baseline
+    from sqlscore.analysis.comparison import compare as compare
+    from sqlscore.analysis.cutoffs import cutoff as cutoff
+    from sqlscore.analysis.evaluation import evaluate as evaluate
+    from sqlscore.analysis.monitoring import monitor as monitor
     from sqlscore.card.model import Card as Card
     from sqlscore.card.scale import Scale as Scale
     from sqlscore.card.settings import Settings as Settings
@@ -24,9 +30,15 @@ _HOMES = {
     "Settings": "card.settings",
     "SqlscoreError": "errors",
     "SqlscoreWarning": "errors",
+    "Thresholds": "analysis.alerts",
+    "baseline": "analysis.baselines",
+    "compare": "analysis.comparison",
+    "cutoff": "analysis.cutoffs",
     "deploy": "scoring.views",
+    "evaluate": "analysis.evaluation",
     "fit": "fitting.pipeline",
     "load": "card.storage",
+    "monitor": "analysis.monitoring",
     "points_table": "card.table",
     "score": "scoring.batch",
     "to_sql": "sql.statements",

@@ -1,6 +1,7 @@
 """Goods and bads by score, and the figures that follow from them exactly."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,7 +23,7 @@ def steady(counts: ArrayLike) -> Floats:
 
 
 def count(weight: float) -> int | float:
-    return plain_number(float(steady(weight)))
+    return plain_number(float(f"{weight:.11g}") if weight < 1e11 else round(weight))
 
 
 def ratio(part: float, whole: float) -> float | None:
@@ -53,6 +54,8 @@ class Distribution:
     bad_worth: float = 1
     exact: tuple[float | None, float | None] | None = None
     """The AUC and KS as the engine found them, where each entry here stands for a run of too many scores to fetch."""
+    chances: Floats | None = None
+    """The probability of bad at each score, if there is a scale."""
 
     @classmethod
     def of(cls, scores: ArrayLike, goods: ArrayLike, bads: ArrayLike, rows: ArrayLike | None = None) -> "Distribution":
@@ -60,6 +63,25 @@ class Distribution:
         sums = (goods, bads, np.add(goods, bads) if rows is None else rows)
         good, bad, every = (steady(np.bincount(places, np.asarray(each, float), len(distinct))) for each in sums)
         return cls(distinct, good, bad, every)
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Distribution"]) -> "Distribution":
+        if len(parts) == 1:
+            return parts[0]
+        whole = cls.of(
+            *(np.concatenate([getattr(each, name) for each in parts]) for name in ("scores", "goods", "bads", "rows"))
+        )
+
+        def worth(name: str, of: str) -> float:
+            squares = sum(getattr(each, of).sum() / getattr(each, name) for each in parts)
+            return ratio(getattr(whole, of).sum(), squares) or 1
+
+        return whole.weighed(worth("good_worth", "goods"), worth("bad_worth", "bads"), worth("worth", "rows"))
+
+    def at_or_above(self, score: float) -> tuple[float, float, float]:
+        """Return the rows, goods and bads that this cutoff approves."""
+        start = np.searchsorted(self.scores, score)
+        return float(self.rows[start:].sum()), float(self.goods[start:].sum()), float(self.bads[start:].sum())
 
     def weighed(self, good_worth: float, bad_worth: float, worth: float = 1) -> "Distribution":
         return replace(self, good_worth=good_worth, bad_worth=bad_worth, worth=worth)

@@ -41,6 +41,11 @@ class Bin(Record, frozen=True, kw_only=True):
         return self.bads / (self.goods + self.bads) if self.goods + self.bads else None
 
     @property
+    def watched_as(self) -> BinKind:
+        """The kind under which monitoring counts the bin: any fallback but that for missing values is unseen."""
+        return self.kind if self.seen or self.kind == "missing" else "unseen"
+
+    @property
     def label(self) -> str:
         """The rule in words. It is for people, and is never parsed."""
         if self.kind == "range":

@@ -17,6 +17,11 @@ COMMANDS = {
     "show": "cards",
     "score": "scoring",
     "sql": "scoring",
+    "evaluate": "analysis",
+    "cutoff": "analysis",
+    "compare": "analysis",
+    "monitor": "analysis",
+    "baseline": "analysis",
     "deploy": "warehouse",
     "verify": "warehouse",
 }

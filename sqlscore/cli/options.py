@@ -43,7 +43,7 @@ def files_before_environment(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def call(**options: Any) -> Any:
         if click.get_current_context().get_parameter_source("db") is ParameterSource.ENVIRONMENT:
-            source = options.get("source") or options["paths"][-1]
+            source = options["source"]
             if Path(source).is_file() or re.search(r"[/*]|\.(parquet|csv|tsv|jsonl|xlsx|gz)$", source):
                 options["db"] = None
         return command(**options)
@@ -77,6 +77,36 @@ watch_options = together(
     outcome_window,
     click.option("--outcomes", metavar="TABLE", help="Take outcomes from this table or file, joined on the key."),
     click.option("--key", metavar="COL", help="The column that identifies a row, if not the card's."),
+)
+
+outcome_options = together(
+    click.option("--target", metavar="COL", help="The outcome, if not the card's."),
+    click.option("--bad", multiple=True, metavar="VALUE", help="A target value that means bad."),
+    click.option("--good", multiple=True, metavar="VALUE", help="A target value that means good."),
+    click.option("--frequency-weights", is_flag=True, default=None, help="A weight of 3 stands for three real rows."),
+)
+
+
+def optional_card(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Take `[CARD] SOURCE`."""
+
+    @click.argument("paths", nargs=-1, required=True, metavar="[CARD] SOURCE")
+    @functools.wraps(command)
+    def call(paths: tuple[str, ...], **options: Any) -> Any:
+        if len(paths) > 2:
+            raise click.UsageError("Give one card and one source. Put a glob in quotes, as in 'parts/*.csv'.")
+        return command(card=paths[0] if len(paths) == 2 else None, source=paths[-1], **options)
+
+    return call
+
+
+scored_source = together(
+    optional_card,
+    click.option("--score-column", metavar="COL", help="Judge this column, with no card."),
+    click.option("--higher-is-riskier", is_flag=True, help="The score column is a probability of bad, or the like."),
+    outcome_options,
+    watch_options,
+    source_options,
 )
 
 view_columns = names("--keep", help="Pass on these columns, not the card's key, date and inputs.")

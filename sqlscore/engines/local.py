@@ -69,6 +69,14 @@ class LocalSource(Source):
                 raise
             return super().convert(replace(found, storage="null"), need)
 
+    def holds_dates(self, name: str) -> bool:
+        found = self.column(name)
+        return (
+            self._profile([found], head=True)[0].content == "date"
+            if found.storage in TEXTS
+            else super().holds_dates(name)
+        )
+
     def date(self, name: str) -> Column:
         found = self.column(name)
         return (

@@ -35,7 +35,7 @@ def bands_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
         FROM previous""",
     )
     return steps.result(
-        """SELECT period, band, score_from, score_below, "rows", share, baseline AS baseline_share, goods, bads,
+        """SELECT period, band, score_from, score_to, "rows", share, baseline AS baseline_share, goods, bads,
             bads / NULLIF(goods + bads, 0) AS bad_rate,
             COALESCE(expected_known / NULLIF(goods + bads, 0), expected / NULLIF("rows", 0)) AS expected_bad_rate,
             bads / NULLIF(goods + bads, 0) / NULLIF(overall, 0) AS lift,
@@ -61,9 +61,8 @@ def drift_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
         for place, feature in enumerate(card.features):
             counts = card.reference.bins[feature.name]
             for code, (bin, rows) in enumerate(zip(feature.bins, counts, strict=True)):
-                kind = bin.kind if bin.seen or bin.kind == "missing" else "unseen"
                 numbers = (_double(relation, each) for each in (bin.points, rows / (sum(counts) or 1)))
-                yield [place, code, feature.name, kind, *numbers]
+                yield [place, code, feature.name, bin.watched_as, *numbers]
 
     bins = steps.listed("bins", lines(), ["of_place", "of_code", "feature", "kind", "points", "baseline"])
     steps.write(
@@ -201,15 +200,15 @@ def _band_counts(card: Card, relation: Relation, watch: Watch) -> Steps:
     )
     steps.write(
         "banded",
-        """SELECT segment AS period, band, score_from, score_below, baseline,
+        """SELECT segment AS period, band, score_from, score_to, baseline,
             SUM(CASE WHEN of_band = band THEN "rows" ELSE 0 END) AS "rows",
             SUM(CASE WHEN of_band = band THEN "rows" ELSE 0 END) / NULLIF(SUM("rows"), 0) AS share,
             SUM(CASE WHEN of_band = band THEN goods ELSE 0 END) AS goods,
             SUM(CASE WHEN of_band = band THEN bads ELSE 0 END) AS bads,
             SUM(CASE WHEN of_band = band THEN probability * "rows" END) AS expected,
             SUM(CASE WHEN of_band = band THEN probability * (goods + bads) END) AS expected_known
-        FROM previous CROSS JOIN bands GROUP BY segment, band, score_from, score_below, baseline""",
-        bands=steps.listed("bands", lines, ["band", "score_from", "score_below", "baseline"]),
+        FROM previous CROSS JOIN bands GROUP BY segment, band, score_from, score_to, baseline""",
+        bands=steps.listed("bands", lines, ["band", "score_from", "score_to", "baseline"]),
     )
     return steps
 

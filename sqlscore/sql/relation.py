@@ -136,6 +136,15 @@ class Relation:
         """Return columns in the types that their own contents show."""
         return [self.column(each) for each in names]
 
+    def with_natural(self, name: str) -> Self:
+        """Return the same relation with one column in the type that its contents show."""
+        narrow = copy(self)
+        narrow._by_key = self._by_key | {name_key(name): self.naturally([name])}
+        return narrow
+
+    def holds_dates(self, name: str) -> bool:
+        return self.column(name).storage == "date"
+
     def date(self, name: str) -> Column:
         found = self.column(name)
         if found.storage not in ("date", "unknown"):

@@ -1,0 +1,109 @@
+"""Two cards on the same rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from sqlscore.analysis.cutoffs import at_approval_rate
+from sqlscore.analysis.distribution import Floats, count, ratio
+from sqlscore.analysis.results import Result, Row, frame
+from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
+from sqlscore.card.storage import CardLike, as_card
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql.nodes import case, op
+from sqlscore.sql.observing import Observed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+USUAL_APPROVAL_RATE = 0.8
+_SETS = {(1, 1): "both approve", (0, 1): "swap in", (1, 0): "swap out", (0, 0): "both decline"}
+
+
+@dataclass(frozen=True)
+class Comparison(Result):
+    _cards: list[Row] = field(repr=False)
+    _swap_sets: list[Row] = field(repr=False)
+
+    @cached_property
+    def cards(self) -> pd.DataFrame:
+        return frame(self._cards)
+
+    @cached_property
+    def swap_sets(self) -> pd.DataFrame:
+        """`swap in` are the rows that only the second card approves, and `swap out` those that only the first does."""
+        return frame(self._swap_sets)
+
+    def __repr__(self) -> str:
+        return f"{self.cards}\n\n{self.swap_sets}"
+
+
+def compare(
+    first: CardLike,
+    second: CardLike,
+    source: Any,
+    *,
+    approval_rate: float | None = None,
+    **options: Unpack[AnalysisOptions],
+) -> Comparison:
+    """Compare at an equal approval rate: the given one, that of the first card's cutoff, or 0.8.
+
+    Both cards are judged by the first one's target and weight. Rows that are tied on a cutoff are split pro rata.
+    """
+    if approval_rate is not None and not 0 <= approval_rate <= 1:
+        raise SqlscoreError(f"A rate is a fraction from 0 to 1, such as 0.8 for 80%, not {approval_rate:g}.")
+    cards = [as_card(first), as_card(second)]
+    with open_scored(cards[0] if cards[0].outcome else cards[1], source, options) as judged:
+        both = [replace(judged, scorer=card) for card in cards]
+        scores = [each.distributions().overall for each in both]
+        saved = cards[0].cutoff if approval_rate is None else None
+        rate = USUAL_APPROVAL_RATE if approval_rate is None else approval_rate
+        if saved is not None:
+            rate = scores[0].at_or_above(saved)[0] / scores[0].rows.sum()
+        lines = [at_approval_rate(each, found, rate) for each, found in zip(both, scores, strict=True)]
+        lines[0] = lines[0] if saved is None else saved
+        sides = _sides(both, lines)
+
+    # Of the rows that are tied on a cutoff, just that share is approved which makes the rate exact.
+    chances = []
+    for place in (0, 1):
+        below, tied, above = sides[..., 0].sum(axis=1 - place)
+        share = min(max((rate * (below + tied + above) - above) / tied, 0), 1) if tied else 1
+        chances.append(np.array([[1, 1 - share, 0], [0, share, 1]]))
+    sets = np.einsum("ai,bj,ijk->abk", *chances, sides)
+    everyone = sets[..., 0].sum()
+    table = []
+    for card, found, line, approved in zip(cards, scores, lines, (sets[1], sets[:, 1]), strict=True):
+        rows, goods, bads = approved.sum(axis=0)
+        ranking = {"auc": found.auc, "gini": None if found.auc is None else 2 * found.auc - 1, "ks": found.ks}
+        decisions = {"approval_rate": ratio(rows, everyone), "bad_rate": ratio(bads, goods + bads)}
+        table.append({"card": card.fingerprint, **ranking, "cutoff": judged.shown(line), **decisions})
+    swaps = []
+    for key, name in _SETS.items():
+        rows, goods, bads = sets[key]
+        figures = {"rows": count(rows), "share": ratio(rows, everyone), "bads": count(bads)}
+        swaps.append({"set": name, **figures, "bad_rate": ratio(bads, goods + bads)})
+    return Comparison(table, swaps)
+
+
+def _sides(both: list[Scored], lines: list[float]) -> Floats:
+    """Return the rows, goods and bads by whether each card puts them below, on or above its cutoff."""
+    source = both[0].source
+    observed = Observed(source, both[0].watch, None)
+    adders = [observed.scorer(each.scorer) for each in both]
+    observed.close()
+    scores, steps, verdicts = [add() for add in adders], observed.steps, []
+    for score, line in zip(scores, lines, strict=True):
+        cutoff = source.dialect.double(line)
+        verdicts.append(steps.add("side", case([(op(score, "<", cutoff), 0), (op(score, "=", cutoff), 1)], 2)))
+    steps.close("sides")
+    sides = np.zeros((3, 3, 3))
+    for first, second, *sums in source.engine.rows(
+        steps.select([*verdicts, *observed.sums().values()], group=verdicts)
+    ):
+        sides[first, second] = sums
+    return sides

@@ -1,0 +1,195 @@
+"""Where to draw the line between approving and declining."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+from msgspec.structs import replace
+
+from sqlscore.analysis.distribution import Distribution, count, ratio
+from sqlscore.analysis.results import Result, Row, frame
+from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, open_scored
+from sqlscore.card.model import Card
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql.continuous import Form, best_cutoff_query
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SLACK = 1e-11
+"""So that 7 of 10 rows reach an approval rate of 0.7, although 0.7 × 10 is a little more in doubles."""
+
+
+@dataclass(frozen=True)
+class Cutoff(Result):
+    """A score at or above `cutoff` is approved. Rows with no outcome count in `approval_rate` only."""
+
+    cutoff: float
+    approval_rate: float
+    bad_rate: float | None
+    """Among the approved."""
+    goods_kept: float | None
+    bads_declined: float | None
+    ks: float | None
+    approved: float
+    approved_goods: float
+    approved_bads: float
+    declined: float
+    declined_goods: float
+    declined_bads: float
+    cost: float | None
+    _table: list[Row] = field(repr=False)
+    _groups: list[Row] = field(repr=False)
+    card: Card | None = field(compare=False, repr=False)
+    """The card with this cutoff, whose SQL adds `decision`."""
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The same figures at every score."""
+        return frame(self._table)
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """Each value of `by`, with its approval rate as a ratio of the highest."""
+        return frame(self._groups)
+
+
+def cutoff(
+    card: Any,
+    source: Any = None,
+    *,
+    approval_rate: float | None = None,
+    max_bad_rate: float | None = None,
+    max_ks: bool = False,
+    costs: Sequence[float] | None = None,
+    at: float | None = None,
+    by: str | None = None,
+    save: bool = False,
+    **options: Unpack[AnalysisOptions],
+) -> Cutoff:
+    """Find a cutoff by one rule, or check the one `at` a score or in the card.
+
+    `costs` is the loss on an approved bad and on a declined good. `save` writes the cutoff into the card's file.
+    """
+    rules = [approval_rate, max_bad_rate, max_ks or None, costs, at]
+    for rate in (approval_rate, max_bad_rate):
+        if rate is not None and not 0 <= rate <= 1:
+            raise SqlscoreError(f"A rate is a fraction from 0 to 1, such as 0.8 for 80%, not {rate:g}.")
+    if costs is not None and (len(costs) != 2 or not all(0 < cost < math.inf for cost in costs)):
+        raise SqlscoreError("--costs takes two positive numbers: the loss on an approved bad, and on a declined good.")
+    if at is not None and not math.isfinite(at):
+        raise SqlscoreError("--at takes a finite score.")
+    if save and (source is None or card is None or isinstance(card, Card)):
+        raise SqlscoreError("--save needs the path of a card. In Python, the result's `card` has the cutoff too.")
+    with open_scored(card, source, options) as scored:
+        if rules.count(None) == len(rules) and scored.card and scored.card.cutoff is not None:
+            at = scored.card.cutoff
+        elif rules.count(None) != len(rules) - 1:
+            raise SqlscoreError("Choose one of --approval-rate, --max-bad-rate, --max-ks, --costs and --at.")
+        group, line = scored.grouping(by), scored.shown(at)
+        counted = scored.distributions(group, [] if line is None else [line])
+        if line is None:
+            line = _search(scored, counted.overall, approval_rate, max_bad_rate, costs)
+            counted = scored.distributions(group, [line]) if counted.overall.exact else counted
+    result = _result(scored, counted, line, costs, by is not None)
+    if save and result.card:
+        result.card.save(card)
+    return result
+
+
+def _search(
+    scored: Scored,
+    scores: Distribution,
+    approval_rate: float | None,
+    bad_rate: float | None,
+    costs: Sequence[float] | None,
+) -> float:
+    """Each rule is a limit and a merit that are linear in the approved rows, goods and bads."""
+    rows, goods, bads = (float(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
+    if approval_rate is not None:
+        return float(best_cutoff(scored, scores, (1, 0, 0, (_SLACK - approval_rate) * rows), (-1, 0, 0, 0)) or 0)
+    scored.need_outcomes(scores)
+    if bad_rate is not None:
+        line = best_cutoff(scored, scores, (0, bad_rate + _SLACK, bad_rate + _SLACK - 1, -1e-300), (1, 0, 0, 0))
+        if line is None:
+            lowest = min(row["bad_rate"] for row in trade_off(scores, scored) if row["bad_rate"] is not None)
+            raise SqlscoreError(f"No cutoff keeps the bad rate at {bad_rate:g} or under. The lowest is {lowest:.4g}.")
+        return line
+    if not scores.has_both:
+        raise SqlscoreError("This rule needs both goods and bads, and the rows have only one class.")
+    merit: Form = (0, costs[1], -costs[0], 0) if costs else (0, bads, -goods, 0)
+    line = best_cutoff(scored, scores, (*merit[:3], 0), merit)
+    if line is None:
+        raise SqlscoreError("By this rule no cutoff does better than declining everyone.")
+    return line
+
+
+def best_cutoff(scored: Scored, scores: Distribution, limit: Form, merit: Form) -> float | None:
+    """Return the lowest score with the greatest merit among those that keep the limit at or above zero."""
+    if scores.exact:
+        found = scored.source.engine.rows(best_cutoff_query(scored.counts(), limit, merit))
+        return float(found[0][0]) if found else None
+    approved = [np.cumsum(each[::-1])[::-1] for each in (scores.rows, scores.goods, scores.bads)]
+    kept, value = (np.array(form) @ [*approved, np.ones(len(scores.scores))] for form in (limit, merit))
+    allowed = (kept >= 0) & (scores.rows > 0)
+    return float(scores.scores[np.where(allowed, value, -np.inf).argmax()]) if allowed.any() else None
+
+
+def figures_at(scores: Distribution, line: float, scored: Scored, costs: Sequence[float] | None = None) -> Row:
+    return _figures(scored.shown(line), scores.at_or_above(line), scores.at_or_above(-math.inf), costs)
+
+
+def trade_off(scores: Distribution, scored: Scored, costs: Sequence[float] | None = None) -> list[Row]:
+    sums = np.array([np.cumsum(each[::-1])[::-1] for each in (scores.rows, scores.goods, scores.bads)]).T.tolist()
+    return [
+        _figures(scored.shown(line), each, sums[0], costs)
+        for line, each in zip(scores.scores.tolist(), sums, strict=True)
+    ]
+
+
+def _figures(
+    line: float | None, approved: Sequence[float], every: Sequence[float], costs: Sequence[float] | None
+) -> Row:
+    rows, goods, bads = approved
+    declined = [max(whole - part, 0) for whole, part in zip(every, approved, strict=True)]
+    kept, caught = ratio(goods, every[1]), ratio(declined[2], every[2])
+    names = ("approved", "approved_goods", "approved_bads", "declined", "declined_goods", "declined_bads")
+    return {
+        "cutoff": line,
+        "approval_rate": ratio(rows, every[0]),
+        "bad_rate": ratio(bads, goods + bads),
+        "goods_kept": kept,
+        "bads_declined": caught,
+        "ks": None if kept is None or caught is None else kept + caught - 1,
+        **dict(zip(names, map(count, [*approved, *declined]), strict=True)),
+        "cost": costs[0] * bads + costs[1] * declined[1] if costs else None,
+    }
+
+
+def approval_by_group(counted: Counted, line: float, scored: Scored) -> list[Row]:
+    figures = {segment: figures_at(scores, line, scored) for segment, scores in counted.segments.items()}
+    highest = max(each["approval_rate"] or 0 for each in figures.values())
+    return [
+        {"segment": segment, "rows": count(each["approved"] + each["declined"])}
+        | {name: each[name] for name in ("approval_rate", "bad_rate", "goods_kept")}
+        | {"ratio": ratio(each["approval_rate"] or 0, highest)}
+        for segment, each in figures.items()
+    ]
+
+
+def _result(scored: Scored, counted: Counted, line: float, costs: Sequence[float] | None, is_split: bool) -> Cutoff:
+    return Cutoff(
+        **figures_at(counted.overall, line, scored, costs),
+        _table=trade_off(counted.overall, scored, costs),
+        _groups=approval_by_group(counted, line, scored) if is_split else [],
+        card=scored.card and replace(scored.card, cutoff=scored.shown(line)),
+    )
+
+
+def at_approval_rate(scored: Scored, scores: Distribution, rate: float) -> float:
+    return _search(scored, scores, rate, None, None)

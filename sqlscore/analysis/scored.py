@@ -1,0 +1,212 @@
+"""A source with a card or a score column, from which analyses take their counts."""
+
+import datetime
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sqlscore import limits, progress
+from sqlscore.analysis.distribution import Distribution, Floats, steady
+from sqlscore.card.model import Card
+from sqlscore.card.storage import CardLike, as_card
+from sqlscore.card.values import Value, plain_number
+from sqlscore.engines.base import Source
+from sqlscore.engines.options import SourceOptions
+from sqlscore.engines.sources import open_beside, open_source
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, check_names, listing
+from sqlscore.fitting.target import find_target
+from sqlscore.sql import nodes
+from sqlscore.sql.continuous import ranking_query, runs_query
+from sqlscore.sql.monitoring import bin_counts
+from sqlscore.sql.nodes import Node, call, cast
+from sqlscore.sql.observing import PERIODS, ScoreColumn, Scorer, Watch, period_of, score_counts
+from sqlscore.sql.relation import NUMBERS
+from sqlscore.sql.roles import WatchOptions, make_watch
+from sqlscore.sql.scores import probability
+from sqlscore.sql.steps import Steps
+
+Segment = Value | None
+"""A value of the `by` column. A period is its first day, in ISO form."""
+MOST_FETCHED = 200_000
+_RUNS = 2_000
+_SUMS = ("rows", "goods", "bads", "rows_squared", "goods_squared", "bads_squared")
+
+
+class AnalysisOptions(SourceOptions, WatchOptions, total=False):
+    score_column: str | None
+    """Another model's score, in place of a card."""
+    higher_is_riskier: bool
+    target: str | None
+    bad: Value | Sequence[Value] | None
+    good: Value | Sequence[Value] | None
+    outcomes: Any
+    """A second source that holds the target, joined on `key`."""
+
+
+@dataclass(frozen=True)
+class Counted:
+    overall: Distribution
+    segments: dict[Segment, Distribution]
+
+
+@dataclass(frozen=True)
+class Scored:
+    source: Source
+    scorer: Scorer
+    watch: Watch
+
+    @property
+    def card(self) -> Card | None:
+        return self.scorer if isinstance(self.scorer, Card) else None
+
+    def shown(self, score: float | None) -> float | None:
+        """Turn a score for which higher is safer into the user's own units, or back."""
+        is_negated = isinstance(self.scorer, ScoreColumn) and self.scorer.higher_is_riskier
+        return None if score is None else plain_number(-score if is_negated else score)
+
+    def need_outcomes(self, overall: Distribution | None = None) -> None:
+        if self.watch.outcome is None:
+            remembered = self.card and self.card.outcome
+            lack = f"has no column {listing(map(repr, remembered.columns))}" if remembered else "has no known target"
+            raise SqlscoreError(
+                f"{self.source.description} {lack}. Name it with --target, or its table with --outcomes."
+            )
+        if overall is not None and overall.bad_rate is None:
+            causes = " or is younger than the outcome window" * bool(self.watch.window)
+            raise SqlscoreError(
+                f"No row of {self.source.description} has an outcome: each is neither good nor bad{causes}."
+            )
+
+    def grouping(self, by: str | None) -> Node | None:
+        """Split by a column's values, by the periods of a date column, or by a period named such as `month`."""
+        if by is None:
+            return None
+        if by in PERIODS and self.watch.date and not self.source.has(by):
+            return period_of(self.source, replace(self.watch, period=by))  # type: ignore[arg-type]
+        column = self.source.column(by)
+        if column.name == self.watch.date or self.source.holds_dates(by):
+            return period_of(self.source, self.watch, by)
+        if column.storage in NUMBERS:
+            return call("NULLIF", column.double, cast("NaN", "DOUBLE"))
+        return column.sql if column.storage == "boolean" else call("NULLIF", cast(column.sql, "TEXT"), "")
+
+    def counts(self, group: Node | None = None) -> Steps:
+        return score_counts(self.scorer, self.source, self.watch, group, squares=self._has_squares)
+
+    @property
+    def _has_squares(self) -> bool:
+        return bool(self.watch.weight) and not self.watch.frequency_weights
+
+    def distributions(self, group: Node | None = None, edges: Sequence[float] = ()) -> Counted:
+        """Count in one scan. If there are too many scores, `edges` and the card's bands stay exact as boundaries."""
+        engine, card = self.source.engine, self.card
+        progress.step("Counting", engine.percent)
+        names = _SUMS if self._has_squares else _SUMS[:3]
+        query = self.counts(group).result("SELECT * FROM previous")
+        rows = engine.rows(query.limit(MOST_FETCHED + 1, copy=False))
+        exact = {}
+        if len(rows) > MOST_FETCHED:
+            ranked = engine.rows(ranking_query(self.counts(group)).limit(limits.GROUPS + 2, copy=False))
+            exact = {(is_overall, _segment(segment)): (auc, ks) for is_overall, segment, auc, ks in ranked}
+            _check_groups(len(exact) - 1)
+            bounds = [*edges, *(band.lower for band in (card.bands if card else ()) if band.lower is not None)]
+            bounds += [card.cutoff] if card and card.cutoff is not None else []
+            score = nodes.column(self.source.spelled("score"))
+            chance = probability(card, score, engine.dialect) if card else cast(None, "DOUBLE")
+            runs = max(min(_RUNS, MOST_FETCHED // len(exact)), 100)
+            rows = engine.rows(runs_query(self.counts(group), runs, bounds, chance, names))
+        if unscored := sum(row[2] for row in rows if row[1] is None):
+            warnings.warn(f"{unscored:,.0f} rows have no score, and are left out.", SqlscoreWarning, stacklevel=3)
+        rows = [row for row in rows if row[1] is not None]
+        if not any(row[2] for row in rows):
+            raise SqlscoreError(
+                f"{self.source.description} has no rows{' that meet --where' if self.source.where else ''}."
+            )
+        table = np.array([row[1:] for row in rows], dtype=float)
+        if not np.isfinite(table[:, 0]).all():
+            raise SqlscoreError("Some scores are infinite. Leave those rows out with --where.")
+        members: dict[Segment, list[int]] = {}
+        for place, row in enumerate(rows):
+            members.setdefault(_segment(row[0]), []).append(place)
+        _check_groups(len(members))
+        return Counted(
+            self._distribution(table, exact.get((1, None))),
+            {
+                segment: self._distribution(table[members[segment]], exact.get((0, segment)))
+                for segment in sorted(members, key=lambda each: (each is None, each))
+            },
+        )
+
+    def _distribution(self, table: Floats, exact: tuple[float | None, float | None] | None) -> Distribution:
+        scores, rows, goods, bads = table.T[:4]
+        found = Distribution.of(scores, goods, bads, rows)
+        if self._has_squares:
+            sums, squares = table[:, 1:4].sum(axis=0), table[:, 4:7].sum(axis=0)
+            worth, good_worth, bad_worth = np.divide(sums, squares, out=np.ones(3), where=squares > 0).tolist()
+            found = found.weighed(good_worth, bad_worth, worth)
+        if not (scale := self.card and self.card.scale):
+            return replace(found, exact=exact)
+        if exact is None:
+            return replace(found, chances=np.array([scale.bad_probability(score) for score in found.scores.tolist()]))
+        weights = np.maximum(goods + bads, 1e-9 * rows)
+        pooled = Distribution.of(scores, weights * np.nan_to_num(table[:, -1]), weights)
+        return replace(found, exact=exact, chances=pooled.goods / np.maximum(pooled.bads, 1e-300))
+
+    def bins(self, group: Node | None = None) -> dict[Segment, list[Floats]]:
+        """Return, for each segment and feature, the rows in each bin."""
+        if not (card := self.card):
+            return {}
+        progress.step("Counting bins", self.source.engine.percent)
+        query = bin_counts(card, self.source, self.watch, group).result("SELECT * FROM previous")
+        counts: dict[Segment, list[Floats]] = {}
+        for raw, place, code, rows in self.source.engine.rows(query):
+            if (segment := _segment(raw)) not in counts:
+                counts[segment] = [np.zeros(len(feature.bins)) for feature in card.features]
+            counts[segment][int(place)][int(code)] = rows
+        return {segment: [steady(each) for each in arrays] for segment, arrays in counts.items()}
+
+
+@contextmanager
+def open_scored(card: Any, source: Any, options: AnalysisOptions) -> Iterator[Scored]:
+    """With a score column there is no card, and the source may come first."""
+    check_names(options, AnalysisOptions.__annotations__)
+    column = options.get("score_column")
+    if source is None:
+        card, source = None, card
+    if (card is None) == (column is None):
+        raise SqlscoreError("Give either a card and a source, or a source and --score-column.")
+    if column is None and options.get("higher_is_riskier"):
+        raise SqlscoreError("--higher-is-riskier goes with --score-column. On a card, higher is always safer.")
+    loaded = None if column else as_card(card)
+    reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
+    with open_source(source, reading) as rows:
+        yield scored_by(loaded or ScoreColumn(str(column), options.get("higher_is_riskier", False)), rows, options)
+
+
+def scored_by(scorer: CardLike | ScoreColumn, rows: Source, options: AnalysisOptions) -> Scored:
+    card = None if isinstance(scorer, ScoreColumn) else as_card(scorer)
+    outcomes = None if options.get("outcomes") is None else open_beside(rows, options["outcomes"])
+    bad, good = (
+        [each] if isinstance(each, Value) else each or () for each in (options.get("bad"), options.get("good"))
+    )
+    remembered = card.target if card else None
+    name, target = options.get("target") or (remembered.column if remembered and (bad or good) else None), None
+    if name:
+        holder = outcomes or rows
+        target, _ = find_target(holder.with_natural(name), name, bad, good)
+    return Scored(rows, card or scorer, make_watch(card, rows, options, outcomes, target))  # type: ignore[arg-type]
+
+
+def _segment(value: Any) -> Segment:
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return plain_number(value) if isinstance(value, float) else value
+
+
+def _check_groups(groups: int) -> None:
+    if groups > limits.GROUPS:
+        raise SqlscoreError(f"That makes more than the limit of {limits.GROUPS:,} groups. Choose a coarser split.")

@@ -1,0 +1,150 @@
+"""Commands that judge a score."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+import sqlscore
+from sqlscore.cli.options import outcome_options, scored_source, source_options, watch_options
+from sqlscore.cli.terminal import notice, showing_progress
+
+_THRESHOLDS = {
+    "psi_alert": "Alert above this PSI. 0.2 by default.",
+    "psi_warning": "Warn above this PSI. 0.1 by default.",
+    "auc_drop": "Alert when AUC falls by this share. 0.05 by default.",
+    "ks_drop": "Alert when KS falls by this share. 0.2 by default.",
+    "ks_gap": "Alert when KS is this far below the overall KS. 0.1 by default.",
+    "missing_jump": "Alert when this share of rows more is missing. 0.05 by default.",
+    "unseen_jump": "Alert when this share of rows more is unseen. 0.02 by default.",
+    "min_rows": "A smaller period is not judged. 100 by default.",
+    "min_outcomes": "With fewer goods or bads, AUC and KS are not judged. 20 by default.",
+}
+_format = click.option("--format", type=click.Choice(["table", "json"]), default="table")
+
+
+def _thresholds(command: Callable[..., Any]) -> Callable[..., Any]:
+    for name, help in reversed(_THRESHOLDS.items()):
+        command = click.option(f"--{name.replace('_', '-')}", type=float, metavar="X", help=help)(command)
+    return command
+
+
+def _print(result: Any, format: str) -> None:
+    if format == "json":
+        print(json.dumps(result.to_dict(), indent=2, ensure_ascii=False, allow_nan=False))
+    else:
+        from sqlscore.cli.findings import print_result
+
+        print_result(result)
+
+
+@click.command("evaluate")
+@click.option("--by", metavar="COL", help="Split by a column's values, or by the periods of a date column.")
+@click.option("--bands", type=int, metavar="N", help="Cut N fresh bands on these rows, in place of the stored ones.")
+@_format
+@scored_source
+def evaluate_command(card: str | None, source: str, format: str, **options: Any) -> None:
+    """Show AUC, Gini, KS and the bad rate of each score band.
+
+    \b
+    sqlscore evaluate card.json holdout.parquet --by channel
+    """
+    with showing_progress():
+        result = sqlscore.evaluate(card, source, **options)
+    _print(result, format)
+
+
+@click.command("monitor")
+@click.option(
+    "--reference", metavar="PERIOD", help="Compare with 2025-01 or 2025-01..2025-03, not the card's baseline."
+)
+@_format
+@scored_source
+@_thresholds
+def monitor_command(card: str | None, source: str, format: str, **options: Any) -> None:
+    """Check each period for drift and lost ranking power.
+
+    It exits with 1 on an alert.
+
+    \b
+    sqlscore monitor card.json applications --db bank.duckdb --date applied_on
+    """
+    stated = {name: value for name in _THRESHOLDS if (value := options.pop(name)) is not None}
+    with showing_progress():
+        result = sqlscore.monitor(card, source, thresholds=sqlscore.Thresholds(**stated), **options)
+    _print(result, format)
+    if result.alerts:
+        raise SystemExit(1)
+
+
+def _costs(ctx: click.Context, parameter: click.Parameter, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise click.BadParameter("write two numbers, such as 5000,800") from None
+
+
+@click.command("cutoff")
+@click.option("--approval-rate", type=float, metavar="R", help="The highest cutoff that approves this share.")
+@click.option("--max-bad-rate", type=float, metavar="R", help="The lowest cutoff that keeps this bad rate.")
+@click.option("--max-ks", is_flag=True, help="The cutoff that best parts goods from bads.")
+@click.option(
+    "--costs", metavar="BAD,GOOD", callback=_costs, help="The least loss on approved bads and declined goods."
+)
+@click.option("--at", type=float, metavar="SCORE", help="Check this cutoff.")
+@click.option("--by", metavar="COL", help="Compare approval rates between this column's groups.")
+@click.option("--save", is_flag=True, help="Store the cutoff in the card, whose SQL then adds `decision`.")
+@click.option("--format", type=click.Choice(["table", "json", "csv"]), default="table", help="csv lists every cutoff.")
+@scored_source
+def cutoff_command(card: str | None, source: str, format: str, **options: Any) -> None:
+    """Find or check the score from which to approve.
+
+    \b
+    sqlscore cutoff card.json holdout.parquet --max-bad-rate 0.05 --save
+    """
+    with showing_progress():
+        result = sqlscore.cutoff(card, source, **options)
+    if format == "csv":
+        print(result.table.to_csv(index=False, lineterminator="\n"), end="")
+    else:
+        _print(result, format)
+    if options["save"] and result.card:
+        notice(f"Saved the cutoff in {card}, now the card {result.card.fingerprint}. Deploy it again to use it.")
+
+
+@click.command("compare")
+@click.argument("first")
+@click.argument("second")
+@click.argument("source")
+@click.option("--approval-rate", type=float, metavar="R", help="By default that of the first card's cutoff, or 0.8.")
+@_format
+@outcome_options
+@watch_options
+@source_options
+def compare_command(first: str, second: str, source: str, format: str, **options: Any) -> None:
+    """Compare two cards on the same rows, with their swap sets.
+
+    \b
+    sqlscore compare live.json challenger.json holdout.parquet --approval-rate 0.7
+    """
+    with showing_progress():
+        result = sqlscore.compare(first, second, source, **options)
+    _print(result, format)
+
+
+@click.command("baseline")
+@click.argument("card")
+@click.argument("source")
+@click.option("-o", "--output", required=True, metavar="FILE", help="Where to save the card, which may be where it is.")
+@click.option("--weight", metavar="COL", help="The weight column, if not the card's. '' for none.")
+@source_options
+def baseline_command(card: str, source: str, output: str, **options: Any) -> None:
+    """Reset the distribution that PSI compares with.
+
+    \b
+    sqlscore baseline card.json all_applicants.parquet -o card.json
+    """
+    with showing_progress():
+        sqlscore.baseline(card, source, output, **options)
+    notice(f"Saved the card with its new baseline to {output}. No score changes.")

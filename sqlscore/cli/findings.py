@@ -1,0 +1,122 @@
+"""The results of analyses on the terminal."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlscore.card.values import printed
+from sqlscore.cli.terminal import figure, print_table, say
+from sqlscore.errors import plural
+
+Row = Mapping[str, Any]
+_FAIR_RATIO = 0.8
+_SHOWN_CUTOFFS = 20
+# A column's key in the JSON result: its header, and its format if it is a number.
+_COLUMNS = {
+    **{name: (name.capitalize(), "") for name in ("segment", "period", "scores", "set", "card", "status", "feature")},
+    **{name: (name.capitalize(), ",.0f") for name in ("band", "rows", "goods", "bads", "cost")},
+    **{name: (name.upper(), ".3f") for name in ("auc", "ks", "psi")},
+    "gini": ("Gini", ".3f"),
+    "share": ("Share", ".1%"),
+    "bad_rate": ("Bad rate", ".1%"),
+    "interval": ("95% interval", ""),
+    "expected_bad_rate": ("Expected", ".1%"),
+    "expected_bads": ("Expected bads", ",.0f"),
+    "lift": ("Lift", ".2f"),
+    "cutoff": ("Cutoff", ".10g"),
+    "approval_rate": ("Approved", ".1%"),
+    "goods_kept": ("Goods kept", ".1%"),
+    "bads_declined": ("Bads declined", ".1%"),
+    "ratio": ("Ratio", ".2f"),
+}
+
+
+def print_result(result: Any) -> None:
+    printers = {"Evaluation": _evaluation, "Monitoring": _monitoring, "Cutoff": _cutoff, "Comparison": _comparison}
+    printers[type(result).__name__](result.to_dict())
+
+
+def print_rows(rows: Sequence[Row], keys: str) -> None:
+    """Print the columns named in `keys`, leaving out any that is empty."""
+    shown = [(key, *_COLUMNS[key]) for key in keys.split() if any(row.get(key) not in (None, "") for row in rows)]
+
+    def cell(value: Any, form: str) -> str:
+        return figure(value, form) if form else "(none)" if value is None else printed(value)
+
+    cells = [[cell(row.get(key), form) for key, _, form in shown] for row in rows]
+    print_table([">" * bool(form) + header for _, header, form in shown], cells)
+
+
+def _evaluation(result: Row) -> None:
+    unknown = result["rows"] - result["goods"] - result["bads"]
+    say(
+        f"{plural(result['rows'], 'row')}, {plural(result['bads'], 'bad')} ({result['bad_rate']:.2%})"
+        + (f"; {unknown:,.0f} with no outcome count as neither good nor bad." if unknown > 1e-6 else ".")
+    )
+    for key, name in (("auc", "AUC "), ("gini", "Gini"), ("ks", "KS  ")):
+        if result[key] is not None:
+            say("{} {:.4f}  (95% interval {:.4f} to {:.4f})".format(name, result[key], *result[f"{key}_interval"]))
+    if result["p_value"] is not None:
+        say(f"The scale expects {plural(result['expected_bads'], 'bad')} (p = {result['p_value']:.2g}).")
+    say()
+    bands = [
+        band
+        | {"interval": "" if band["bad_rate"] is None else f"{band['bad_rate_low']:.1%} to {band['bad_rate_high']:.1%}"}
+        for band in result["bands"]
+    ]
+    print_rows(bands, "band scores rows bads bad_rate interval expected_bad_rate lift ks")
+    if result["segments"]:
+        say()
+        print_rows(result["segments"], "segment rows bads expected_bads bad_rate auc gini ks")
+    for place, finding in enumerate(result["findings"]):
+        say("\n" * (not place) + f"Note: {finding}")
+
+
+def _monitoring(result: Row) -> None:
+    def status(period: Row) -> str:
+        if period["alerts"] or period["warnings"]:
+            return "ALERT" if period["alerts"] else "warning"
+        if period["too_small"]:
+            return "too small to judge" if period["rows"] else "no rows"
+        return "ok, few outcomes" if period["too_few_outcomes"] and result["auc"] is not None else "ok"
+
+    say(f"{plural(result['rows'], 'row')}, compared with {result['reference']}.")
+    for label, prefix in (("Overall", ""), ("Expected", "baseline_")):
+        if result["auc"] is not None and result[f"{prefix}auc"] is not None:
+            say(f"{label} AUC {result[f'{prefix}auc']:.3f}, KS {result[f'{prefix}ks']:.3f}.")
+    say()
+    periods = [{**period, "status": status(period)} for period in result["periods"]]
+    print_rows(periods, "period rows psi bad_rate auc ks approval_rate status")
+    say()
+    for each in [*result["alerts"], *result["warnings"]]:
+        say(f"{each['level'].capitalize()}{', ' + each['period'] if each['period'] else ''}: {each['message']}")
+    say(f"{plural(len(result['alerts']), 'alert')}, {plural(len(result['warnings']), 'warning')}.")
+
+
+def _cutoff(result: Row) -> None:
+    say(f"A cutoff of {printed(result['cutoff'])} approves {result['approval_rate']:.1%} of rows.")
+    if result["bad_rate"] is not None:
+        kept = f", and {result['goods_kept']:.1%} of goods are kept" if result["goods_kept"] is not None else ""
+        say(f"Among them {result['bad_rate']:.2%} are bad{kept}.\n")
+        matrix = [
+            {"set": side, "rows": result[side], "goods": result[f"{side}_goods"], "bads": result[f"{side}_bads"]}
+            for side in ("approved", "declined")
+        ]
+        print_rows(matrix, "set rows goods bads")
+    say()
+    steps = {round(row["approval_rate"] * _SHOWN_CUTOFFS - 0.49): row for row in result["table"]}
+    rows = {row["cutoff"]: row for row in steps.values()} | {result["cutoff"]: {**result, "status": "<"}}
+    ordered = sorted(({"status": "", **row} for row in rows.values()), key=lambda row: -row["approval_rate"])
+    print_rows(ordered, "cutoff approval_rate bad_rate goods_kept bads_declined ks cost status")
+    say("--format csv lists every cutoff.")
+    if result["groups"]:
+        say()
+        low = f"under {_FAIR_RATIO} of the highest"
+        groups = [{**g, "status": low if (g["ratio"] or 0) < _FAIR_RATIO else ""} for g in result["groups"]]
+        print_rows(groups, "segment rows approval_rate ratio bad_rate goods_kept status")
+
+
+def _comparison(result: Row) -> None:
+    print_rows(result["cards"], "card auc gini ks cutoff approval_rate bad_rate")
+    say()
+    print_rows(result["swap_sets"], "set rows share bads bad_rate")
+    say("\nOnly the second card approves the rows that swap in, and only the first those that swap out.")
