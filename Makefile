@@ -1,7 +1,7 @@
 PYTHON ?= $(shell python3 -c 'import sys; assert sys.version_info >= (3, 11)' 2>/dev/null && echo python3 || echo python3.11)
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-snowflake lint benchmark examples
 
 demo: .venv/.demo
 	mkdir -p build/demo
@@ -13,6 +13,9 @@ demo: .venv/.demo
 test: .venv/.test
 	$(BIN)/pytest -q
 
+test-snowflake: .venv-snowflake/.installed
+	.venv-snowflake/bin/pytest -q tests/integration/test_snowflake.py
+
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -21,6 +24,13 @@ lint: .venv/.test .venv/.lint
 benchmark: .venv/.test .venv-peers/.installed
 	$(BIN)/python benchmarks/run.py $(CASES)
 
+# Write the example card, and its SQL in each dialect, again.
+examples: .venv/.demo
+	$(BIN)/sqlscore fit examples/loans.csv --target bad --key loan_id --date applied_on -o examples/card.json
+	for dialect in duckdb postgres snowflake; do for query in scores psi; do \
+		$(BIN)/sqlscore sql examples/card.json --dialect $$dialect --from loans --query $$query >dialects/$$dialect/$$query.sql; \
+	done; done
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -28,7 +38,10 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 
-.venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.test .venv/.test-snowflake: .venv-snowflake/.installed
+	.venv-snowflake/bin/pytest -q tests/integration/test_snowflake.py
+
+lint: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e '.[$*]'
 	touch $@
 

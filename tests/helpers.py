@@ -20,6 +20,20 @@ PUBLIC_SETS = {  # file: target, bad value, a column that is no feature
     "polish_companies.csv": ("class", None, None),
     "credit_data.csv": ("Status", "bad", "column_1"),
 }
+AWKWARD_TEXTS = [
+    "driver's mate",
+    "a\\b",
+    "50%",
+    ":x",
+    "{{ x }}",
+    "=1+1",
+    "<b>",
+    "own, joint",
+    "a%,%b",
+    "missing",
+    "a\nb",
+]
+AWKWARD_NAMES = ["order", "job type", 'a"b', "年龄", "a.b", "x */ y", "bad_", "score_2", "a\nTHEN b"]
 needs_public_data = pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public data sets are not beside the project")
 make_loans = runpy.run_path(str(EXAMPLES / "make_loans.py"))["loans"]
 

@@ -5,27 +5,12 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import card_of, dropped, number_feature, only_bin, outcomes, rules
+from helpers import AWKWARD_NAMES, AWKWARD_TEXTS, card_of, dropped, number_feature, only_bin, outcomes, rules
 
 import sqlscore
 from sqlscore import Scale, SqlscoreWarning
 from sqlscore.analysis.distribution import Distribution
 from sqlscore.card.table import to_csv
-
-AWKWARD_TEXTS = [
-    "driver's mate",
-    "a\\b",
-    "50%",
-    ":x",
-    "{{ x }}",
-    "=1+1",
-    "<b>",
-    "own, joint",
-    "a%,%b",
-    "missing",
-    "a\nb",
-]
-AWKWARD_NAMES = ["order", "job type", 'a"b', "年龄", "a.b", "x */ y", "bad_", "score_2", "a\nTHEN b"]
 
 
 def points(card, values):

@@ -1,0 +1,209 @@
+-- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
+-- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+WITH "sqlscore_inputs" AS (
+  SELECT
+    CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
+    UNNEST(ARRAY[CAST("age" AS DOUBLE PRECISION)]) AS "age",
+    CAST("income" AS DOUBLE PRECISION) AS "income",
+    CAST("utilisation" AS DOUBLE PRECISION) AS "utilisation",
+    CAST("months_on_file" AS DOUBLE PRECISION) AS "months_on_file",
+    CAST("late_payments" AS DOUBLE PRECISION) AS "late_payments",
+    CAST("housing" AS TEXT) AS "housing",
+    CAST("purpose" AS TEXT) AS "purpose"
+  FROM "loans"
+), "sqlscore_points" AS (
+  SELECT
+    *,
+    CASE
+      WHEN "age" IS NULL OR "age" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
+      WHEN "age" < 19 THEN -34
+      WHEN "age" < 22 THEN -30
+      WHEN "age" < 25 THEN -16
+      WHEN "age" < 27 THEN -12
+      WHEN "age" < 30 THEN -8
+      WHEN "age" < 39 THEN -3
+      WHEN "age" < 42 THEN 6
+      WHEN "age" < 52 THEN 8
+      ELSE 17
+    END AS "points_age",
+    CASE
+      WHEN "income" IS NULL OR "income" = CAST('NaN' AS DOUBLE PRECISION) THEN -7
+      WHEN "income" < 16000 THEN -19
+      WHEN "income" < 23000 THEN -12
+      WHEN "income" < 28000 THEN -9
+      WHEN "income" < 31000 THEN -3
+      WHEN "income" < 33000 THEN -2
+      WHEN "income" < 41000 THEN 1
+      WHEN "income" < 57000 THEN 6
+      ELSE 16
+    END AS "points_income",
+    CASE
+      WHEN "utilisation" IS NULL OR "utilisation" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
+      WHEN "utilisation" < 0.2495 THEN 18
+      WHEN "utilisation" < 0.3295 THEN 12
+      WHEN "utilisation" < 0.5495 THEN 4
+      WHEN "utilisation" < 0.6395 THEN -3
+      WHEN "utilisation" < 0.7195 THEN -6
+      WHEN "utilisation" < 0.8995 THEN -11
+      ELSE -16
+    END AS "points_utilisation",
+    CASE
+      WHEN "months_on_file" IS NULL OR "months_on_file" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
+      WHEN "months_on_file" = -9 THEN -12
+      WHEN "months_on_file" < 20 THEN -13
+      WHEN "months_on_file" < 34 THEN -9
+      WHEN "months_on_file" < 38 THEN -7
+      WHEN "months_on_file" < 45 THEN -4
+      WHEN "months_on_file" < 62 THEN 0
+      WHEN "months_on_file" < 68 THEN 2
+      WHEN "months_on_file" < 73 THEN 4
+      WHEN "months_on_file" < 110 THEN 7
+      ELSE 16
+    END AS "points_months_on_file",
+    CASE
+      WHEN "late_payments" IS NULL OR "late_payments" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
+      WHEN "late_payments" < 1 THEN 7
+      WHEN "late_payments" < 2 THEN -8
+      WHEN "late_payments" < 3 THEN -15
+      ELSE -31
+    END AS "points_late_payments",
+    CASE
+      WHEN "housing" IS NULL THEN 0
+      WHEN "housing" = 'with parents' THEN -9
+      WHEN "housing" = 'rent' THEN -3
+      WHEN "housing" = 'mortgage' THEN 4
+      WHEN "housing" = 'own' THEN 13
+      WHEN LOWER(BTRIM(REPLACE("housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'with parents' THEN -9
+      WHEN LOWER(BTRIM(REPLACE("housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'rent' THEN -3
+      WHEN LOWER(BTRIM(REPLACE("housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'mortgage' THEN 4
+      WHEN LOWER(BTRIM(REPLACE("housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'own' THEN 13
+      WHEN LOWER(BTRIM(REPLACE("housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = '' THEN 0
+      ELSE 0
+    END AS "points_housing",
+    CASE
+      WHEN "purpose" IS NULL THEN 0
+      WHEN "purpose" = 'business' THEN -14
+      WHEN "purpose" = 'holiday' THEN -6
+      WHEN "purpose" = 'debt consolidation' THEN -2
+      WHEN "purpose" = 'car' THEN 4
+      WHEN "purpose" = 'home improvement' THEN 8
+      WHEN LOWER(BTRIM(REPLACE("purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'business' THEN -14
+      WHEN LOWER(BTRIM(REPLACE("purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'holiday' THEN -6
+      WHEN LOWER(BTRIM(REPLACE("purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'debt consolidation' THEN -2
+      WHEN LOWER(BTRIM(REPLACE("purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'car' THEN 4
+      WHEN LOWER(BTRIM(REPLACE("purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'home improvement' THEN 8
+      WHEN LOWER(BTRIM(REPLACE("purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = '' THEN 0
+      ELSE 0
+    END AS "points_purpose"
+  FROM "sqlscore_inputs"
+), "sqlscore_score" AS (
+  SELECT
+    *,
+    UNNEST(
+      ARRAY[
+        544
+      + "points_age"
+      + "points_income"
+      + "points_utilisation"
+      + "points_months_on_file"
+      + "points_late_payments"
+      + "points_housing"
+      + "points_purpose"
+      ]
+    ) AS "score"
+  FROM "sqlscore_points"
+), "sqlscore_counts" AS (
+  SELECT
+    "group" AS "segment",
+    "score",
+    COALESCE(CAST(COUNT(*) AS DOUBLE PRECISION), 0) AS "rows",
+    CAST(0 AS DOUBLE PRECISION) AS "goods",
+    CAST(0 AS DOUBLE PRECISION) AS "bads"
+  FROM "sqlscore_score"
+  GROUP BY
+    "group",
+    "score"
+), "sqlscore_placed" AS (
+  SELECT
+    *,
+    CASE
+      WHEN "score" >= 592 THEN 10
+      WHEN "score" >= 580 THEN 9
+      WHEN "score" >= 571 THEN 8
+      WHEN "score" >= 563 THEN 7
+      WHEN "score" >= 556 THEN 6
+      WHEN "score" >= 548 THEN 5
+      WHEN "score" >= 540 THEN 4
+      WHEN "score" >= 530 THEN 3
+      WHEN "score" >= 516 THEN 2
+      ELSE 1
+    END AS "of_band",
+    1 / (
+      1 + EXP((
+        CAST("score" AS DOUBLE PRECISION) - 487.1228762045055
+      ) / 28.85390081777927)
+    ) AS "probability"
+  FROM "sqlscore_counts"
+), "sqlscore_bands" AS (
+  SELECT
+    *
+  FROM (VALUES
+    (
+      1,
+      CAST(NULL AS DOUBLE PRECISION),
+      CAST(516 AS DOUBLE PRECISION),
+      CAST(0.09933333333333333 AS DOUBLE PRECISION)
+    ),
+    (2, CAST(516 AS DOUBLE PRECISION), CAST(530 AS DOUBLE PRECISION), CAST(0.10016666666666667 AS DOUBLE PRECISION)),
+    (3, CAST(530 AS DOUBLE PRECISION), CAST(540 AS DOUBLE PRECISION), CAST(0.1005 AS DOUBLE PRECISION)),
+    (4, CAST(540 AS DOUBLE PRECISION), CAST(548 AS DOUBLE PRECISION), CAST(0.10166666666666667 AS DOUBLE PRECISION)),
+    (5, CAST(548 AS DOUBLE PRECISION), CAST(556 AS DOUBLE PRECISION), CAST(0.10383333333333333 AS DOUBLE PRECISION)),
+    (6, CAST(556 AS DOUBLE PRECISION), CAST(563 AS DOUBLE PRECISION), CAST(0.096 AS DOUBLE PRECISION)),
+    (7, CAST(563 AS DOUBLE PRECISION), CAST(571 AS DOUBLE PRECISION), CAST(0.1015 AS DOUBLE PRECISION)),
+    (8, CAST(571 AS DOUBLE PRECISION), CAST(580 AS DOUBLE PRECISION), CAST(0.09433333333333334 AS DOUBLE PRECISION)),
+    (9, CAST(580 AS DOUBLE PRECISION), CAST(592 AS DOUBLE PRECISION), CAST(0.10033333333333333 AS DOUBLE PRECISION)),
+    (
+      10,
+      CAST(592 AS DOUBLE PRECISION),
+      CAST(NULL AS DOUBLE PRECISION),
+      CAST(0.10233333333333333 AS DOUBLE PRECISION)
+    )) AS "constants"("band", "score_from", "score_to", "baseline")
+), "sqlscore_banded" AS (
+  SELECT
+    "segment" AS "period",
+    "band",
+    "score_from",
+    "score_to",
+    "baseline",
+    SUM(CASE WHEN "of_band" = "band" THEN "rows" ELSE 0 END) AS "rows",
+    SUM(CASE WHEN "of_band" = "band" THEN "rows" ELSE 0 END) / NULLIF(SUM("rows"), 0) AS "share",
+    SUM(CASE WHEN "of_band" = "band" THEN "goods" ELSE 0 END) AS "goods",
+    SUM(CASE WHEN "of_band" = "band" THEN "bads" ELSE 0 END) AS "bads",
+    SUM(CASE WHEN "of_band" = "band" THEN "probability" * "rows" END) AS "expected",
+    SUM(CASE WHEN "of_band" = "band" THEN "probability" * (
+      "goods" + "bads"
+    ) END) AS "expected_known"
+  FROM "sqlscore_placed"
+  CROSS JOIN "sqlscore_bands"
+  GROUP BY
+    "segment",
+    "band",
+    "score_from",
+    "score_to",
+    "baseline"
+)
+SELECT
+  "period",
+  SUM("rows") AS "rows",
+  CASE
+    WHEN SUM("rows") > 0 THEN SUM(
+      (
+        GREATEST("share", CAST(0.0001 AS DOUBLE PRECISION)) - GREATEST("baseline", CAST(0.0001 AS DOUBLE PRECISION))
+      ) * LN(GREATEST("share", CAST(0.0001 AS DOUBLE PRECISION)) / GREATEST("baseline", CAST(0.0001 AS DOUBLE PRECISION)))
+    )
+  END AS "psi"
+FROM "sqlscore_banded"
+GROUP BY
+  "period"
+ORDER BY
+  "period";

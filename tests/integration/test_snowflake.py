@@ -1,0 +1,98 @@
+"""Snowflake's real connector and SQLAlchemy dialect against fakesnow, which runs on DuckDB.
+
+This proves the plumbing and the syntax. It cannot prove Snowflake's own arithmetic: `sqlscore verify` does that.
+"""
+
+import os
+
+os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"  # or the connector probes cloud metadata addresses
+
+import fakesnow
+import pytest
+import sqlalchemy
+import sqlfluff
+from helpers import AWKWARD_TEXTS, card_of, category_feature, rules, run
+from msgspec.structs import replace
+
+import sqlscore
+from sqlscore import SqlscoreError
+from sqlscore.engines.databases.alchemy import Alchemy
+
+URL = "snowflake://analyst:s3cret@localhost/bank/risk"
+
+
+@pytest.fixture
+def snowflake(loans):
+    with fakesnow.patch():
+        engine = sqlalchemy.create_engine(URL, poolclass=sqlalchemy.NullPool)
+        with engine.begin() as connection:
+            connection.exec_driver_sql(
+                "CREATE TABLE loans (loan_id INT, applied_on DATE, age INT, sex VARCHAR, income NUMBER(12, 2), "
+                "utilisation FLOAT, late_payments INT, months_on_file INT, housing VARCHAR, purpose VARCHAR, "
+                "channel VARCHAR, bad INT)"
+            )
+            cells = loans.astype({"applied_on": str}).astype(object).where(loans.notna(), None).to_numpy().tolist()
+            connection.exec_driver_sql(
+                "INSERT INTO loans VALUES " + ", ".join(map(str, map(tuple, cells))).replace("None", "NULL")
+            )
+
+        def execute(sql):
+            with engine.begin() as connection:
+                return connection.execution_options(no_parameters=True).exec_driver_sql(sql).fetchall()
+
+        yield execute
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """Parse each distinct query that is sent with sqlfluff, which shares no code with the compiler."""
+    sent, render = set(), Alchemy.sql
+    monkeypatch.setattr(Alchemy, "sql", lambda self, statement: sent.add(sql := render(self, statement)) or sql)
+    yield
+    statements = {sql[:60]: sql for sql in sorted(sent, key=len, reverse=True) if " " in sql and sql[0].isalpha()}
+    for sql in statements.values():
+        sqlfluff.parse(sql + "\n", dialect="snowflake")
+
+
+def test_fit(snowflake, parsed, card):
+    fitted = sqlscore.fit("loans", "bad", db=URL, key="loan_id", date="applied_on")
+    assert str(rules(fitted)).lower() == str(rules(card)).lower()
+    sampled = sqlscore.fit("risk.loans", "bad", db=URL, regression_rows=2000, features=["age", "housing"])
+    assert sampled.training.regression_sample.rows <= 2000
+
+
+def test_deploy_and_verify(snowflake, parsed, card, loans, folder):
+    for _ in range(2):
+        run("deploy", "card.json", "loans", "--db", URL, "--name", "app", "--reasons", "2")
+    assert [score for (score,) in snowflake("SELECT score FROM app_scores ORDER BY loan_id")] == sqlscore.score(
+        card, loans
+    ).score.tolist()
+    assert [psi for (psi,) in snowflake("SELECT psi FROM app_psi")] == pytest.approx(
+        sqlscore.monitor(card, loans).periods.psi.tolist()
+    )
+    assert "no difference" in run("verify", "card.json", "--db", URL, "--name", "app").stdout
+    assert not sqlscore.verify(replace(card, base_points=1), URL, "app")
+    snowflake("CREATE VIEW other_psi AS SELECT 1 AS x")
+    with pytest.raises(SqlscoreError, match="did not create"):
+        sqlscore.deploy(card, "loans", db=URL, name="other")
+
+
+def test_score_and_analyse(snowflake, parsed, card, loans):
+    scored = sqlscore.score(card, "loans", db=URL).sort_values("LOAN_ID")
+    assert scored.score.tolist() == sqlscore.score(card, loans).score.tolist()
+    for mode in ({}, {"replace": True}, {"append": True}):
+        sqlscore.score(card, "loans", db=URL, into="log", **mode)
+    assert snowflake("SELECT COUNT(*), MAX(card_fingerprint) FROM log") == [(12_000, card.fingerprint)]
+    assert sqlscore.monitor(card, "loans", db=URL, outcome_window=1).auc == pytest.approx(card.training.auc)
+
+
+def test_text_stays_text(snowflake):
+    card = card_of(category_feature('a"b', {text: place for place, text in enumerate(AWKWARD_TEXTS)}))
+    assert sqlscore.verify(card, URL).differences == []
+
+
+@pytest.mark.parametrize("query", ["scores", "bands", "psi", "drift", "performance"])
+def test_printed_sql_parses(card, query):
+    card = replace(card, cutoff=540, features=card.features[-3:], outcome_window="12 months")
+    options = {"points": True, "reasons": 2, "weight": "w", "outcomes": "outcomes", "view": "risk.v"}
+    assert sqlfluff.parse(sqlscore.to_sql(card, "loans", "snowflake", query=query, **options), dialect="snowflake")
