@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sqlscore.analysis.alerts import Thresholds as Thresholds
     from sqlscore.analysis.baselines import baseline as baseline
+    from sqlscore.analysis.changes import diff as diff
     from sqlscore.analysis.comparison import compare as compare
     from sqlscore.analysis.cutoffs import cutoff as cutoff
     from sqlscore.analysis.evaluation import evaluate as evaluate
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
     from sqlscore.card.table import points_table as points_table
     from sqlscore.errors import SqlscoreError as SqlscoreError
     from sqlscore.errors import SqlscoreWarning as SqlscoreWarning
+    from sqlscore.fitting.calibration.procedure import calibrate as calibrate
     from sqlscore.fitting.pipeline import fit as fit
+    from sqlscore.formats.exchange import export_card as export_card
+    from sqlscore.formats.exchange import import_card as import_card
     from sqlscore.scoring.batch import score as score
     from sqlscore.scoring.proof import verify as verify
     from sqlscore.scoring.views import deploy as deploy
@@ -32,6 +36,10 @@ _HOMES = {
     "SqlscoreWarning": "errors",
     "Thresholds": "analysis.alerts",
     "baseline": "analysis.baselines",
+    "calibrate": "fitting.calibration.procedure",
+    "diff": "analysis.changes",
+    "export_card": "formats.exchange",
+    "import_card": "formats.exchange",
     "compare": "analysis.comparison",
     "cutoff": "analysis.cutoffs",
     "deploy": "scoring.views",

@@ -4,8 +4,8 @@ from typing import Any, Unpack
 
 from msgspec.structs import replace
 
-from sqlscore.analysis.distribution import count
-from sqlscore.analysis.scored import AnalysisOptions, open_scored
+from sqlscore.analysis.distribution import Distribution, count
+from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
 from sqlscore.card.model import Baseline, Card
 from sqlscore.card.storage import CardLike
 from sqlscore.output import StrPath, check_output
@@ -20,11 +20,16 @@ def baseline(card: CardLike, source: Any, output: StrPath | None = None, **optio
         assert scored.card
         if output is not None:
             check_output(output, scored.source.files)
-        scores, bins = scored.distributions().overall, scored.bins()[None]
-    bands = scored.card.bands or scores.bands()
-    counts = {feature.name: tuple(map(count, rows)) for feature, rows in zip(scored.card.features, bins, strict=True)}
-    reference = Baseline(tuple(map(count, scores.by_band(bands, scores.rows))), counts, count(scores.effective_rows))
-    result = replace(scored.card, bands=bands, baseline=reference)
+        result = with_reference(scored.card, scored.distributions().overall, scored)
     if output is not None:
         result.save(output)
     return result
+
+
+def with_reference(card: Card, scores: Distribution, scored: Scored) -> Card:
+    """Bands are cut too, if the card has none."""
+    bins = scored.bins()[None]
+    bands = card.bands or scores.bands()
+    counts = {feature.name: tuple(map(count, rows)) for feature, rows in zip(card.features, bins, strict=True)}
+    reference = Baseline(tuple(map(count, scores.by_band(bands, scores.rows))), counts, count(scores.effective_rows))
+    return replace(card, bands=bands, baseline=reference)

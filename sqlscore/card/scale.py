@@ -3,9 +3,12 @@
 import math
 from typing import Annotated
 
+import msgspec
 from msgspec import Meta
 
+from sqlscore.card.documents import converted
 from sqlscore.card.record import Record
+from sqlscore.errors import SqlscoreError, listing
 
 
 class Scale(Record, frozen=True):
@@ -40,3 +43,16 @@ PRESETS = {
     "consumer": Scale(500.0, 20.0, 15.0, (200, 800)),
     "card": Scale(650.0, 30.0, 25.0, (400, 900)),
 }
+
+
+def make_scale(scale: str | Scale) -> Scale:
+    """Accept a scale, a preset's name, or a base score, odds and PDO as in `600,50,20`."""
+    if isinstance(scale, Scale):
+        return converted(msgspec.to_builtins(scale), Scale, "The scale is wrong")
+    if scale in PRESETS:
+        return PRESETS[scale]
+    try:
+        base_score, odds, pdo = map(float, scale.split(","))
+    except ValueError:
+        raise SqlscoreError(f"The scale {scale!r} is none of {listing(PRESETS)}, nor like 600,50,20.") from None
+    return make_scale(Scale(base_score, odds, pdo))

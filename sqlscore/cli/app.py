@@ -24,6 +24,10 @@ COMMANDS = {
     "baseline": "analysis",
     "deploy": "warehouse",
     "verify": "warehouse",
+    "calibrate": "exchange",
+    "diff": "exchange",
+    "import": "exchange",
+    "export": "exchange",
 }
 
 

@@ -21,6 +21,8 @@ _COLUMNS = {
     "interval": ("95% interval", ""),
     "expected_bad_rate": ("Expected", ".1%"),
     "expected_bads": ("Expected bads", ",.0f"),
+    "expected_before": ("Expected before", ".1%"),
+    "expected_after": ("Expected after", ".1%"),
     "lift": ("Lift", ".2f"),
     "cutoff": ("Cutoff", ".10g"),
     "approval_rate": ("Approved", ".1%"),

@@ -51,12 +51,16 @@ def files_before_environment(command: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-source_options = together(
-    database(required=False),
-    click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition."),
+text_options = together(
     click.option("--encoding", metavar="NAME", help="The encoding of a text file, if it is not UTF-8."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if a file leaves it in doubt."),
+)
+
+source_options = together(
+    database(required=False),
+    click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition."),
+    text_options,
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Whether day or month comes first."),
     click.option("--threads", type=click.IntRange(1, 1024), metavar="N", help="DuckDB's threads."),
     click.option("--memory-limit", metavar="SIZE", help="DuckDB's memory, such as 2GB. Beyond it, it uses the disk."),

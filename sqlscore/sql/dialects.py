@@ -53,8 +53,12 @@ def _translated(value: Node) -> Node:
     return call("TRANSLATE", value, string.ascii_uppercase, string.ascii_lowercase)
 
 
+def _spaced(value: Node, no_break_space: Node | None = None) -> Node:
+    return call("REPLACE", value, no_break_space or call("CHR", ord(NO_BREAK_SPACE)), " ")
+
+
 def _trimmed(value: Node, trim: str = "TRIM", no_break_space: Node | None = None) -> Node:
-    return call(trim, call("REPLACE", value, no_break_space or call("CHR", ord(NO_BREAK_SPACE)), " "), BLANKS)
+    return call(trim, _spaced(value, no_break_space), BLANKS)
 
 
 def _postgres_fold(value: Node, categories: Sequence[str]) -> Node:
@@ -117,7 +121,8 @@ SNOWFLAKE = Dialect(
     name="snowflake",
     double=lambda number: cast(printed(number), "DOUBLE"),
     is_nan=_equals_nan,
-    fold=lambda value, _: _translated(_trimmed(value)),
+    # The cast changes nothing in Snowflake. Without it, the emulator fakesnow drops TRIM's second argument.
+    fold=lambda value, _: _translated(call("TRIM", cast(_spaced(value), "TEXT"), BLANKS)),
     folds_cheaply=lambda _: True,
     unquoted=str.upper,
     view_options=" COPY GRANTS",

@@ -8,11 +8,11 @@ from sqlglot import exp
 from sqlscore.card.model import PSI_FLOOR, Card
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
-from sqlscore.sql.nodes import Node, Operand, case, cast
+from sqlscore.sql.nodes import Node, Operand, cast
 from sqlscore.sql.observing import Observed, Watch, period_of, score_counts
 from sqlscore.sql.relation import Relation
 from sqlscore.sql.rules import bind
-from sqlscore.sql.scores import at_least, probability
+from sqlscore.sql.scores import at_least, band_of, probability
 from sqlscore.sql.steps import Steps
 
 _WORD_VALUES = 256
@@ -191,11 +191,10 @@ def _band_counts(card: Card, relation: Relation, watch: Watch) -> Steps:
         for number, (lower, upper, rows) in enumerate(zip(lowers, [*lowers[1:], None], counts, strict=True), 1)
     ]
     score = nodes.column(relation.spelled("score"))
-    above = [(at_least(score, lower, relation.dialect), n) for n, lower in enumerate(lowers, 1) if lower is not None]
     steps.write(
         "placed",
         "SELECT *, :band AS of_band, :probability AS probability FROM previous",
-        band=case(reversed(above), 1),
+        band=band_of(score, card.bands, relation.dialect),
         probability=probability(card, score, relation.dialect),
     )
     steps.write(

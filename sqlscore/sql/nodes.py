@@ -172,7 +172,9 @@ def select(
     if isinstance(columns, Mapping):
         outputs = [aliased(node(value), alias) for alias, value in columns.items()]
     else:
-        outputs = [node(value) for value in columns]
+        # Some drivers merge columns that have one name, as equal expressions would.
+        named = exp.Column | exp.Star | exp.Alias
+        outputs = [v if isinstance(v, named) else aliased(node(v), f"value_{n}") for n, v in enumerate(columns)]
     if isinstance(source, exp.Select | exp.SetOperation):
         source = subquery(source, "rows")
     return exp.Select(

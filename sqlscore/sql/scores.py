@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from sqlscore.card.model import Card
+from sqlscore.card.model import Band, Card
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.nodes import Node, any_of, call, case, cast, decimal, op, total
@@ -103,6 +103,12 @@ def summed(card: Card, points: Sequence[Node]) -> Node:
 
 def at_least(score: Node, bound: float, dialect: Dialect) -> Node:
     return op(score, ">=", bound if bound == int(bound) and abs(bound) < 2**53 else dialect.double(bound))
+
+
+def band_of(score: Node, bands: Sequence[Band], dialect: Dialect) -> Node:
+    """Return the number of a score's band, from 1 for the riskiest."""
+    above = [(at_least(score, band.lower, dialect), n) for n, band in enumerate(bands, 1) if band.lower is not None]
+    return case(reversed(above), 1)
 
 
 def decision(cutoff: float, score: Node, never_seen: Sequence[Node], dialect: Dialect) -> Node:

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+from sqlscore import limits
 from sqlscore.engines.base import check_width
 from sqlscore.engines.files.locating import is_gzip
 from sqlscore.errors import SqlscoreError
@@ -35,7 +36,7 @@ class Sheet:
 def open_delimited(path: Path, encoding: str | None, copy: Path) -> Sheet:
     with opened(path, encoding) as file:
         lines = file.readlines(_HEAD_CHARACTERS)
-    separator = max(SEPARATORS, key=lambda candidate: _evenness(_head(lines, candidate)))
+    separator = _separator(lines)
     head = _head(lines, separator)
     start, used = find_header(head, str(path))
     is_plain = (
@@ -49,8 +50,18 @@ def open_delimited(path: Path, encoding: str | None, copy: Path) -> Sheet:
     if is_plain:
         return Sheet(path, separator, head[0], used)
     with opened(path, encoding) as file:
-        rows = csv.reader(file, delimiter=separator, skipinitialspace=False, strict=True)
+        rows = csv.reader(file, delimiter=separator, strict=True)
         return write_plain(rows, start, used, separator, copy, str(path))
+
+
+def read_small(path: Path, encoding: str | None) -> tuple[list[list[str]], str]:
+    """Return all rows of a file, and its separator."""
+    with opened(path, encoding) as file:
+        lines = file.readlines(limits.DOCUMENT_BYTES)
+        if file.read(1):
+            raise SqlscoreError(f"{path} holds more than the limit of {limits.DOCUMENT_BYTES >> 20} MB.")
+        separator = _separator(lines)
+        return list(csv.reader(lines, delimiter=separator)), separator
 
 
 @contextmanager
@@ -64,6 +75,10 @@ def opened(path: Path, encoding: str | None) -> Iterator[TextIO]:
         raise SqlscoreError(f"--encoding {encoding} is not a known encoding. Try cp1252, gbk or utf-16.") from None
     except (OSError, EOFError, csv.Error) as error:
         raise SqlscoreError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _separator(lines: list[str]) -> str:
+    return max(SEPARATORS, key=lambda candidate: _evenness(_head(lines, candidate)))
 
 
 def _head(lines: list[str], separator: str) -> list[list[str]]:

@@ -20,6 +20,11 @@ from sqlscore.sql.relation import name_key
 
 
 def open_workbook(path: Path, sheet: str | None, copy: Path) -> Sheet:
+    rows = read_sheet(path, sheet)
+    return write_plain(rows, *find_header(rows, str(path)), ",", copy, str(path))
+
+
+def read_sheet(path: Path, sheet: str | None) -> list[list[str]]:
     """Faster readers turn `#DIV/0!` into an empty cell, which would be scored as missing."""
     with _opened(path, results=False) as book:
         name = _chosen(book, path, sheet)
@@ -37,8 +42,7 @@ def open_workbook(path: Path, sheet: str | None, copy: Path) -> Sheet:
                 )
             cells[row][column] = result.value
     width = max(map(len, cells), default=0)
-    rows = [[*map(_text, row), *[""] * (width - len(row))] for row in cells]
-    return write_plain(rows, *find_header(rows, str(path)), ",", copy, str(path))
+    return [[*map(_text, row), *[""] * (width - len(row))] for row in cells]
 
 
 @contextmanager

@@ -1,0 +1,53 @@
+"""Features and cards from rules that were made elsewhere, and so come with no counts."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlscore import limits
+from sqlscore.card.features import Bin, BinKind, Feature
+from sqlscore.card.model import FORMAT_VERSION, Card
+from sqlscore.card.scale import Scale
+from sqlscore.card.storage import as_card
+from sqlscore.card.values import FeatureType, plain_number
+from sqlscore.errors import SqlscoreError, listing
+
+
+def as_points(points: float) -> int | float:
+    if not abs(points) <= limits.POINTS:
+        raise SqlscoreError(f"{points} cannot be points, which are finite and at most {limits.POINTS:,}.")
+    return plain_number(round(float(points), limits.DECIMALS))
+
+
+def rule(kind: BinKind, points: float, **fields: Any) -> Bin:
+    return Bin(kind=kind, points=as_points(points), rows=0, goods=0, bads=0, woe=0, **fields)
+
+
+def span(
+    lower: float, upper: float, points: float, lower_open: bool = False, upper_closed: bool = False, **fields: Any
+) -> Bin:
+    """An infinite end is open-ended, whatever its bracket."""
+    if lower > -math.inf:
+        fields |= {"lower": plain_number(lower), "lower_open": lower_open}
+    if upper < math.inf:
+        fields |= {"upper": plain_number(upper), "upper_closed": upper_closed}
+    return rule("range", points, **fields)
+
+
+def feature_of(name: str, type: FeatureType, bins: Iterable[Bin], fallback: float = 0, **fields: Any) -> Feature:
+    """Add the lines that the rules lack. They get `fallback`, and rows that land on them are reported."""
+    found = list(bins)
+    kinds = {bin.kind for bin in found}
+    wanted: list[BinKind] = ["missing"] if "range" in kinds else ["missing", "unseen"]
+    found += [rule(kind, fallback, seen=False) for kind in wanted if kind not in kinds]
+    return Feature(name=name, type=type, bins=tuple(found), **fields)
+
+
+def card_from(
+    features: Sequence[Feature], base: float, scale: Scale | None, notes: Sequence[str] = (), **fields: Any
+) -> Card:
+    unruled = [f.name for f in features if any(not bin.seen and bin.kind == "range" for bin in f.bins)]
+    if unruled:
+        notes = [*notes, f"No rule covers some numbers of {listing(unruled)}. They get 0 points, and are reported."]
+    fields |= {"base_points": as_points(base), "features": tuple(features), "warnings": tuple(notes)}
+    return as_card(Card(format_version=FORMAT_VERSION, scale=scale, **fields))

@@ -1,0 +1,94 @@
+"""The labels that people give to ranges, such as `(123, 145]`, `< 25` and `20-30`."""
+
+import re
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+
+from sqlscore.engines.cells import MACROS
+from sqlscore.engines.duck import Duck
+from sqlscore.engines.options import Mark
+from sqlscore.engines.profiles import lone_reading
+from sqlscore.sql import nodes
+
+_NUMBER = r"[-+−]?(?:(?i:inf(?:inity)?)|∞|[$€£¥]?(?:\d(?:[\d.,' \xa0]*\d)?|\.\d+)(?:[eE][-+]?\d+)?\.?\s?[%$€£¥]?)"
+_NAME = r"(?:[^\W\d][\w ]*?|\.\.\.)?"
+_SIGNS = {"≤": "<=", "≥": ">=", "=<": "<=", "=>": ">=", "＜": "<", "＞": ">"}
+_WORDS = (
+    (r"^(under|below|less than) ", "< "),
+    (r"^(over|above|more than|greater than) ", "> "),
+    (r"^(at least) ", ">= "),
+    (r"^(at most) ", "<= "),
+    (r" (or|and) (more|over|above|higher)$", "+"),
+)
+
+
+@dataclass(frozen=True)
+class Span:
+    """The ends as written. Whether an end belongs to the range is None where the label does not say."""
+
+    lower: str = "-inf"
+    upper: str = "inf"
+    has_lower: bool | None = False
+    has_upper: bool | None = False
+    is_bracketed: bool = False
+
+
+def is_number(label: str) -> bool:
+    return bool(re.fullmatch(_NUMBER, label.strip())) and not re.fullmatch(r"0\d+", label.strip())
+
+
+def spans(label: str) -> list[Span]:
+    """Return each way to read a label as a range: none, one, or several as for `[1,5,2,5)`."""
+    text = label.strip()
+    if len(text) > 100:
+        return []
+    for sign, plain in _SIGNS.items():
+        text = text.replace(sign, plain)
+    for words, sign in _WORDS:
+        text = re.sub(words, sign, text, flags=re.IGNORECASE)
+    if parts := re.fullmatch(r"([\[(\]])(.*)([\])\[])", text):
+        ends = _splits(parts[2], r"\s*[;~]\s*|\s*\.\.\s*|,\s+|\s+,") or _splits(parts[2], ",")
+        return [Span(*pair, parts[1] == "[", parts[3] == "]", is_bracketed=True) for pair in ends]
+    if parts := re.fullmatch(rf"{_NAME}\s*(<=?|>=?)\s*({_NUMBER})", text):
+        closed = "=" in parts[1]
+        return [Span(upper=parts[2], has_upper=closed) if "<" in parts[1] else Span(lower=parts[2], has_lower=closed)]
+    if parts := re.fullmatch(rf"({_NUMBER})\s*(<=?)\s*{_NAME}\s*(<=?)\s*({_NUMBER})", text):
+        return [Span(parts[1], parts[4], "=" in parts[2], "=" in parts[3])]
+    if parts := re.fullmatch(rf"{_NAME}\s*(>=?)\s*({_NUMBER})\s*(?i:and|&|to|,)\s*{_NAME}\s*(<=?)\s*({_NUMBER})", text):
+        return [Span(parts[2], parts[4], "=" in parts[1], "=" in parts[3])]
+    if parts := re.fullmatch(rf"({_NUMBER})\s*\+", text):
+        return [Span(lower=parts[1], has_lower=True)]
+    return (
+        []
+        if is_number(text)
+        else [Span(*pair, None, None) for pair in _splits(text, r"\s*(?:-|–|—|~|\.\.|(?i:\bto\b))\s*")]
+    )
+
+
+def _splits(text: str, separator: str) -> list[tuple[str, str]]:
+    pairs = ((text[: found.start()].strip(), text[found.end() :].strip()) for found in re.finditer(separator, text))
+    return [pair for pair in pairs if all(re.fullmatch(_NUMBER, end) for end in pair)]
+
+
+def read_numbers(texts: Iterable[str], separator: str, mark: Mark | None) -> dict[str, float | None]:
+    """Read a table's numbers as those of any file are read. One that is none, or is in doubt, maps to None."""
+    distinct = sorted(set(texts))
+    if not distinct:
+        return {}
+    cell = nodes.call("REPLACE", nodes.call("REPLACE", nodes.column("cell"), "∞", "inf"), "−", "-")
+    readings = [nodes.column("cell"), nodes.call("cell_point", cell), nodes.call("cell_comma", cell)]
+    with closing(Duck()) as duck:
+        duck.define(MACROS)
+        found = duck.rows(nodes.select(readings, nodes.values([[text] for text in distinct], "texts", ["cell"])))
+    shown: set[Mark] = {
+        "," if point is None else "." for _, point, comma in found if (point is None) != (comma is None)
+    }
+    mark = mark or (shown.pop() if len(shown) == 1 else None)
+    if mark:
+        return {text: point if mark == "." else comma for text, point, comma in found}
+    doubtful = lone_reading(separator, None).doubtful
+    return {
+        text: None if point != comma and any(each in text for each in doubtful) else point
+        for text, point, comma in found
+    }

@@ -1,0 +1,145 @@
+"""A card as a PMML 4.4 Scorecard."""
+
+import re
+import string
+from decimal import Decimal
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import msgspec
+
+from sqlscore.card.features import Bin, Feature
+from sqlscore.card.model import Card
+from sqlscore.card.values import NO_BREAK_SPACE, exact, match_key, printed
+from sqlscore.errors import SqlscoreError
+from sqlscore.formats.pmml import EXTENDER
+from sqlscore.sql.reasons import baseline_points, reason_codes, reason_texts
+
+_REASONS = 4
+_DATA_TYPES = {"number": "double", "text": "string", "boolean": "boolean"}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def to_pmml(card: Card) -> str:
+    for feature in card.features:
+        if feature.formula or feature.line:
+            what = "is derived by a formula" if feature.formula else "has a line in place of constant points"
+            raise SqlscoreError(f"{feature.name} {what}, which sqlscore cannot write as a PMML Scorecard.")
+    names = {feature.name for feature in card.features}
+
+    def free(name: str) -> str:
+        return free(f"_{name}") if name in names else name
+
+    root = Element("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
+    header = SubElement(root, "Header", description=f"sqlscore card {card.fingerprint}")
+    extras = {"scale": card.scale, "cutoff": card.cutoff, "reason_texts": reason_texts(card)}
+    SubElement(header, "Extension", extender=EXTENDER, name="card", value=msgspec.json.encode(extras).decode())
+    SubElement(header, "Application", name="sqlscore")
+    dictionary = SubElement(root, "DataDictionary", numberOfFields=str(len(names) + 1))
+    model = SubElement(root, "Scorecard", functionName="regression", initialScore=_decimal(card.base_points))
+    model.attrib |= {"useReasonCodes": "true", "reasonCodeAlgorithm": "pointsBelow", "baselineMethod": "other"}
+    schema, output = SubElement(model, "MiningSchema"), SubElement(model, "Output")
+    for feature in card.features:
+        optype = "continuous" if feature.type == "number" else "categorical"
+        SubElement(dictionary, "DataField", name=feature.name, optype=optype, dataType=_DATA_TYPES[feature.type])
+        SubElement(schema, "MiningField", name=feature.name, invalidValueTreatment="asIs")
+    number, target = {"optype": "continuous", "dataType": "double"}, free("predicted score")
+    SubElement(dictionary, "DataField", number, name=target)
+    SubElement(schema, "MiningField", name=target, usageType="target")
+
+    SubElement(output, "OutputField", number, name=free("score"), feature="predictedValue")
+    if card.scale:
+        log_odds = _apply("/", _apply("-", _field(free("score")), card.scale.offset), card.scale.factor)
+        chance = SubElement(output, "OutputField", number, name=free("probability"), feature="transformedValue")
+        chance.append(_apply("/", 1.0, _apply("+", 1.0, _apply("exp", log_odds))))
+    for rank in range(1, min(_REASONS, len(reason_codes(card))) + 1):
+        reason = {"name": free(f"reason_{rank}"), "feature": "reasonCode", "rank": str(rank)}
+        SubElement(output, "OutputField", reason, optype="categorical", dataType="string")
+    if card.clamp:
+        low, high = map(_decimal, card.clamp)
+        SubElement(SubElement(model, "Targets"), "Target", field=target, min=low, max=high)
+
+    derived, characteristics = SubElement(model, "LocalTransformations"), SubElement(model, "Characteristics")
+    places = {code: place for place, code in enumerate(reason_codes(card))}
+    for feature in card.features:
+        field = feature.name
+        if feature.type == "text" and not feature.exact:
+            field = free(f"{feature.name} folded")
+            derived.append(_folded(feature, field))
+        characteristics.append(_characteristic(card, feature, field, places))
+    indent(root)
+    text = tostring(root, encoding="unicode")
+    if found := _NOT_XML.search(text):
+        raise SqlscoreError(f"The card has the character {found[0]!r}, which XML cannot hold.")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
+
+
+def _decimal(points: float) -> str:
+    return format(exact(points), "f")
+
+
+def _field(name: str) -> Element:
+    return Element("FieldRef", field=name)
+
+
+def _apply(function: str, *arguments: Element | float | str) -> Element:
+    call = Element("Apply", function=function)
+    for argument in arguments:
+        if isinstance(argument, Element):
+            call.append(argument)
+        else:
+            SubElement(call, "Constant", dataType="string" if isinstance(argument, str) else "double").text = str(
+                argument
+            )
+    return call
+
+
+def _folded(feature: Feature, name: str) -> Element:
+    """Match as the SQL does. PMML's lowercase would fold other alphabets too, so it serves only where none occurs."""
+    value = _apply("trimBlanks", _apply("replace", _field(feature.name), rf"\x{ord(NO_BREAK_SPACE):X}", " "))
+    letters = "".join(map(str, feature.values))
+    if all(char.isascii() or char.lower() == char.upper() for char in letters):
+        value = _apply("lowercase", value)
+    else:
+        for letter in sorted(set(letters.upper()) & set(string.ascii_uppercase)):
+            value = _apply("replace", value, letter, letter.lower())
+    field = Element("DerivedField", name=name, optype="categorical", dataType="string")
+    SubElement(field, "Extension", extender=EXTENDER, name="folded")
+    field.append(value)
+    return field
+
+
+def _characteristic(card: Card, feature: Feature, field: str, places: dict[str, int]) -> Element:
+    """Engines break ties between reasons differently, so each code's baseline gives way by its place in billionths."""
+    usual = feature.reason.code if feature.reason else feature.name
+    baseline = baseline_points(card, feature)
+    lowered = exact(baseline) - places.pop(usual, 0) * Decimal("1e-9")
+    element = Element("Characteristic", name=feature.name, reasonCode=usual, baselineScore=format(lowered, "f"))
+    SubElement(element, "Extension", extender=EXTENDER, name="baseline", value=_decimal(baseline))
+    # The first attribute that matches wins, so they stand in the card's order of matching.
+    for bin in [each for kind in ("missing", "value", "range", "unseen") for each in feature.of_kind(kind)]:
+        attribute = SubElement(element, "Attribute", partialScore=_decimal(bin.points))
+        if bin.reason:
+            attribute.set("reasonCode", bin.reason.code)
+        if not bin.seen:
+            SubElement(attribute, "Extension", extender=EXTENDER, name="never seen")
+        attribute.append(_predicate(feature, bin, field))
+    return element
+
+
+def _predicate(feature: Feature, bin: Bin, field: str) -> Element:
+    tests: list[tuple[str, str | None]] = [("equal", printed(match_key(value, feature.exact))) for value in bin.values]
+    if bin.kind == "missing":
+        tests = [("isMissing", None), *([("equal", "")] if feature.type == "text" else [])]
+    if bin.lower is not None:
+        tests.append(("greaterThan" if bin.lower_open else "greaterOrEqual", printed(bin.lower)))
+    if bin.upper is not None:
+        tests.append(("lessOrEqual" if bin.upper_closed else "lessThan", printed(bin.upper)))
+    simple = [
+        Element("SimplePredicate", {"field": field, "operator": operator} | ({} if value is None else {"value": value}))
+        for operator, value in tests
+    ]
+    if len(simple) < 2:
+        return simple[0] if simple else Element("True")
+    compound = Element("CompoundPredicate", booleanOperator="and" if bin.kind == "range" else "or")
+    compound.extend(simple)
+    return compound

@@ -1,0 +1,172 @@
+"""A points table as a card: the form that `show` prints, and the three columns that people keep."""
+
+import json
+import math
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from sqlscore.card.documents import converted
+from sqlscore.card.features import Bin, Feature, Formula
+from sqlscore.card.features import Line as PointsLine
+from sqlscore.card.model import Card
+from sqlscore.card.scale import Scale
+from sqlscore.card.settings import Reason
+from sqlscore.card.values import FeatureType, Value, match_key, plain_number, typed_value
+from sqlscore.engines.options import Mark
+from sqlscore.errors import SqlscoreError
+from sqlscore.formats.building import as_points, card_from, feature_of, rule
+from sqlscore.formats.labels import is_number, read_numbers, spans
+from sqlscore.formats.table_lines import Line, read_lines, sorted_by_label
+from sqlscore.formats.table_ranges import range_bins
+from sqlscore.sql.relation import name_key
+
+_COUNTS = ("rows", "goods", "bads", "woe")
+_SCALE = ("base_score", "odds", "pdo")
+_NUMERIC = ("points", *_COUNTS, *_SCALE, "cutoff", "lowest_score", "highest_score", "reason_baseline", "line_slope")
+
+
+def read_table(
+    path: Path,
+    encoding: str | None,
+    sheet: str | None,
+    decimal: Mark | None,
+    categorical: Collection[str],
+    split: str | None,
+) -> Card:
+    lines, separator = read_lines(path, encoding, sheet)
+    bases, groups = [line for line in lines if line.kind == "base"], dict[str, list[Line]]()
+    for line in lines:
+        if line.kind != "base":
+            groups.setdefault(name_key(line["feature"]), []).append(line)
+    if len(bases) > 1:
+        raise bases[1].fault("the table has base points twice")
+    if not groups:
+        raise SqlscoreError(f"{path} has no rules below its header.")
+    texts = {name_key(name) for name in categorical}
+    by_feature = [each if each[0].kind else sorted_by_label(each, texts, split) for each in groups.values()]
+    types = [_type_of(each, texts) for each in by_feature]
+
+    written = [line[column] for line in lines for column in _NUMERIC if line[column]]
+    for line in (line for each, type in zip(by_feature, types, strict=True) if type == "number" for line in each):
+        ends = [end for found in spans(line["bin"]) for end in (found.lower, found.upper)]
+        written += [line["bin"]] if line.kind == "value" else ends
+    table = _Table(read_numbers(written, separator, decimal))
+    features = [table.feature(each, type) for each, type in zip(by_feature, types, strict=True)]
+    notes = [
+        f"{each.name} has {value!r} as a category like any other. To give its points to unlisted values, write 'else'."
+        for each in features
+        for value in each.values
+        if match_key(value) in ("other", "others") and not lines[-1].kind and not each.of_kind("unseen")[0].seen
+    ]
+    if not bases:
+        return card_from(features, 0, None, notes)
+    base = {name: table.number(bases[0], bases[0][name]) for name in _NUMERIC if bases[0][name] or name == "points"}
+    scale = {name: base[name] for name in _SCALE if name in base}
+    return card_from(
+        features,
+        base["points"],
+        converted(scale, Scale, f"{bases[0].place}: the scale is wrong") if scale else None,
+        notes,
+        cutoff=base.get("cutoff"),
+        clamp=tuple(base[name] for name in ("lowest_score", "highest_score") if name in base) or None,
+        reason_basis=bases[0]["reason_basis"] or "best",
+    )
+
+
+def _type_of(lines: Sequence[Line], categorical: Collection[str]) -> FeatureType:
+    stated = "text" if name_key(lines[0]["feature"]) in categorical else name_key(lines[0]["type"])
+    if stated:
+        if stated not in ("number", "text", "boolean"):
+            raise lines[0].fault("the type must be number, text or boolean")
+        return stated  # type: ignore[return-value]
+    values = [line["bin"] for line in lines if line.kind == "value"]
+    if any(line.kind == "range" for line in lines) or all(map(is_number, values)):
+        return "number"
+    return "boolean" if {name_key(value) for value in values} <= {"true", "false"} else "text"
+
+
+class _Table:
+    def __init__(self, numbers: dict[str, float | None]) -> None:
+        self.numbers = numbers
+
+    def number(self, line: Line, text: str) -> float:
+        found = self.numbers.get(text)
+        if found is None or math.isnan(found):
+            if is_number(text):
+                raise line.fault(
+                    f"{text!r} can be read two ways. Name the decimal mark with --decimal . or --decimal ,"
+                )
+            raise line.fault(f"{text!r} is not a number" if text else "the points are missing")
+        return found if math.isinf(found) else plain_number(found)
+
+    def filled(self, line: Line, bin: Bin) -> Bin:
+        """Give a rule the points, counts and reason of its line."""
+        fields: dict[str, Any] = {name: self.number(line, line[name]) for name in _COUNTS if line[name]}
+        points = self.number(line, line["points"])
+        try:
+            fields["points"] = as_points(points)
+        except SqlscoreError as error:
+            raise line.fault(str(error).rstrip(".")) from None
+        reason = Reason(line["reason_code"], line["reason_text"] or None) if line["reason_code"] else None
+        return replace(bin, **fields, reason=reason, seen=typed_value(line["seen"] or True, "boolean") is not False)
+
+    def feature(self, lines: Sequence[Line], type: FeatureType) -> Feature:
+        first = lines[0]
+        exact = typed_value(first["exact"] or False, "boolean") is True
+        lone: dict[str, Bin] = {}
+        for line in lines:
+            if line.kind in lone:
+                raise line.fault(f"the feature has a second line for {line.kind} values")
+            if line.kind in ("missing", "unseen"):
+                lone[line.kind] = self.filled(line, rule(line.kind, 0))  # type: ignore[arg-type]
+        bins = self._values([line for line in lines if line.kind == "value"], type, exact)
+        otherwise = lone["unseen"].points if "unseen" in lone else None
+        if ranges := [line for line in lines if line.kind == "range"]:
+            if type != "number":
+                raise ranges[0].fault(f"a feature of the type {type} has no ranges")
+            codes = {float(value) for bin in bins for value in bin.values}
+            bins = range_bins(ranges, codes, otherwise, self.number, self.filled) + bins
+            lone.pop("unseen", None)
+        bins += sorted(lone.values(), key=lambda bin: bin.kind)
+        reasons = [bin.reason for bin in bins]
+        usual = max(reasons, key=reasons.count) if all(reasons) else None
+        bins = [replace(bin, reason=None) if bin.reason == usual else bin for bin in bins]
+        return feature_of(
+            first["feature"], type, bins, otherwise or 0, exact=exact, reason=usual, **self._extras(lines)
+        )
+
+    def _values(self, lines: Sequence[Line], type: FeatureType, exact: bool) -> list[Bin]:
+        """Categories with one `group` and equal points share a bin."""
+        groups: dict[Any, tuple[Bin, list[Value]]] = {}
+        listed: set[Value] = set()
+        for place, line in enumerate(lines):
+            texts = {"text": line.text if exact else line["bin"], "boolean": typed_value(line["bin"], "boolean")}
+            value = self.number(line, line["bin"]) if type == "number" else texts[type]
+            if value is None or value == "" or value in (math.inf, -math.inf):
+                raise line.fault(f"this is no value of the type {type}")
+            if match_key(value, exact) in listed:
+                raise line.fault("this value is listed twice")
+            listed.add(match_key(value, exact))
+            bin = self.filled(line, rule("value", 0))
+            group = line["group"] or (place if len(lines) < 50 else "")
+            groups.setdefault((group, bin.points, bin.reason), (bin, []))[1].append(value)
+        return [replace(bin, values=tuple(values)) for bin, values in groups.values()]
+
+    def _extras(self, lines: Sequence[Line]) -> dict[str, Any]:
+        first, extras = lines[0], dict[str, Any]()
+        if first["reason_baseline"]:
+            extras["reason_baseline"] = self.number(first, first["reason_baseline"])
+        if first["formula"]:
+            try:
+                fields = {"sql": first["formula"], "inputs": json.loads(first["inputs"])}
+            except (ValueError, RecursionError):
+                raise first.fault('a formula needs its inputs, such as {"income": "number"}') from None
+            extras["formula"] = converted(fields, Formula, f"{first.place}: the formula is wrong")
+        for line in lines:
+            if line["line_of"]:
+                fields = {"input": line["line_of"], "slope": self.number(line, line["line_slope"])}
+                extras["line"] = converted(fields, PointsLine, f"{line.place}: the line is wrong")
+        return extras
