@@ -27,7 +27,7 @@ benchmark: .venv/.test .venv-peers/.installed
 # Write the example card, and its SQL in each dialect, again.
 examples: .venv/.demo
 	$(BIN)/sqlscore fit examples/loans.csv --target bad --key loan_id --date applied_on -o examples/card.json
-	for dialect in duckdb postgres snowflake; do for query in scores psi; do \
+	for dialect in duckdb postgres snowflake spark; do for query in scores psi; do \
 		$(BIN)/sqlscore sql examples/card.json --dialect $$dialect --from loans --query $$query >dialects/$$dialect/$$query.sql; \
 	done; done
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sqlscore.formats.exchange import import_card as import_card
     from sqlscore.scoring.batch import score as score
     from sqlscore.scoring.proof import verify as verify
+    from sqlscore.scoring.single import Scorer as Scorer
     from sqlscore.scoring.views import deploy as deploy
     from sqlscore.sql.statements import to_sql as to_sql
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Card": "card.model",
     "Scale": "card.scale",
+    "Scorer": "scoring.single",
     "Settings": "card.settings",
     "SqlscoreError": "errors",
     "SqlscoreWarning": "errors",

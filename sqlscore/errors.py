@@ -15,6 +15,10 @@ class SqlscoreWarning(UserWarning):
     """The result is complete, but something in the data deserves a look."""
 
 
+def missing_extra(extra: str, package: str) -> SqlscoreError:
+    return SqlscoreError(f"This needs sqlscore's extra [{extra}]. Install it with: pip install '{package}'")
+
+
 def redacted(text: str) -> str:
     """Hide the password of any URL, wherever a user has typed it."""
     text = re.sub(r"(\w:/+[^\s:/@]*:)\S*@", r"\1***@", text)

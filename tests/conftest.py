@@ -4,7 +4,7 @@ import pytest
 from helpers import EXAMPLES, make_loans
 from hypothesis import HealthCheck, settings
 from postgres_server import binaries, running_server
-from warehouses import DuckWarehouse, PostgresWarehouse
+from warehouses import DuckWarehouse, PostgresWarehouse, SparkWarehouse, local_spark
 
 import sqlscore
 
@@ -61,6 +61,21 @@ def duck(tmp_path):
     return DuckWarehouse(tmp_path / "bank.duckdb")
 
 
-@pytest.fixture(params=["duck", "postgres"])
+@pytest.fixture(scope="session")
+def spark_session(tmp_path_factory):
+    session = local_spark(tmp_path_factory.mktemp("spark"))
+    yield session
+    session.stop()
+
+
+@pytest.fixture
+def spark(spark_session):
+    name = f"test_{os.urandom(4).hex()}"
+    spark_session.sql(f"CREATE SCHEMA {name}")
+    spark_session.sql(f"USE {name}")
+    return SparkWarehouse(spark_session)
+
+
+@pytest.fixture(params=os.environ.get("SQLSCORE_TEST_ENGINES", "duck,postgres").split(","))
 def engine(request):
     return request.getfixturevalue(request.param)

@@ -64,7 +64,7 @@ def test_generated_cards_over_every_storage_type(engine, card, number_type):
         types |= {feature.name: number_type} if feature.type == "number" else {}
     engine.load("probes", pa.table({"n": rows.index, **columns}), **types)
     table, options = to_csv(card), {"keep": ["n"], "points": True, "reasons": 3}
-    connected = sqlscore.score(card, "probes", db=engine.db, **options)
+    connected = engine.score(card, "probes", **options)
     printed = engine.run(sqlscore.to_sql(card, "probes", engine.dialect, **options))
     for scored in (connected.sort_values("n"), printed.sort_values("n")):
         assert scored.score.tolist() == reference.scores(table, rows)
@@ -105,7 +105,7 @@ def test_a_million_rows(engine, tmp_path):
     card = sqlscore.fit(rows, "bad", key="id")
     assert rules(sqlscore.fit("loans", "bad", key="id", db=engine.db)) == rules(card)
     ours = sqlscore.score(card, rows, keep=[], points=True, reasons=2).to_pandas()
-    theirs = sqlscore.score(card, "loans", db=engine.db, keep=["id"], points=True, reasons=2)
+    theirs = engine.score(card, "loans", keep=["id"], points=True, reasons=2)
     pd.testing.assert_frame_equal(
         theirs.set_index("id").sort_index().reset_index(drop=True), ours, check_dtype=False, rtol=1e-13
     )
@@ -120,7 +120,7 @@ def test_public_data(engine, file):
     engine.load("loans", rows.assign(id_of_row=rows.index))
     card = sqlscore.fit("loans", target, bad=bad, key="id_of_row", db=engine.db)
     assert rules(card) == rules(sqlscore.fit(PUBLIC / file, target, bad=bad))
-    scored = sqlscore.score(card, "loans", db=engine.db, keep=["id_of_row"], reasons=4).sort_values("id_of_row")
+    scored = engine.score(card, "loans", keep=["id_of_row"], reasons=4).sort_values("id_of_row")
     assert scored.score.tolist() == reference.scores(to_csv(card), rows)
     assert reasons_of(scored, 4) == reference.reasons(to_csv(card), rows, 4)
 
@@ -141,7 +141,7 @@ def test_names_and_values_stay_text(engine):
     card = card_of(*(category_feature(name, points) for name in names))
     engine.load('"My Table"', pd.DataFrame(dict.fromkeys(names, tuple(points))))
     expected = [500 + len(names) * each for each in points.values()]
-    scored = sqlscore.score(card, "My Table", db=engine.db, points=True, reasons=1)
+    scored = engine.score(card, "My Table", points=True, reasons=1)
     assert (scored.score.tolist(), scored.columns.nunique()) == (expected, 2 * len(names) + 3)
     assert engine.run(sqlscore.to_sql(card, '"My Table"', engine.dialect, points=True)).score.tolist() == expected
     sqlscore.deploy(card, '"My Table"', db=engine.db, name="it's")
@@ -154,7 +154,7 @@ def test_plain_names_follow_the_engine_unless_exact(engine):
     engine.run('CREATE TABLE Plain AS SELECT 40 AS Age; CREATE TABLE "Quoted" AS SELECT 20 AS "Age"')
     assert engine.run(sqlscore.to_sql(card, "Plain", engine.dialect)).score.tolist() == [502]
     assert engine.run(sqlscore.to_sql(card, "Quoted", engine.dialect, exact_names=True)).score.tolist() == [501]
-    assert [sqlscore.score(card, name, db=engine.db).score[0] for name in ("Plain", "quoted")] == [502, 501]
+    assert [engine.score(card, name).score[0] for name in ("Plain", "quoted")] == [502, 501]
 
 
 def test_reasons(engine):
@@ -165,7 +165,7 @@ def test_reasons(engine):
     card = card_of(number_feature("age", [30], [0, 20]), bureau, *debts)
     rows = [(1, 40, 700, 0, 0), (2, 20, 500, 0, 0), (3, 20, None, 1, 1), (4, 20, 700, 1, 0)]
     engine.load("rows", pd.DataFrame(rows, columns=["n", "age", "bureau", "cards", "loans"]))
-    scored = sqlscore.score(card, "rows", db=engine.db, reasons=5).sort_values("n")
+    scored = engine.score(card, "rows", reasons=5).sort_values("n")
     assert reasons_of(scored, 3) == [[None] * 3, ["age", "R1", None], ["R9", "R2", "age"], ["age", "R2", None]]
     assert scored.reason_1_text[2] == "No bureau file"
     # The averages are 20/3 for age, -10 for bureau and -4 for each debt.
@@ -176,7 +176,7 @@ def test_reasons(engine):
 def test_a_saved_cutoff_decides_and_refers_what_was_never_seen(engine):
     card = card_of(category_feature("x", {"low": -1, "on": 0, "high": 1}, unseen=50), cutoff=500)
     engine.load("rows", pd.DataFrame({"x": ["low", "on", "high", "new"]}))
-    assert sqlscore.score(card, "rows", db=engine.db).decision.tolist() == ["decline", "approve", "approve", "refer"]
+    assert engine.score(card, "rows").decision.tolist() == ["decline", "approve", "approve", "refer"]
 
 
 def test_fractional_points_add_up_exactly(engine):
@@ -184,7 +184,7 @@ def test_fractional_points_add_up_exactly(engine):
         *(number_feature(name, [0], [each, 1e-9]) for name, each in (("a", 0.1), ("b", 0.2))), base=0, cutoff=0.3
     )
     engine.load("rows", pd.DataFrame({"a": [-1, 1], "b": [-1, 1]}))
-    scored = sqlscore.score(replace(card, scale=None), "rows", db=engine.db, reasons=1)
+    scored = engine.score(replace(card, scale=None), "rows", reasons=1)
     assert (scored.score.tolist(), scored.decision.tolist()) == ([0.3, 2e-9], ["approve", "decline"])
     assert reasons_of(scored, 1) == [[None], ["b"]]
     assert scored.probability.isna().all()
@@ -211,9 +211,7 @@ def test_derived_features(engine, formula, values):
     inputs = {"a": "number", "b": "number", "t": "text", "d": "date"}
     cuts = [-0.9, 0.4, 0.6, 1.5, 1.7, 2.5, 3.5, 5, 10]
     card = card_of(number_feature("f", cuts, range(10), missing=99, formula=Formula(formula, inputs)), base=0)
-    assert sqlscore.score(card, "rows", db=engine.db).score.tolist() == reference.scores(
-        to_csv(card), pd.DataFrame({"f": values})
-    )
+    assert engine.score(card, "rows").score.tolist() == reference.scores(to_csv(card), pd.DataFrame({"f": values}))
     assert sqlscore.verify(card, engine.db).differences == []
 
 
@@ -221,7 +219,7 @@ def test_derived_features(engine, formula, values):
 def test_a_column_of_the_wrong_type_is_refused_before_any_work(engine, card, loans, stored, feature):
     engine.load("loans", loans.assign(**{feature: None}), **{feature: stored})
     with pytest.raises(SqlscoreError, match=f"'{feature}' .* has the type .*, but the card expects"):
-        sqlscore.score(card, "loans", db=engine.db)
+        engine.score(card, "loans")
     with pytest.raises(SqlscoreError, match="but the card expects"):
         sqlscore.deploy(card, "loans", db=engine.db, name="app")
 

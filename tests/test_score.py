@@ -161,3 +161,28 @@ def test_integer_codes_match_their_text_even_as_floats():
 
 def test_no_rows_give_no_scores(card, loans):
     assert list(sqlscore.score(card, loans[:0])) == [*loans, "score", "probability"]
+
+
+def test_a_prepared_scorer_agrees_with_a_batch(card, loans):
+    scorer, rows = sqlscore.Scorer(card, points=True, reasons=2), loans[:200]
+    batch = sqlscore.score(card, rows, keep=[], points=True, reasons=2)
+    pd.testing.assert_frame_equal(pd.DataFrame(map(scorer, rows.to_dict("records"))), batch, check_dtype=False)
+    applicant = rows.iloc[0].to_dict()
+    assert (
+        scorer(rows.iloc[0].rename(str.upper))
+        == scorer(applicant | {"income": f"${applicant['income']:,}.00"})
+        == scorer(applicant)
+    )
+    with pytest.warns(SqlscoreWarning, match="housing"):
+        assert scorer(applicant | {"housing": "x'); SELECT 1; --"})["points_housing"] == 0
+    with pytest.raises(SqlscoreError, match="'many' is not a number"):
+        scorer(applicant | {"age": "many"})
+    with pytest.raises(SqlscoreError, match=r"has no .*'age'"):
+        scorer({"income": 1})
+
+
+@given(strategies.cards())
+@pytest.mark.filterwarnings("ignore::sqlscore.SqlscoreWarning")
+def test_a_prepared_scorer_on_and_beside_every_rule(card):
+    rows, scorer = strategies.rows_for(card), sqlscore.Scorer(card)
+    assert [scorer(row)["score"] for row in rows.to_dict("records")] == reference.scores(to_csv(card), rows)

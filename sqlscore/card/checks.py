@@ -27,6 +27,8 @@ def card_faults(card: Card) -> Iterator[str]:
             yield "its score bands are not in rising order, with the first open-ended"
     if card.decimals > limits.DECIMALS:
         yield f"it has points with more than {limits.DECIMALS} decimal places"
+    if len(card.features) > 1 and any(feature.line for feature in card.features):
+        yield "a feature with a line must be its only one"
     if card.clamp and card.clamp[0] >= card.clamp[1]:
         yield "its clamp does not run from low to high"
     if card.outcome_window and not card.date:

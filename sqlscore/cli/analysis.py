@@ -8,7 +8,7 @@ import click
 
 import sqlscore
 from sqlscore.cli.options import outcome_options, scored_source, source_options, watch_options
-from sqlscore.cli.terminal import notice, showing_progress
+from sqlscore.cli.terminal import fail_if, notice, showing_progress
 
 _THRESHOLDS = {
     "psi_alert": "Alert above this PSI. 0.2 by default.",
@@ -73,9 +73,8 @@ def monitor_command(card: str | None, source: str, format: str, **options: Any) 
     stated = {name: value for name in _THRESHOLDS if (value := options.pop(name)) is not None}
     with showing_progress():
         result = sqlscore.monitor(card, source, thresholds=sqlscore.Thresholds(**stated), **options)
+    fail_if(result.alerts)
     _print(result, format)
-    if result.alerts:
-        raise SystemExit(1)
 
 
 def _costs(ctx: click.Context, parameter: click.Parameter, text: str | None) -> list[float] | None:

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -46,11 +47,12 @@ class App(click.Group):
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", SqlscoreWarning)
                 try:
-                    return super().invoke(ctx)
-                finally:
+                    super().invoke(ctx)
                     sys.stdout.flush()
-                    for warning in caught:
-                        notice(f"Warning: {warning.message}")
+                finally:
+                    for message in dict.fromkeys(str(warning.message) for warning in caught):
+                        notice(f"Warning: {message}")
+            ctx.exit(ctx.meta.get("status", 0))
         except click.UsageError as error:
             raise click.UsageError(redacted(error.format_message()), error.ctx) from None
         except SqlscoreError as error:
@@ -60,9 +62,10 @@ class App(click.Group):
             notice("Interrupted.")
             ctx.exit(130)
         except OSError as error:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would fail to flush at exit
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails to flush at exit
             if isinstance(error, BrokenPipeError):
-                ctx.exit(0)
+                ctx.exit(ctx.meta.get("status", 0))
             notice(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
             ctx.exit(2)
 

@@ -35,7 +35,9 @@ def score_command(card: str, source: str, output: str | None, **options: Any) ->
 
 @click.command("sql")
 @click.argument("card")
-@click.option("--dialect", default="duckdb", show_default=True, metavar="D", help="duckdb, postgres or snowflake.")
+@click.option(
+    "--dialect", default="duckdb", show_default=True, metavar="D", help="duckdb, postgres, snowflake or spark."
+)
 @click.option("--from", "table", default="applicants", show_default=True, metavar="TABLE", help="The table to read.")
 @click.option("--view", metavar="NAME", help="Print a statement that creates this view.")
 @click.option("--query", default="scores", metavar="Q", help="scores (the default), bands, psi, drift or performance.")

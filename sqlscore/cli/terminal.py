@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import click
+
 from sqlscore import progress
 
 
@@ -15,6 +17,11 @@ def printable(text: str) -> str:
 
 def notice(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def fail_if(failed: object) -> None:
+    """Set the exit status to 1 before any output, so that a closed pipe cannot hide it."""
+    click.get_current_context().meta["status"] = int(bool(failed))
 
 
 def say(text: str = "") -> None:

@@ -6,7 +6,7 @@ import click
 
 import sqlscore
 from sqlscore.cli.options import added_columns, database, view_columns, watch_options
-from sqlscore.cli.terminal import notice, say, showing_progress
+from sqlscore.cli.terminal import fail_if, notice, say, showing_progress
 from sqlscore.errors import listing, plural
 
 _MOST_SHOWN = 20
@@ -51,11 +51,10 @@ def verify_command(card: str, db: str | None, name: str | None) -> None:
         raise click.UsageError("--name needs --db.")
     with showing_progress():
         result = sqlscore.verify(card, db or ":memory:", name)
+    fail_if(result.differences)
     for difference in result.differences[:_MOST_SHOWN]:
         say(difference)
     checked = f"{plural(result.probes, 'probe row')} on {result.engine}" + (
         f" and {result.views} views" if name else ""
     )
     say(f"Checked {checked}: {plural(len(result.differences), 'difference') if not result else 'no difference'}.")
-    if not result:
-        raise SystemExit(1)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqlscore import limits
 from sqlscore.errors import SqlscoreError
-from sqlscore.sql.dialects import Dialect
-from sqlscore.sql.nodes import FAULT_PREFIX, Node
+from sqlscore.sql.dialects import FAULT_PREFIX, Dialect
+from sqlscore.sql.nodes import Node
 from sqlscore.sql.relation import Column, Relation
 
 if TYPE_CHECKING:
@@ -66,9 +66,13 @@ class Source(Relation):
         return self
 
 
+def is_spark(thing: object) -> bool:
+    return any(each.__module__.startswith("pyspark.") for each in type(thing).__mro__)
+
+
 def stated_fault(error: str) -> str | None:
     """Return the message of a guard that sqlscore wrote into the query, if that is what stopped it."""
-    fault = re.search(rf"{FAULT_PREFIX}([^'\"]+\.)['\"]", error.splitlines()[0] if error else "")
+    fault = re.search(rf"{FAULT_PREFIX}([^.]+\.)", error.splitlines()[0] if error else "")
     return fault[1] if fault else None
 
 

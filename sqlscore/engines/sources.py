@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from sqlscore.engines.base import Source
+from sqlscore.engines.base import Source, is_spark
 from sqlscore.engines.duck import Duck
 from sqlscore.engines.local import LocalSource
 from sqlscore.engines.options import SourceOptions, check_options
@@ -15,6 +15,11 @@ from sqlscore.errors import SqlscoreError
 @contextmanager
 def open_source(source: Any, options: SourceOptions, write: bool = False) -> Iterator[Source]:
     check_options(options)
+    if is_spark(source):
+        from sqlscore.engines.databases.spark import SparkFrame
+
+        yield SparkFrame(source).filtered(options.get("where"))
+        return
     if options.get("db") is None:
         with closing(local_duck(options)) as duck:
             yield _local(source, duck, options).filtered(options.get("where"))
@@ -29,9 +34,14 @@ def open_beside(first: Source, source: Any) -> Source:
     """Open a second source on the engine of the first, so that one query can read both."""
     if isinstance(first, LocalSource):
         return _local(source, first.engine, {**first.options, "sheet": None})
+    if is_spark(source):
+        from sqlscore.engines.databases.spark import SparkFrame
+
+        return SparkFrame(source)
     from sqlscore.engines.databases.catalog import TableSource
 
-    assert isinstance(first, TableSource)
+    if not isinstance(first, TableSource):
+        raise SqlscoreError("Beside a Spark frame, the second source must be a Spark frame too.")
     return first.catalog.source(_table_name(source))
 
 

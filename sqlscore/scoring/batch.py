@@ -17,7 +17,7 @@ from sqlscore.engines.options import SourceOptions
 from sqlscore.engines.sources import local_duck, open_source
 from sqlscore.errors import SqlscoreError, SqlscoreWarning
 from sqlscore.output import StrPath, check_output
-from sqlscore.scoring.tally import ScoreSummary, Tally
+from sqlscore.scoring.tally import ScoreSummary, Tally, count_unseen
 from sqlscore.sql import nodes
 from sqlscore.sql.relation import Column
 from sqlscore.sql.scores import Added, Scores, compile_scores, refuse_clashes
@@ -73,6 +73,9 @@ def _to_frame(
 ) -> tuple[Any, ScoreSummary]:
     from sqlscore.engines.frames import FrameSource
 
+    if rows.engine.dialect.name == "spark":
+        scores = compile_scores(card, rows, kept, added)
+        return rows.engine.frame(scores.query()), count_unseen(scores, rows.engine)  # type: ignore[attr-defined]
     passed = [rows.row_number] if isinstance(rows, FrameSource) else kept
     scores = compile_scores(card, rows, passed, added)
     refuse_clashes([column.name for column in kept], list(scores.added))

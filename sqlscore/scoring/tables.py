@@ -8,10 +8,9 @@ from sqlscore.card.model import Card
 from sqlscore.engines.base import Source
 from sqlscore.engines.databases.catalog import Stored, TableSource
 from sqlscore.errors import SqlscoreError, listing
-from sqlscore.scoring.tally import ScoreSummary
-from sqlscore.sql import nodes
+from sqlscore.scoring.tally import ScoreSummary, count_unseen
 from sqlscore.sql.relation import NUMBERS, Column
-from sqlscore.sql.scores import Added, Scores, compile_scores, record_columns
+from sqlscore.sql.scores import Added, compile_scores, record_columns
 
 
 def score_into(
@@ -36,7 +35,7 @@ def score_into(
         statements = [f"INSERT INTO {catalog.name_of(table)} ({columns}) {engine.sql(query)}"]
     else:
         statements = catalog.table_statements(table, engine.sql(query))
-    summary = _summary(scores, rows)
+    summary = count_unseen(scores, rows.engine)
     for statement in statements:
         engine.rows(statement)
     return summary
@@ -54,10 +53,3 @@ def _receiving(rows: TableSource, table: Stored, query: exp.Select, sent: Sequen
                 f"The column {theirs.name!r} of {table} holds whole numbers, and would round the new rows."
             )
     return columns
-
-
-def _summary(scores: Scores, rows: Source) -> ScoreSummary:
-    flags = [nodes.any_of(scores.never_seen.values()), *scores.never_seen.values()]
-    counts = [nodes.count(), *(nodes.call("COUNT", nodes.case([(flag, 1)])) for flag in flags)]
-    ((total, unseen, *by_feature),) = rows.engine.rows(scores.steps.select(counts, step=0))
-    return ScoreSummary(total, unseen, {name: n for name, n in zip(scores.never_seen, by_feature, strict=True) if n})

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from sqlscore.engines.base import Engine
 from sqlscore.engines.duck import Duck
 from sqlscore.errors import listing, plural
-from sqlscore.sql.nodes import Node, any_of, call, case, op, total
+from sqlscore.sql.nodes import Node, any_of, call, case, count, op, total
+from sqlscore.sql.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -39,5 +41,13 @@ class Tally:
 
     def summary(self, rows: int) -> ScoreSummary:
         ((*by_feature, unseen),) = self._duck.rows("SELECT " + ", ".join(f"nextval('{c}') - 1" for c in self._counters))
-        counts = {name: count for name, count in zip(self._features, by_feature, strict=True) if count}
+        counts = {name: n for name, n in zip(self._features, by_feature, strict=True) if n}
         return ScoreSummary(rows, unseen, counts)
+
+
+def count_unseen(scores: Scores, engine: Engine) -> ScoreSummary:
+    """Where the scores stay in the engine, the count takes a scan of its own."""
+    flags = [any_of(scores.never_seen.values()), *scores.never_seen.values()]
+    counts = [count(), *(call("COUNT", case([(flag, 1)])) for flag in flags)]
+    ((total, unseen, *by_feature),) = engine.rows(scores.steps.select(counts, step=0))
+    return ScoreSummary(total, unseen, {name: n for name, n in zip(scores.never_seen, by_feature, strict=True) if n})

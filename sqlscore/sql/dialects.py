@@ -11,6 +11,8 @@ from sqlscore.card.values import BLANKS, NO_BREAK_SPACE, printed
 from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.sql.nodes import Node, array, call, case, cast, is_in, name, node, op
 
+FAULT_PREFIX = "sqlscore: "
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -25,12 +27,18 @@ class Dialect:
     is_one_of: Callable[[Node, Sequence[str]], Node] = is_in
     once: Callable[[Node], Node] = node
     """Keeps a computed column from being computed again for each reference to it."""
+    days_between: Callable[[Node, Node], Node] = lambda later, earlier: op(later, "-", earlier)
+    zero_unless: Callable[[Node, str], Node] = lambda fault, message: cast(case([(fault, message)], "0"), "INT")
+    """Is 0, or stops the query with the message. Most engines can raise an error only by a failed cast."""
     unquoted: Callable[[str], str] = str
     """The spelling under which the engine stores a name that was written without quotes."""
     ignores_case: bool = False
     name_bytes: int = 255
     view_options: str = ""
     row_level_view_options: str = ""
+
+    def guarded(self, number: Node, fault: Node, message: str) -> Node:
+        return op(number, "+", self.zero_unless(fault, f"{FAULT_PREFIX}{message}."))
 
     def create_view(self, view: Node, query: str, row_level: bool) -> str:
         options = (row_level and self.row_level_view_options) or self.view_options
@@ -44,9 +52,16 @@ class Dialect:
 
 def _tidied(sql: str) -> str:
     """Put each WHEN on one line with its THEN, like a row of the points table, and each term of a sum on its own."""
-    quoted = r"""('[^']*'|"[^"]*"|/\*.*?\*/)"""
+    quoted = r"""('[^']*'|"[^"]*"|`[^`]*`|/\*.*?\*/)"""
     sql = re.sub(quoted + r"|\n\s+(THEN )", lambda match: match[1] or " " + match[2], sql, flags=re.DOTALL)
-    return re.sub(quoted + r'| (\+ "points_)([^"]*")', lambda m: m[1] or f"\n      {m[2]}{m[3]}", sql, flags=re.I)
+    return re.sub(
+        quoted + r'| (\+ ["`]points_)([^"`]*["`])', lambda m: m[1] or f"\n      {m[2]}{m[3]}", sql, flags=re.I
+    )
+
+
+def _with_exponent(number: float) -> Node:
+    """Without an exponent a literal is a decimal, which can lose digits."""
+    return exp.Literal(this=printed(number) + "e0" * ("e" not in printed(number)), is_string=False)
 
 
 def _translated(value: Node) -> Node:
@@ -89,8 +104,7 @@ def _duckdb_fold(value: Node, categories: Sequence[str]) -> Node:
 
 DUCKDB = Dialect(
     name="duckdb",
-    # Without an exponent a literal is a decimal, which can lose digits.
-    double=lambda number: exp.Literal(this=printed(number) + "e0" * ("e" not in printed(number)), is_string=False),
+    double=_with_exponent,
     is_nan=lambda value: call("ISNAN", value),
     fold=_duckdb_fold,
     folds_cheaply=_caseless_beyond_ascii,
@@ -128,7 +142,19 @@ SNOWFLAKE = Dialect(
     view_options=" COPY GRANTS",
 )
 
-DIALECTS = {dialect.name: dialect for dialect in (DUCKDB, POSTGRES, SNOWFLAKE)}
+SPARK = Dialect(
+    name="spark",
+    double=_with_exponent,
+    is_nan=lambda value: call("ISNAN", value),
+    fold=lambda value, _: _translated(_trimmed(value, "BTRIM")),
+    folds_cheaply=lambda _: True,
+    days_between=lambda later, earlier: call("DATEDIFF", later, earlier),
+    # Outside ANSI mode a failed cast gives NULL.
+    zero_unless=lambda fault, message: case([(fault, call("RAISE_ERROR", message))], 0),
+    ignores_case=True,
+)
+
+DIALECTS = {dialect.name: dialect for dialect in (DUCKDB, POSTGRES, SNOWFLAKE, SPARK)}
 
 
 def dialect_named(dialect: str) -> Dialect:

@@ -152,7 +152,7 @@ class _Builder:
         if kind in _ARITHMETIC:
             (left, right), operand_type = operands(children, None if kind is exp.Sub else "number")
             if operand_type == "date":
-                return cast(op(left, "-", right), "DOUBLE"), "number", 1
+                return cast(self.dialect.days_between(left, right), "DOUBLE"), "number", 1
             if operand_type in ("number", None):
                 return op(left, _ARITHMETIC[kind], call("NULLIF", right, 0) if kind is exp.Div else right), "number", 1
         if kind is exp.Neg:

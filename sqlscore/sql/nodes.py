@@ -11,10 +11,8 @@ from sqlscore.card.values import exact, printed
 Node = exp.Expr
 Operand = Node | bool | int | float | str | None
 
-FAULT_PREFIX = "sqlscore: "
-
-# Engines and their settings disagree on escapes, and sqlglot reserves one word for line breaks.
-_UNSPELLABLE = re.compile(r"([\x00-\x1f\\]|_(?=_SENTINEL_LB__))")
+# Engines and their settings disagree on escapes, Spark expands ${name}, and sqlglot reserves one word for line breaks.
+_UNSPELLABLE = re.compile(r"([\x00-\x1f\\]|\$(?=\{)|_(?=_SENTINEL_LB__))")
 
 
 def node(value: Operand) -> Node:
@@ -135,11 +133,6 @@ def all_of(conditions: Iterable[Node]) -> Node:
 
 def total(terms: Iterable[Operand]) -> Node:
     return _chain(exp.Add, [_bracketed(node(term)) for term in terms])
-
-
-def guarded(number: Node, fault: Node, message: str) -> Node:
-    """Stop the query where `fault` holds. A failed cast is the one way to raise an error in every engine."""
-    return op(number, "+", cast(case([(fault, f"{FAULT_PREFIX}{message}.")], "0"), "INT"))
 
 
 def count() -> Node:

@@ -66,7 +66,9 @@ class Observed:
         self.weight = weight = weight_of(watch.weight, relation)
         if weight:
             fault = f"The weight column {_plain(watch.weight)} has a missing, negative or infinite value"
-            self.weight = self.steps.add("weight", nodes.guarded(weight, is_faulty(weight), fault), once=True)
+            self.weight = self.steps.add(
+                "weight", relation.dialect.guarded(weight, is_faulty(weight), fault), once=True
+            )
 
     def scorer(self, scorer: Scorer) -> Callable[[], Node]:
         """Add a scorer's inputs. After `close`, the result adds the steps for its score."""
@@ -101,7 +103,7 @@ class Observed:
         steps.close("inputs")
         rows = nodes.select({"k": theirs, "b": outcome(target, outcomes)}, outcomes.table, nodes.not_null(theirs))
         fault = f"The outcomes have a duplicate key in {_plain(key)}, and each row may have only one outcome"
-        bad = nodes.guarded(call("MAX", nodes.column("b")), op(nodes.count(), ">", 1), fault)
+        bad = steps.dialect.guarded(call("MAX", nodes.column("b")), op(nodes.count(), ">", 1), fault)
         key_name, bad_name = steps.reserve("outcome_key"), steps.reserve("bad")
         unique = nodes.select({key_name: nodes.column("k"), bad_name: bad}, rows, group=[nodes.column("k")])
         steps.close("joined", join=(steps.aside("outcomes", unique), op(ours, "=", nodes.column(key_name)), "LEFT"))

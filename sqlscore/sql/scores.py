@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from sqlscore import limits
 from sqlscore.card.model import Band, Card
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sql.dialects import Dialect
@@ -15,6 +16,7 @@ from sqlscore.sql.rules import Rules, bind
 from sqlscore.sql.steps import Steps, shortened
 
 MOST_REASONS = 20
+_MOST_DECIMAL_TERMS = 12
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,12 @@ def add_score(card: Card, rules: Sequence[Rules], steps: Steps, reuse_points: bo
 
 def summed(card: Card, points: Sequence[Node]) -> Node:
     """Fractional points are added as exact decimals, and only their sum becomes a double."""
-    score = total([decimal(card.base_points), *points])
+    terms = [decimal(card.base_points), *points]
+    while card.decimals and len(terms) > _MOST_DECIMAL_TERMS:
+        # Each addition widens a decimal by a digit, and past 38 digits Spark drops places.
+        parts = (terms[start : start + _MOST_DECIMAL_TERMS] for start in range(0, len(terms), _MOST_DECIMAL_TERMS))
+        terms = [exp.Cast(this=total(part), to=exp.DataType.build(f"DECIMAL(18, {limits.DECIMALS})")) for part in parts]
+    score = total(terms)
     if card.clamp:
         score = call("LEAST", call("GREATEST", score, decimal(card.clamp[0])), decimal(card.clamp[1]))
     return score if card.has_whole_scores else cast(score, "DOUBLE")

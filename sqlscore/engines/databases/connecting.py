@@ -7,15 +7,16 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from sqlscore.engines.base import is_spark
 from sqlscore.engines.databases.catalog import Catalog
 from sqlscore.engines.databases.duck_catalog import DuckCatalog
 from sqlscore.engines.duck import Duck
 from sqlscore.engines.options import SourceOptions
-from sqlscore.errors import SqlscoreError, suggestion
+from sqlscore.errors import SqlscoreError, missing_extra, suggestion
 from sqlscore.sql.dialects import POSTGRES, SNOWFLAKE
 
 _DRIVERS = {"postgresql": ("postgres", "psycopg[binary]"), "snowflake": ("snowflake", "snowflake-sqlalchemy")}
-_FORMS = "postgresql://user@host/database, snowflake://user@account/database/schema or the path of a .duckdb file"
+_FORMS = "postgresql://user@host/database, snowflake://user@account/database/schema, spark:// or a .duckdb file's path"
 
 
 @contextmanager
@@ -23,7 +24,10 @@ def connect(db: Any, options: SourceOptions, write: bool = False) -> Iterator[Ca
     """With `write`, the work is committed if the block finishes, and otherwise rolled back."""
     with ExitStack() as stack:
         is_file = isinstance(db, os.PathLike) or (isinstance(db, str) and not re.match(r"(?!duckdb:)[\w+]+://", db))
-        catalog = _duck(str(db), options, write, stack) if is_file else _remote(db, write, stack)
+        if is_spark(db) or db == "spark://":
+            catalog = _spark(db)
+        else:
+            catalog = _duck(str(db), options, write, stack) if is_file else _remote(db, write, stack)
         yield catalog
         if write:
             catalog.engine.commit()
@@ -45,6 +49,16 @@ def _duck(text: str, options: SourceOptions, write: bool, stack: ExitStack) -> C
     catalog = DuckCatalog(duck)
     catalog.files = [path] if path else []
     return catalog
+
+
+def _spark(db: Any) -> Catalog:
+    try:
+        from pyspark.sql import SparkSession
+
+        from sqlscore.engines.databases.spark import Spark, SparkCatalog
+    except ImportError:
+        raise missing_extra("spark", "pyspark") from None
+    return SparkCatalog(Spark(db if is_spark(db) else SparkSession.builder.getOrCreate()))
 
 
 def _remote(db: Any, write: bool, stack: ExitStack) -> Catalog:
@@ -85,7 +99,6 @@ def _engine_for(db: Any) -> Any:
     try:
         return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
     except (ImportError, sqlalchemy.exc.NoSuchModuleError):
-        extra, package = _DRIVERS[backend]
-        raise SqlscoreError(f"This URL needs sqlscore's extra '{extra}'. Install it: pip install '{package}'") from None
+        raise missing_extra(*_DRIVERS[backend]) from None
     except sqlalchemy.exc.ArgumentError as error:
         raise SqlscoreError(f"--db is not a valid URL: {error}") from None

@@ -1,0 +1,120 @@
+"""Spark SQL, and so Databricks, through a session that the user already has."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pyspark.errors import PySparkException
+
+from sqlscore.engines.base import Engine, Source, stated_fault
+from sqlscore.engines.databases.catalog import Catalog, Stored
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql import nodes
+from sqlscore.sql.dialects import SPARK
+from sqlscore.sql.nodes import Node
+from sqlscore.sql.relation import Column, Storage, storage_of
+
+_STORAGES: dict[str, Storage] = {
+    "(tiny|small|big)?int": "integer",
+    "double": "double",
+    "float": "real",
+    "decimal.*": "decimal",
+    "boolean": "boolean",
+    "string|varchar.*": "text",
+    "char.*": "label",
+    "date|timestamp.*": "date",
+    "void": "null",
+}
+_BATCH_ROWS = 50_000
+
+
+class Spark(Engine):
+    dialect = SPARK
+
+    def __init__(self, session: Any) -> None:
+        self.session = session
+
+    def frame(self, statement: Node | str) -> Any:
+        with _errors():
+            return self.session.sql(self.sql(statement))
+
+    def rows(self, statement: Node | str) -> list[tuple[Any, ...]]:
+        with _errors():
+            return [tuple(row) for row in self.frame(statement).collect()]
+
+    def arrays(self, query: Node) -> list[NDArray[np.generic]]:
+        with _errors():
+            return [column.to_numpy() for column in self.frame(query).toArrow().columns]
+
+    def batches(self, query: Node) -> Iterator[Sequence[Sequence[Any]]]:
+        with _errors():
+            rows = self.frame(query).toLocalIterator()
+            yield from iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
+
+    def commit(self) -> None:
+        """Spark commits each statement."""
+
+    def close(self) -> None:
+        """The session is the user's."""
+
+
+class SparkCatalog(Catalog):
+    engine: Spark
+
+    def search_path(self) -> list[tuple[str, str]]:
+        return [
+            (database, schema) for database, schema in self.engine.rows("SELECT current_catalog(), current_schema()")
+        ]
+
+    def objects(self, database: str, schema: str, name: str | None = None) -> list[Stored]:
+        place = ".".join(self.engine.sql(nodes.name(part)) for part in (database, schema))
+        views = {view for _, view, *_ in self.engine.rows(f"SHOW VIEWS IN {place}")}
+        return [
+            Stored(database, schema, table, "view" if table in views else "table")
+            for _, table, is_temporary in self.engine.rows(f"SHOW TABLES IN {place}")
+            if not is_temporary
+        ]
+
+    def columns(self, stored: Stored) -> list[Column]:
+        return _columns(self.engine.frame(f"SELECT * FROM {self.name_of(stored)}"))
+
+    def definition(self, view: Stored) -> str:
+        details = self.engine.rows(f"DESCRIBE EXTENDED {self.name_of(view)}")
+        return next(str(text) for label, text, _ in reversed(details) if label == "View Text")
+
+    def view_statements(self, view: Stored, query: str, comment: str, row_level: bool) -> list[str]:
+        # ALTER keeps a view's grants, which CREATE OR REPLACE would drop.
+        return [f"{'ALTER' if view.kind else 'CREATE'} VIEW {self.name_of(view)} AS\n{query}"]
+
+    def table_statements(self, table: Stored, query: str) -> list[str]:
+        name = self.name_of(table)
+        if table.kind and self.engine.frame(f"SELECT * FROM {name}").dtypes == self.engine.frame(query).dtypes:
+            return [f"INSERT OVERWRITE {name} {query}"]
+        return [f"CREATE {'OR REPLACE ' * bool(table.kind)}TABLE {name} AS {query}"]
+
+
+class SparkFrame(Source):
+    engine: Spark
+
+    def __init__(self, frame: Any) -> None:
+        # The name is never dropped: that would also uncache the frame, and break a result that is still lazy.
+        name = f"sqlscore_{os.urandom(6).hex()}"
+        frame.createTempView(name)
+        super().__init__(Spark(frame.sparkSession), nodes.table(name), _columns(frame), "The Spark frame")
+
+
+def _columns(frame: Any) -> list[Column]:
+    return [Column(name, nodes.column(name), storage_of(type, _STORAGES), type) for name, type in frame.dtypes]
+
+
+@contextmanager
+def _errors() -> Iterator[None]:
+    try:
+        yield
+    except PySparkException as error:
+        text = str(error).strip()
+        raise SqlscoreError(stated_fault(text) or f"Spark refused: {text.splitlines()[0]}") from error
