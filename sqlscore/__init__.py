@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from sqlscore.fitting.pipeline import fit as fit
     from sqlscore.formats.exchange import export_card as export_card
     from sqlscore.formats.exchange import import_card as import_card
+    from sqlscore.reporting.documents import charts as charts
+    from sqlscore.reporting.documents import report as report
     from sqlscore.scoring.batch import score as score
     from sqlscore.scoring.proof import verify as verify
     from sqlscore.scoring.single import Scorer as Scorer
@@ -42,6 +44,7 @@ _HOMES = {
     "diff": "analysis.changes",
     "export_card": "formats.exchange",
     "import_card": "formats.exchange",
+    "charts": "reporting.documents",
     "compare": "analysis.comparison",
     "cutoff": "analysis.cutoffs",
     "deploy": "scoring.views",
@@ -50,6 +53,7 @@ _HOMES = {
     "load": "card.storage",
     "monitor": "analysis.monitoring",
     "points_table": "card.table",
+    "report": "reporting.documents",
     "score": "scoring.batch",
     "to_sql": "sql.statements",
     "verify": "scoring.proof",

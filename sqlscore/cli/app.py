@@ -23,6 +23,7 @@ COMMANDS = {
     "compare": "analysis",
     "monitor": "analysis",
     "baseline": "analysis",
+    "report": "report",
     "deploy": "warehouse",
     "verify": "warehouse",
     "calibrate": "exchange",

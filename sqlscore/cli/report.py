@@ -1,0 +1,38 @@
+"""The command that writes the model report."""
+
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+import sqlscore
+from sqlscore.cli.analysis import _THRESHOLDS, _thresholds
+from sqlscore.cli.options import outcome_options, source_options, watch_options
+from sqlscore.cli.terminal import notice, showing_progress
+
+
+@click.command("report")
+@click.argument("card")
+@click.argument("source", default="", metavar="[SOURCE]")
+@click.option("-o", "--output", required=True, metavar="FILE", help="A .html page or a .xlsx workbook.")
+@click.option("--title", default="Scorecard report", metavar="TEXT", help="The report's heading.")
+@click.option("--dialect", metavar="D", help="The dialect of the SQL in the report, if not the source's.")
+@click.option("--reference", metavar="PERIOD", help="Compare periods with this one, not the card's baseline.")
+@outcome_options
+@watch_options
+@source_options
+@_thresholds
+def report_command(card: str, source: str, output: str, **options: Any) -> None:
+    """Write the model report, as a page or a workbook.
+
+    With no source it shows what the card itself knows.
+
+    \b
+    sqlscore report card.json holdout.parquet -o report.html
+    """
+    if not source and click.get_current_context().get_parameter_source("db") is ParameterSource.ENVIRONMENT:
+        options["db"] = None
+    stated = {name: value for name in _THRESHOLDS if (value := options.pop(name)) is not None}
+    with showing_progress():
+        path = sqlscore.report(card, source or None, output, thresholds=sqlscore.Thresholds(**stated), **options)
+    notice(f"Wrote the report to {path}.")

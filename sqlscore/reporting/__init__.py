@@ -1,0 +1,1 @@
+"""The model report, as a page, a workbook or single charts."""

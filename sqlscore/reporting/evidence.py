@@ -1,0 +1,210 @@
+"""The counts behind a report. They are taken once, and every table and chart follows from them."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from sqlscore.analysis.alerts import Thresholds
+from sqlscore.analysis.cutoffs import approval_by_group, figures_at
+from sqlscore.analysis.distribution import Distribution, Floats, psi
+from sqlscore.analysis.evaluation import evaluation
+from sqlscore.analysis.monitoring import monitoring
+from sqlscore.analysis.results import Row
+from sqlscore.analysis.scored import Counted, Scored, Segment
+from sqlscore.card.model import Band, Card
+from sqlscore.card.values import printed
+from sqlscore.errors import SqlscoreError, plural
+from sqlscore.reporting.stops import even_scores, planned_edges
+from sqlscore.sql.nodes import case
+from sqlscore.sql.observing import Watch, period_of
+from sqlscore.sql.outcomes import is_mature, outcome
+
+_MOST_GROUPS = 12
+_NUMBER_GROUPS = 5
+_USUAL_APPROVAL = 0.8
+
+
+@dataclass(frozen=True)
+class Evidence:
+    card: Card
+    scored: Scored
+    source: str | None = None
+    where: str | None = None
+    counted: Counted | None = None
+    bins: dict[Segment, list[Floats]] = field(default_factory=dict)
+    outcome_bins: dict[Segment, list[Floats]] = field(default_factory=dict)
+    """The goods under 0 and the bads under 1, counted only for a card that has no counts of its own."""
+    protected: dict[str, Counted] = field(default_factory=dict)
+    monitoring: Row | None = None
+    notes: Sequence[str] = ()
+
+    @cached_property
+    def training(self) -> Distribution | None:
+        """The training rows as far as the card knows them: each band stands at its lowest score."""
+        card = self.card
+        if not any(band.rows for band in card.bands):
+            return None
+        lowers = [band.lower for band in card.bands if band.lower is not None]
+        scores = [min([card.score_range[0], *(lower - 1 for lower in lowers)]), *lowers]
+        counts = ([getattr(band, name) for band in card.bands] for name in ("goods", "bads", "rows"))
+        worth = card.training.effective_rows / card.training.rows if card.training and card.training.rows else 1
+        return Distribution.of(scores, *counts).weighed(worth, worth, worth)
+
+    @property
+    def scores(self) -> Distribution | None:
+        return self.counted.overall if self.counted else self.training
+
+    @property
+    def has_outcomes(self) -> bool:
+        return self.counted is not None and self.counted.overall.bad_rate is not None
+
+    @property
+    def judged(self) -> Distribution | None:
+        """The rows on which ranking is judged: the source's if they have outcomes, or else the training rows."""
+        scores = self.scores if self.has_outcomes else self.training
+        return scores if scores and scores.bad_rate is not None else None
+
+    @cached_property
+    def bands(self) -> tuple[Band, ...]:
+        return self.card.bands or (self.scores.bands() if self.scores else ())
+
+    @cached_property
+    def evaluation(self) -> Row | None:
+        return evaluation(self.judged, self.bands, self.scored).to_dict() if self.judged else None
+
+    @property
+    def psi(self) -> float | None:
+        """Of all the source's rows against the card's baseline."""
+        if not (self.counted and self.card.bands):
+            return None
+        scores = self.counted.overall
+        return psi(self.card.reference.bands, scores.by_band(self.card.bands, scores.rows))
+
+    @cached_property
+    def source_bins(self) -> list[Floats]:
+        return [np.sum(each, axis=0) for each in zip(*self.bins.values(), strict=True)]
+
+    @cached_property
+    def periods(self) -> list[Row]:
+        rows = self.monitoring["periods"] if self.monitoring else []
+        return [row | {"name": self.period_name(row["period"])} for row in rows]
+
+    @property
+    def is_dated(self) -> bool:
+        return any(row["period"] for row in self.periods)
+
+    def period_name(self, start: str | None) -> str:
+        watch = self.scored.watch
+        if start is None:
+            return "No date" if watch.date else "All rows"
+        if watch.period == "quarter":
+            return f"{start[:4]} Q{(int(start[5:7]) + 2) // 3}"
+        return start[: {"year": 4, "month": 7}.get(watch.period, 10)]
+
+    @cached_property
+    def cutoffs(self) -> list[Row]:
+        """The figures of `sqlscore cutoff --at` for each stop of the slider."""
+        if not (scores := self.scores):
+            return []
+        if self.counted:
+            stops = sorted({*even_scores(self.card, scores), *[self.card.cutoff] * (self.card.cutoff is not None)})  # type: ignore[type-var]
+        else:
+            stops = scores.scores.tolist()
+        return [figures_at(scores, cast(float, stop), self.scored) for stop in stops]
+
+    @cached_property
+    def start(self) -> tuple[int, str]:
+        """The stop at which the slider starts, and why."""
+        rows = self.cutoffs
+        places = range(len(rows))
+        for place in places:
+            if rows[place]["cutoff"] == self.card.cutoff:
+                return place, "the card's cutoff"
+        if rows[0]["ks"] is not None:
+            return max(places, key=lambda place: round(rows[place]["ks"], 12)), "the stop with the highest KS"
+        nearest = min(places, key=lambda place: abs(rows[place]["approval_rate"] - _USUAL_APPROVAL))
+        return nearest, f"the stop nearest to {_USUAL_APPROVAL:.0%} approved"
+
+    def groups_at(self, cutoff: float) -> list[Row]:
+        return [
+            {"column": column, **row}
+            for column, counted in self.protected.items()
+            for row in approval_by_group(counted, cutoff, self.scored)
+        ]
+
+
+def from_card(card: Card) -> Evidence:
+    # The pure functions of the analyses ask `Scored` only how to show a score, so it needs no source.
+    return Evidence(card, Scored(cast(Any, None), card, Watch()))
+
+
+def from_source(
+    card: Card, scored: Scored, where: str | None, reference: str | datetime.date | None, limits: Thresholds
+) -> Evidence:
+    source, watch = scored.source, scored.watch
+    period, edges = period_of(source, watch), planned_edges(card)
+    if reference is not None and period is None:
+        raise SqlscoreError("--reference needs --date, to tell the periods apart.")
+    counted, bins = scored.distributions(period, edges), scored.bins(period)
+    protected, notes = {}, []
+    for column in card.protected:
+        try:
+            protected[column] = _few_groups(scored.distributions(scored.grouping(column), edges))
+        except SqlscoreError as error:
+            notes.append(f"Approval rates by {column} are not shown. {error}")
+    can_compare = bool(card.bands) or period is not None
+    return Evidence(
+        card,
+        scored,
+        source.description,
+        where,
+        counted,
+        bins,
+        {} if has_counts(card) else _outcome_bins(scored),
+        protected,
+        monitoring(scored, counted, bins, reference, limits).to_dict() if can_compare else None,
+        notes,
+    )
+
+
+def has_counts(card: Card) -> bool:
+    return any(bin.rows for feature in card.features for bin in feature.bins)
+
+
+def _outcome_bins(scored: Scored) -> dict[Segment, list[Floats]]:
+    watch = scored.watch
+    if watch.outcome is None or watch.outcomes:
+        return {}
+    bad = outcome(watch.outcome, scored.source)
+    if watch.window and watch.date:
+        bad = case([(is_mature(scored.source.date(watch.date).sql, watch.window, watch.as_of), bad)])
+    return scored.bins(bad)
+
+
+def _few_groups(counted: Counted) -> Counted:
+    """Pool a column of many values, such as age, so that no group is a handful of people."""
+    known = {value: scores for value, scores in counted.segments.items() if value is not None}
+    pools: dict[str, list[Any]] = {printed(value): [value] for value in known}
+    if len(known) > _MOST_GROUPS:
+        sizes = {value: float(scores.rows.sum()) for value, scores in known.items()}
+        if any(isinstance(value, str) for value in known):
+            ranked = sorted(known, key=lambda value: -sizes[value])
+            largest, rest = ranked[: _MOST_GROUPS - 1], ranked[_MOST_GROUPS - 1 :]
+            pools = {printed(value): [value] for value in largest} | {f"({plural(len(rest), 'other')})": rest}
+        else:
+            rows = np.array([*sizes.values()])
+            fifths = ((np.cumsum(rows) - rows / 2) / rows.sum() * _NUMBER_GROUPS).astype(int)
+            runs = np.split(np.array([*known]), np.flatnonzero(np.diff(fifths)) + 1)
+            pools = {" to ".join(dict.fromkeys(map(printed, run[[0, -1]].tolist()))): run.tolist() for run in runs}
+    groups: dict[Segment, Distribution] = {
+        name: Distribution.pooled([known[value] for value in values]) for name, values in pools.items()
+    }
+    if None in counted.segments:
+        groups[None] = counted.segments[None]
+    return Counted(counted.overall, groups)

@@ -1,0 +1,132 @@
+"""The report's charts one by one, for notebooks."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from sqlscore.errors import SqlscoreError, listing, suggestion
+from sqlscore.reporting import plots, tables
+from sqlscore.reporting.drawing import BLUE, GREY, INK, ORANGE, Chart, percents, styled
+from sqlscore.reporting.evidence import Evidence
+from sqlscore.reporting.layout import shown
+
+_LABEL_WIDTH = 28
+_MOST_PERIOD_LABELS = 24
+
+
+class Charts(Mapping[str, Chart]):
+    """Matplotlib figures by name, drawn afresh from counts that were taken once."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        every = (*plots.PERFORMANCE, *plots.BY_PERIOD, drift, plots.trade_off)
+        with styled():
+            self._plots = {plot.__name__: partial(plot, evidence) for plot in every if plot(evidence)}
+
+    def __getitem__(self, name: str) -> Chart:
+        if name not in self._plots:
+            raise KeyError(f"These counts give no chart {name!r}, only: {listing(self._plots) or 'the features'}.")
+        return _drawn(self._plots[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._plots)
+
+    def __len__(self) -> int:
+        return len(self._plots)
+
+    def __repr__(self) -> str:
+        return f"<Charts: {', '.join([*self, 'feature(name)', 'stability(name)'])}>"
+
+    def feature(self, name: str) -> Chart:
+        """Return the volume, bad rate and points of each of a feature's bins."""
+        return _drawn(partial(_feature, self._evidence, self._place(name)))
+
+    def stability(self, name: str) -> Chart:
+        """Return a feature's PSI by period."""
+        return _drawn(partial(_stability, self._evidence, self._place(name)))
+
+    def _place(self, name: str) -> int:
+        names = [feature.name for feature in self._evidence.card.features]
+        if name not in names:
+            raise SqlscoreError(f"The card has no feature {name!r}.{suggestion(name, names)}")
+        return names.index(name)
+
+
+def _drawn(plot: Callable[[], Chart | None]) -> Chart:
+    with styled():
+        if not (chart := plot()):
+            raise SqlscoreError("This chart needs a source with a date column.")
+        chart.axes[0].set_title(
+            _wrapped(chart.title, 44), loc="left", fontweight="bold", y=1, pad=30 if chart.axes[0].get_legend() else 10
+        )
+        # On its own a chart needs a title, and may have labels of any length. The page has time for neither.
+        if not chart.get_layout_engine():
+            _make_room(chart, 0.3 + 0.2 * _wrapped(chart.title, 44).count("\n"))
+    return chart
+
+
+def _make_room(chart: Chart, inches: float) -> None:
+    height = chart.get_figheight()
+    left, bottom, width, tall = chart.axes[0].get_position().bounds
+    chart.set_figheight(height + inches)
+    shrink = height / (height + inches)
+    chart.axes[0].set_position((left, bottom * shrink, width, tall * shrink))
+
+
+def _wrapped(text: str, width: int = _LABEL_WIDTH) -> str:
+    text = "".join(char if char.isprintable() else " " for char in text)
+    is_wide = any(ord(char) >= 0x2E80 for char in text)
+    return textwrap.fill(text, width // 2 if is_wide else width, max_lines=3, placeholder="…") or " "
+
+
+def _labelled_rows(title: str, labels: list[str], width: float) -> tuple[Chart, list[str]]:
+    labels = [_wrapped(label) for label in labels]
+    row_height = 0.14 + 0.18 * max(label.count("\n") + 1 for label in labels)
+    chart = Chart(figsize=(width, 1.6 + row_height * len(labels)), layout="constrained")
+    chart.title = title
+    return chart, labels
+
+
+def _feature(evidence: Evidence, place: int) -> Chart:
+    feature, rows = evidence.card.features[place], tables.bin_rows(evidence, place)
+    title = (feature.label or feature.name) + ("" if feature.iv is None else f", IV {feature.iv:.3f}")
+    chart, labels = _labelled_rows(title, [row["bin"] for row in rows], 9.5)
+    panels = ("share", "Share of rows", BLUE), ("bad_rate", "Bad rate", ORANGE), ("points", "Points", GREY)
+    for axes, (key, name, colour) in zip(chart.subplots(1, 3, sharey=True), panels, strict=True):
+        lengths = [row[key] if isinstance(row[key], int | float) else 0 for row in rows]
+        texts = [shown(row[key], "points" if key == "points" else "share") for row in rows]
+        axes.bar_label(axes.barh(range(len(rows)), lengths, color=colour), texts, padding=3, color=INK, fontsize=9.5)
+        axes.set_xlabel(name)
+        axes.use_sticky_edges = key != "points"
+        axes.margins(x=0.3)
+        axes.locator_params(axis="x", nbins=3)
+        if key != "points":
+            axes.set_xlim(0)
+            percents(axes.xaxis)
+    chart.axes[0].set_yticks(range(len(rows)), labels)
+    chart.axes[0].invert_yaxis()
+    return chart
+
+
+def _stability(evidence: Evidence, place: int) -> Chart | None:
+    rows = [row | {"psi": row["features"][place]["psi"] if row["features"] else None} for row in evidence.periods]
+    title = f"PSI of {evidence.card.features[place].name}"
+    return plots.finish(plots.over_time(evidence, rows, "psi", "PSI", title), *plots.psi_levels(evidence))
+
+
+def drift(evidence: Evidence) -> Chart | None:
+    if not (periods := [row for row in evidence.periods if row["features"]]) or not evidence.monitoring:
+        return None
+    chart, labels = _labelled_rows("Feature drift", [each.name for each in evidence.card.features], 9.5)
+    axes = chart.subplots()
+    values = np.array([[each["psi"] for each in row["features"]] for row in periods], dtype=float).T
+    top = 1.5 * evidence.monitoring["thresholds"]["psi_alert"]
+    chart.colorbar(axes.pcolormesh(values, cmap="Oranges", vmin=0, vmax=top), label="PSI", extend="max")
+    stride = -(-len(periods) // _MOST_PERIOD_LABELS)
+    axes.set_xticks(np.arange(len(periods))[::stride] + 0.5, [row["name"] for row in periods][::stride], rotation=90)
+    axes.set_yticks(np.arange(len(labels)) + 0.5, labels)
+    axes.set_xlabel("Period")
+    axes.invert_yaxis()
+    return chart

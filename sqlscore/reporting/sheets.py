@@ -1,0 +1,84 @@
+"""Writing cells. Text goes in only as a string, so that it can never become a formula."""
+
+import math
+from typing import Any
+from unicodedata import east_asian_width
+
+from sqlscore.reporting.layout import FORMATS, Column, Table
+
+_WIDEST = 60
+_LINE_HEIGHT = 15
+HEADING = {"bold": True, "font_color": "white", "bg_color": "#12304A", "text_wrap": True, "valign": "vcenter"}
+
+
+class Styles:
+    """A workbook's formats, each made once."""
+
+    def __init__(self, book: Any) -> None:
+        self._book = book
+        self._made: dict[tuple[Any, ...], Any] = {}
+
+    def __call__(self, **style: Any) -> Any:
+        if (key := tuple(sorted(style.items()))) not in self._made:
+            self._made[key] = self._book.add_format(style)
+        return self._made[key]
+
+
+def text_width(text: str) -> int:
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
+
+
+class Sheet:
+    HEADER = 3
+    GREY = "#56626F"
+
+    def __init__(self, book: Any, styles: Styles, name: str, title: str, note: str = "") -> None:
+        self.cells, self.style = book.add_worksheet(name), styles
+        self.cells.hide_gridlines(2)
+        self.cells.set_landscape()
+        self.cells.fit_to_pages(1, 0)
+        self.write(0, 0, title, bold=True, font_size=15, font_color="#12304A")
+        self.write(1, 0, note, font_color=self.GREY)
+
+    def write(self, row: int, column: int, value: Any, **style: Any) -> None:
+        if value is None or value == "":
+            self.cells.write_blank(row, column, None, self.style(**style))
+        elif isinstance(value, str) and value.startswith("<r>") and value.endswith("</r>"):
+            # XlsxWriter takes such a string for its own markup. In pieces, it is escaped like any other.
+            self.cells.write_rich_string(row, column, value[0], value[1], value[2:], self.style(**style))
+        elif isinstance(value, str):
+            self.cells.write_string(row, column, value, self.style(**style))
+        else:
+            self.cells.write_number(row, column, value, self.style(**style))
+
+    def paragraph(self, row: int, first: int, last: int, text: str, width: int) -> None:
+        """Merged cells do not grow with their text, so the row's height is set here."""
+        self.cells.merge_range(row, first, row, last, "", self.style())
+        self.write(row, first, text, text_wrap=True, valign="top")
+        self.cells.set_row(row, _LINE_HEIGHT * math.ceil(text_width(text) / width) + 3)
+
+    def table(self, table: Table, header: int) -> list[Column]:
+        """Write a table, an interval's ends in two columns, and return the columns written."""
+        columns = []
+        for each in table.filled:
+            ends = {each.key: f"{each.title} from", each.until: f"{each.title} to"}
+            columns += [Column(str(key), title, each.form) for key, title in ends.items()] if each.until else [each]
+        self.cells.set_row(header, 2 * _LINE_HEIGHT + 4)
+        for place, column in enumerate(columns):
+            is_text = column.form == "text"
+            side = {"align": "left", "indent": int(place > 0)} if is_text else {"align": "right"}
+            self.write(header, place, column.title, **HEADING, **side)
+            style = side | {"valign": "top", "bottom": 1, "bottom_color": "#DFE5EB", "text_wrap": is_text}
+            for row, values in enumerate(table.rows, header + 1):
+                value = values.get(column.key)
+                form = "exact" if is_text and isinstance(value, int | float) else column.form
+                self.write(row, place, value, num_format=FORMATS[form][1], **style)
+        return columns
+
+    def fill(self, table: Table) -> None:
+        """Give the sheet to one table."""
+        for place, column in enumerate(self.table(table, self.HEADER)):
+            widest = max(text_width(column.cell(row)) for row in table.rows)
+            self.cells.set_column(place, place, min(max(widest + 4, 13), _WIDEST))
+        self.cells.freeze_panes(self.HEADER + 1, 0)
+        self.cells.repeat_rows(self.HEADER)

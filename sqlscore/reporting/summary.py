@@ -1,0 +1,141 @@
+"""The first screen in words: what the card predicts, on which data, and what needs attention."""
+
+from collections.abc import Iterator
+
+from sqlscore.analysis.alerts import Thresholds
+from sqlscore.card.model import Card, Conditions, Target
+from sqlscore.card.values import parse_window, printed
+from sqlscore.errors import listing, plural
+from sqlscore.reporting import tables
+from sqlscore.reporting.evidence import Evidence
+from sqlscore.reporting.layout import Column, Table
+
+_HIGH_VIF = 5
+_HIGH_P = 0.05
+_LEVELS = ("Alert", "Warning", "Note")
+_KINDS = {
+    "score_psi": "The score has shifted",
+    "feature_psi": "Features have drifted",
+    "missing": "More values are missing",
+    "unseen": "More values are unseen",
+    "auc": "AUC has fallen",
+    "ks": "KS has fallen",
+    "ks_gap": "KS is far from the overall KS",
+    "bad_rate": "The bad rate collapses",
+}
+Finding = tuple[str, str]
+
+
+def facts(evidence: Evidence) -> Table:
+    rows = [{"fact": fact, "text": text} for fact, text in _facts(evidence)]
+    return Table("The card", (Column("fact", "Fact"), Column("text", "Value")), rows)
+
+
+def _facts(evidence: Evidence) -> Iterator[tuple[str, str]]:
+    card, watch = evidence.card, evidence.scored.watch
+    outcome = card.outcome or watch.outcome
+    yield "Predicts", _meaning(outcome, card.outcome_window) if outcome else "The card names no outcome."
+    if training := card.training:
+        text = plural(training.records, "row") + (f", weighted by {card.weight}" if card.weight else "")
+        text += f", where {card.settings.where}" if card.settings and card.settings.where else ""
+        if training.left_out:
+            text += f". Left out: {listing(f'{cause} ({rows:,})' for cause, rows in training.left_out.items())}"
+        if sample := training.regression_sample:
+            text += f". The regression used a sample of {sample.rows:,}"
+        yield "Fitted on", text + "."
+    else:
+        yield "Fitted on", "Not recorded in the card."
+    yield "Checked on", _source(evidence)
+    low, high = (printed(round(end, card.decimals or 2)) for end in card.score_range)
+    held = f" They are held between {printed(card.clamp[0])} and {printed(card.clamp[1])}." if card.clamp else ""
+    meaning = card.scale.meaning if card.scale else "The card has no scale, so it gives no probability."
+    yield "Scores", f"{low} to {high} from {plural(len(card.features), 'feature')}; higher is safer.{held} {meaning}"
+    if card.cutoff is not None:
+        yield "Cutoff", f"Scores of {printed(card.cutoff)} and above are approved."
+    if card.protected:
+        yield "Protected", f"{listing(card.protected)}: never fitted, only reported on."
+
+
+def _meaning(outcome: Target | Conditions, window: str | None) -> str:
+    if isinstance(outcome, Conditions):
+        text = f"Bad means {outcome.bad.sql}, and good means {outcome.good.sql}."
+    else:
+        bad, good = (" or ".join(map(printed, values)) for values in (outcome.bad, outcome.good))
+        text = f"Whether {outcome.column} is {bad} (bad) rather than {good} (good)."
+    return text + (f" Outcomes are read after {plural(*parse_window(window))}." if window else "")
+
+
+def _source(evidence: Evidence) -> str:
+    if not evidence.counted:
+        return "No source was given, so this report shows what the card itself knows."
+    card, watch, scores = evidence.card, evidence.scored.watch, evidence.counted.overall
+    text = f"{evidence.source}{f', where {evidence.where}' if evidence.where else ''}: "
+    text += plural(scores.rows.sum(), "row") + (f", weighted by {watch.weight}" if watch.weight else "")
+    text += ", unweighted" if card.weight and not watch.weight else ""
+    if dated := [row["name"] for row in evidence.periods if row["period"]]:
+        text += f", {' to '.join(dict.fromkeys((dated[0], dated[-1])))} by {watch.date}"
+    unknown = scores.rows.sum() - scores.goods.sum() - scores.bads.sum()
+    if not evidence.has_outcomes:
+        return text + ", with no outcomes."
+    text += f"; {unknown:,.0f} have no outcome." if unknown >= 0.5 else "."
+    if watch.outcome and card.outcome and (watch.outcome, watch.window) != (card.outcome, card.outcome_window):
+        text += f" Judged by another outcome: {_meaning(watch.outcome, watch.window)}"
+    return text
+
+
+def findings(evidence: Evidence) -> Table:
+    found = [*_over_time(evidence), *_of_card(evidence.card), *_of_rows(evidence)]
+    rows = [{"status": level, "text": text} for level, text in sorted(found, key=lambda each: _LEVELS.index(each[0]))]
+    return Table("Findings", (Column("status", "Level"), Column("text", "Finding")), rows)
+
+
+def _over_time(evidence: Evidence) -> Iterator[Finding]:
+    """One line for each kind of alert, since the same one tends to repeat in every period."""
+    alerts = tables.alerts(evidence).rows
+    for kind in dict.fromkeys(each["kind"] for each in alerts):
+        alike = [each for each in alerts if each["kind"] == kind]
+        level = "Alert" if any(each["status"] == "Alert" for each in alike) else "Warning"
+        latest = [each for each in alike if each["status"] == level][-1]
+        if len(alike) == 1:
+            yield level, f"{latest['name']}: {latest['message']}"
+            continue
+        periods = list(dict.fromkeys(each["name"] for each in alike))
+        when = f" in {plural(len(periods), 'period')} from {periods[0]}" if len(periods) > 1 else ""
+        names = dict.fromkeys(name for each in alike for name in each["features"])
+        which = f" ({listing(names, 5)})" if len(names) > 1 and kind in ("feature_psi", "missing", "unseen") else ""
+        yield level, f"{_KINDS.get(kind, kind)}{when}{which}. {latest['name']}: {latest['message']}"
+
+
+def _of_card(card: Card) -> Iterator[Finding]:
+    yield from (("Warning", text) for text in card.warnings)
+    if weak := [each.name for each in card.features if each.coefficient and each.coefficient.p_value > _HIGH_P]:
+        yield "Warning", f"Coefficients that chance could explain, with p above {_HIGH_P}: {listing(weak, 6)}."
+    if tangled := [f"{each.name} ({each.vif:.1f})" for each in card.features if (each.vif or 0) > _HIGH_VIF]:
+        yield "Warning", f"Features that largely repeat others, with VIF above {_HIGH_VIF}: {listing(tangled, 6)}."
+    for sample in card.held_out:
+        if (sample.psi or 0) > Thresholds.psi_warning:
+            yield "Warning", f"The {sample.name} sample's scores differ from training, with a PSI of {sample.psi:.3f}."
+    if card.training and not card.held_out:
+        yield "Note", "The fit held no rows out. Figures on rows that it saw flatter the card."
+
+
+def _of_rows(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.evaluation:
+        origin = evidence.source if evidence.has_outcomes else "the training bands"
+        # AUC and KS through ten bands are not the card's, so only what is said of the bands holds without a source.
+        texts = [text for text in evidence.evaluation["findings"] if evidence.has_outcomes or "band" in text]
+        yield from (("Warning", f"On {origin}: {text}") for text in texts)
+    if unfair := [
+        f"{row['group']} ({row['ratio']:.2f})" for row in tables.groups(evidence).rows if row["flag"] != "OK"
+    ]:
+        cutoff = printed(evidence.cutoffs[evidence.start[0]]["cutoff"])
+        text = f"At a cutoff of {cutoff}, approval is under {tables.FAIR_RATIO} of the highest group's for "
+        yield "Warning", f"{text}{listing(unfair, 6)}."
+    fallbacks = [
+        f"{feature.name} ({plural(rows, 'row')})"
+        for feature, counts in zip(evidence.card.features, evidence.source_bins, strict=False)
+        if (rows := counts[[not bin.seen for bin in feature.bins]].sum())
+    ]
+    if fallbacks:
+        yield "Note", f"Values that the card never saw got its fallback points: {listing(fallbacks, 6)}."
+    yield from (("Note", text) for text in evidence.notes)

@@ -1,0 +1,232 @@
+"""The tables that the page and the workbook share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from sqlscore.analysis.distribution import count, ratio
+from sqlscore.analysis.evaluation import _interval
+from sqlscore.analysis.results import Row
+from sqlscore.card.features import Feature
+from sqlscore.card.model import Card, Sample
+from sqlscore.card.values import printed
+from sqlscore.errors import listing
+from sqlscore.reporting.evidence import Evidence, has_counts
+from sqlscore.reporting.layout import Column, Table
+
+FAIR_RATIO = 0.8
+_MOST_VALUES = 12
+_FEATURE, _PERIOD = Column("feature", "Feature"), Column("name", "Period")
+_ROWS, _GOODS, _BADS = (Column(key, key.capitalize(), "count") for key in ("rows", "goods", "bads"))
+_SHARE, _BAD_RATE = Column("share", "Share", "share"), Column("bad_rate", "Bad rate", "rate")
+_AUC, _KS, _PSI = (Column(key, key.upper(), "figure") for key in ("auc", "ks", "psi"))
+_APPROVAL = Column("approval_rate", "Approval rate", "share")
+_APPROVED_BAD_RATE = Column("bad_rate", "Bad rate of approved", "rate")
+_GOODS_KEPT = Column("goods_kept", "Goods kept", "share")
+
+
+def samples(evidence: Evidence) -> Table:
+    card = evidence.card
+
+    def row(name: str, rows: float, goods: float, bads: float, figures: Any, psi: float | None) -> Row:
+        low, high = _interval(figures.auc, figures.auc_error) or (None, None)
+        return {
+            **{"sample": name, "rows": rows, "bads": bads if goods + bads else None},
+            **{"bad_rate": ratio(bads, goods + bads), "auc": figures.auc, "auc_low": low, "auc_high": high},
+            **{"gini": None if figures.auc is None else 2 * figures.auc - 1, "ks": figures.ks, "psi": psi},
+        }
+
+    stored: list[tuple[str, Sample, float | None]] = [("Training", card.training, None)] if card.training else []
+    stored += [(each.name[:1].upper() + each.name[1:], each, each.psi) for each in card.held_out]
+    rows = [row(name, each.rows, each.goods, each.bads, each, psi) for name, each, psi in stored]
+    notes = ["PSI compares a sample's scores with the training rows'."] * bool(
+        card.held_out or evidence.psi is not None
+    )
+    if evidence.counted and (scores := evidence.counted.overall):
+        counts = (count(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
+        rows.append(row(str(evidence.source), *counts, scores, evidence.psi))  # type: ignore[call-arg, arg-type]
+        notes += ["The source's PSI compares with the baseline that was set in the card."] * bool(card.baseline)
+    notes += ["Counts are sums of weights."] * bool(card.weight or evidence.scored.watch.weight)
+    interval = Column("auc_low", "AUC 95% interval", "figure", "auc_high")
+    columns = Column("sample", "Sample"), _ROWS, _BADS, _BAD_RATE, _AUC, interval, Column("gini", "Gini", "figure")
+    return Table("Samples", (*columns, _KS, _PSI), rows, " ".join(notes))
+
+
+def bin_rows(evidence: Evidence, place: int) -> list[Row]:
+    """A card with no counts of its own, such as an imported one, is shown with the source's."""
+    feature = evidence.card.features[place]
+    counts = np.array([(bin.rows, bin.goods, bin.bads) for bin in feature.bins], dtype=float).T
+    is_own = has_counts(evidence.card)
+    if not is_own and evidence.bins:
+        by_outcome = evidence.outcome_bins
+        outcomes = (by_outcome[bad][place] if bad in by_outcome else counts[0] for bad in (0, 1))
+        counts = np.array([evidence.source_bins[place], *outcomes])
+    total, known = counts[0].sum(), counts[1:].sum()
+    has_woe = any(bin.woe for bin in feature.bins)
+    return [
+        {
+            "feature": feature.name,
+            "bin": listing(map(printed, bin.values), _MOST_VALUES) if len(bin.values) > _MOST_VALUES else bin.label,
+            "values": [*map(printed, bin.values)],
+            "kind": bin.kind,
+            "points": "on the line" if feature.follows_line(bin) else bin.points,
+            "rows": count(rows) if total else None,
+            "share": ratio(rows, total),
+            "goods": count(goods) if known else None,
+            "bads": count(bads) if known else None,
+            "bad_rate": ratio(bads, goods + bads),
+            "woe": bin.woe if has_woe else None,
+            "reason": (reason := bin.reason or feature.reason) and ": ".join(filter(None, (reason.code, reason.text))),
+        }
+        for bin, (rows, goods, bads) in zip(feature.bins, counts.T.tolist(), strict=True)
+    ]
+
+
+def points(evidence: Evidence) -> Table:
+    card = evidence.card
+    rows: list[Row] = [{"feature": "Base points", "points": card.base_points}]
+    rows += [row for place in range(len(card.features)) for row in bin_rows(evidence, place)]
+    columns = _FEATURE, Column("bin", "Bin"), Column("points", "Points", "points"), _ROWS, _SHARE, _GOODS, _BADS
+    origin = "the training rows" if has_counts(card) else evidence.source
+    note = f"Counts are those of {origin}." if origin else "The card holds no counts. Give a source to see some."
+    return Table(
+        "Points", (*columns, _BAD_RATE, Column("woe", "WOE", "figure"), Column("reason", "Reason")), rows, note
+    )
+
+
+def line_rule(feature: Feature) -> str | None:
+    if not (line := feature.line):
+        return None
+    log_odds = "ln(p / (1 − p))" if line.input == "probability" else "the margin"
+    return f"Points = {printed(line.slope)} × {log_odds}, with those log-odds held within ±{line.LIMIT}."
+
+
+def features(card: Card) -> Table:
+    rows = [
+        {
+            **{name: getattr(each, name) for name in ("label", "type", "trend", "iv", "rationale")},
+            **{"feature": each.name, "formula": each.formula and each.formula.sql, "line": line_rule(each)},
+            **dict(zip(("lowest", "highest"), each.points_range, strict=True)),
+            "matching": "exact" if each.exact else None,
+        }
+        for each in card.features
+    ]
+    texts = [
+        Column(key, key.capitalize()) for key in ("label", "type", "trend", "matching", "formula", "line", "rationale")
+    ]
+    figures = Column("iv", "IV", "figure"), Column("lowest", "Points", "points", "highest")
+    return Table("Features", (_FEATURE, *texts[:3], *figures, *texts[3:]), rows)
+
+
+def coefficients(card: Card) -> Table:
+    rows = [{"feature": "(intercept)", **msgspec.structs.asdict(card.intercept)}] if card.intercept else []
+    for each in card.features:
+        if each.coefficient or each.vif is not None:
+            estimate = msgspec.structs.asdict(each.coefficient) if each.coefficient else {}
+            rows.append({"feature": each.name, "iv": each.iv, "vif": each.vif, **estimate})
+    estimates = Column("value", "Coefficient", "estimate"), Column("standard_error", "Std. error", "estimate")
+    rest = Column("p_value", "p-value", "p"), Column("vif", "VIF", "ratio"), Column("iv", "IV", "figure")
+    note = "The regression is on bad, and a high WOE is safe, so a feature's coefficient is negative."
+    return Table("Coefficients", (_FEATURE, *estimates, *rest), rows, note)
+
+
+def dropped(card: Card) -> Table:
+    rows = [{"feature": each.name, "reason": each.reason} for each in card.dropped]
+    return Table("Dropped features", (_FEATURE, Column("reason", "Dropped because it")), rows)
+
+
+def bands(evidence: Evidence) -> Table:
+    rows = evidence.evaluation["bands"] if evidence.evaluation else []
+    columns = (
+        *(Column("scores", "Scores"), Column("band", "Band", "count"), _ROWS, _SHARE, _BADS, _BAD_RATE),
+        Column("bad_rate_low", "95% interval", "rate", "bad_rate_high"),
+        *(Column("expected_bad_rate", "Expected", "rate"), Column("lift", "Lift", "ratio"), _KS),
+    )
+    origin = evidence.source if evidence.has_outcomes else "the training rows"
+    return Table("Score bands", columns, rows, f"On {origin}, from the riskiest band. Intervals are Wilson's.")
+
+
+def periods(evidence: Evidence) -> Table:
+    def status(row: Row) -> str:
+        if row["alerts"] or row["warnings"]:
+            return "Alert" if row["alerts"] else "Warning"
+        if row["too_small"]:
+            return "Too small to judge" if row["rows"] else "No rows"
+        return "OK, few outcomes" if row["too_few_outcomes"] and evidence.has_outcomes else "OK"
+
+    rows = [row | {"status": status(row)} for row in evidence.periods]
+    note = f"Compared with {evidence.monitoring['reference']}." if evidence.monitoring else ""
+    return Table(
+        "Periods", (_PERIOD, _ROWS, _PSI, _BAD_RATE, _AUC, _KS, _APPROVAL, Column("status", "Status")), rows, note
+    )
+
+
+def drift(evidence: Evidence) -> Table:
+    rows = [{"name": period["name"], **each} for period in evidence.periods for each in period["features"]]
+    shares = Column("missing_share", "Missing", "share"), Column("unseen_share", "Unseen", "share")
+    return Table(
+        "Drift", (_PERIOD, _FEATURE, _PSI, Column("points_shift", "Shift in mean points", "ratio"), *shares), rows
+    )
+
+
+def alerts(evidence: Evidence) -> Table:
+    rows = [
+        each | {"name": period["name"], "status": each["level"].capitalize()}
+        for period in evidence.periods
+        for each in (*period["alerts"], *period["warnings"])
+    ]
+    return Table("Alerts", (_PERIOD, Column("status", "Level"), Column("message", "What happened")), rows)
+
+
+def cutoffs(evidence: Evidence) -> Table:
+    counts = [
+        Column(side + part, (side + part).replace("_", " ").capitalize(), "count")
+        for side in ("approved", "declined")
+        for part in ("", "_goods", "_bads")
+    ]
+    rates = _APPROVAL, _APPROVED_BAD_RATE, _GOODS_KEPT, Column("bads_declined", "Bads declined", "share"), _KS
+    unknown = dict.fromkeys(each.key for each in counts if "_" in each.key)
+    rows = [
+        row | unknown if row["goods_kept"] is None and row["bads_declined"] is None else row for row in evidence.cutoffs
+    ]
+    origin = evidence.source or "the training rows, which the card knows only at the edges of its bands"
+    note = f"A score at or above the cutoff is approved. On {origin}."
+    if evidence.card.cutoff is not None:
+        note += " Rows that the SQL refers, for a value that the card never saw, count by their score."
+    return Table("Cutoffs", (Column("cutoff", "Cutoff", "exact"), *rates, *counts), rows, note)
+
+
+def groups(evidence: Evidence, stop: int | None = None) -> Table:
+    """At one stop of the slider, by default the one at which it starts."""
+    if not evidence.protected:
+        return Table("Protected groups", (), ())
+    cutoff = evidence.cutoffs[evidence.start[0] if stop is None else stop]["cutoff"]
+    rows = [
+        row
+        | {"group": f"{row['column']}: {'(missing)' if row['segment'] is None else row['segment']}", "cutoff": cutoff}
+        | {"flag": f"Under {FAIR_RATIO}" if row["ratio"] is not None and row["ratio"] < FAIR_RATIO else "OK"}
+        for row in evidence.groups_at(cutoff)
+    ]
+    columns = Column("group", "Group"), Column("cutoff", "Cutoff", "exact"), _ROWS, _APPROVAL
+    rest = Column("ratio", "Ratio", "ratio"), _APPROVED_BAD_RATE, _GOODS_KEPT, Column("flag", "Ratio check")
+    note = "These columns were never fitted. The ratio is a group's approval rate over the highest in its column."
+    return Table("Protected groups", (*columns, *rest), rows, note)
+
+
+def settings(card: Card) -> Table:
+    def lines(name: str, value: Any) -> Iterator[Row]:
+        if isinstance(value, dict):
+            for key, each in value.items():
+                yield from lines(f"{name}.{key}" if name else key, each)
+        elif isinstance(value, list | tuple):
+            if any(isinstance(each, dict | list | tuple) for each in value):
+                yield from lines(name, {str(place): each for place, each in enumerate(value, 1)})
+            elif value:
+                yield {"setting": name, "value": ", ".join("none" if each is None else printed(each) for each in value)}
+        elif value is not None:
+            yield {"setting": name, "value": printed(value) if isinstance(value, bool) else value}
+
+    rows = list(lines("", msgspec.to_builtins(card.settings)))
+    return Table("Settings", (Column("setting", "Setting"), Column("value", "Value")), rows, "Unset ones are left out.")
