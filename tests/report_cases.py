@@ -1,7 +1,11 @@
-"""Cards and rows that are hard on a report. Each function returns a card and a source."""
+"""Cards that are hard on a report, each with its rows, and the programs that open one."""
+
+import os
+import shutil
 
 import numpy as np
 import pandas as pd
+import pytest
 from helpers import EXAMPLES, PUBLIC, PUBLIC_SETS, card_of, category_feature, line, make_loans, number_feature
 from msgspec.structs import replace
 
@@ -95,3 +99,9 @@ def calibrated(rows=3000):
     feature = number_feature("pd", [0.05, 0.2], [100, 60, 25], missing=40, line=Line("probability", -28.8539))
     card = card_of(uncounted(feature), base=487.1229, cutoff=533.25)
     return card, pd.DataFrame({"pd": chance, "bad": (rng.random(rows) < chance).astype(int)})
+
+
+def program(*names):
+    """Find a program that the integration tests need."""
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, cast
 
 import numpy as np
@@ -19,6 +20,7 @@ from sqlscore.analysis.results import Row
 from sqlscore.analysis.scored import Counted, Scored, Segment
 from sqlscore.card.model import Band, Card
 from sqlscore.card.values import printed
+from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, plural
 from sqlscore.reporting.stops import even_scores, planned_edges
 from sqlscore.sql.nodes import case
@@ -113,10 +115,11 @@ class Evidence:
         if not (scores := self.scores):
             return []
         if self.counted:
-            stops = sorted({*even_scores(self.card, scores), *[self.card.cutoff] * (self.card.cutoff is not None)})  # type: ignore[type-var]
+            own = [] if self.card.cutoff is None else [self.card.cutoff]
+            stops = sorted({*even_scores(self.card, scores), *own})
         else:
             stops = scores.scores.tolist()
-        return [figures_at(scores, cast(float, stop), self.scored) for stop in stops]
+        return [figures_at(scores, stop, self.scored) for stop in stops]
 
     @cached_property
     def start(self) -> tuple[int, str]:
@@ -126,6 +129,10 @@ class Evidence:
         for place in places:
             if rows[place]["cutoff"] == self.card.cutoff:
                 return place, "the card's cutoff"
+        if self.card.cutoff is not None:
+            own = self.card.cutoff
+            nearest = min(places, key=lambda place: abs(rows[place]["cutoff"] - own))
+            return nearest, f"the band edge nearest to the card's cutoff of {printed(own)}"
         if rows[0]["ks"] is not None:
             return max(places, key=lambda place: round(rows[place]["ks"], 12)), "the stop with the highest KS"
         nearest = min(places, key=lambda place: abs(rows[place]["approval_rate"] - _USUAL_APPROVAL))
@@ -155,14 +162,17 @@ def from_source(
     protected, notes = {}, []
     for column in card.protected:
         try:
-            protected[column] = _few_groups(scored.distributions(scored.grouping(column), edges))
+            typed = replace(scored, source=source.with_natural(column))
+            groups = scored.distributions(typed.grouping(column), edges)
+            is_ordered = source.holds_dates(column) or not any(isinstance(value, str) for value in groups.segments)
+            protected[column] = _few_groups(groups, is_ordered)
         except SqlscoreError as error:
             notes.append(f"Approval rates by {column} are not shown. {error}")
     can_compare = bool(card.bands) or period is not None
     return Evidence(
         card,
         scored,
-        source.description,
+        _short_name(source),
         where,
         counted,
         bins,
@@ -171,6 +181,14 @@ def from_source(
         monitoring(scored, counted, bins, reference, limits).to_dict() if can_compare else None,
         notes,
     )
+
+
+def _short_name(source: Source) -> str:
+    """A report is passed around, and its readers have no use for the author's folders."""
+    if not source.files:
+        return source.description.replace("The ", "the ", 1)
+    path = PurePath(source.description)
+    return "/".join(path.parts[-2:]) if "*" in path.name else path.name or source.description
 
 
 def has_counts(card: Card) -> bool:
@@ -187,13 +205,13 @@ def _outcome_bins(scored: Scored) -> dict[Segment, list[Floats]]:
     return scored.bins(bad)
 
 
-def _few_groups(counted: Counted) -> Counted:
+def _few_groups(counted: Counted, is_ordered: bool) -> Counted:
     """Pool a column of many values, such as age, so that no group is a handful of people."""
     known = {value: scores for value, scores in counted.segments.items() if value is not None}
     pools: dict[str, list[Any]] = {printed(value): [value] for value in known}
     if len(known) > _MOST_GROUPS:
         sizes = {value: float(scores.rows.sum()) for value, scores in known.items()}
-        if any(isinstance(value, str) for value in known):
+        if not is_ordered:
             ranked = sorted(known, key=lambda value: -sizes[value])
             largest, rest = ranked[: _MOST_GROUPS - 1], ranked[_MOST_GROUPS - 1 :]
             pools = {printed(value): [value] for value in largest} | {f"({plural(len(rest), 'other')})": rest}

@@ -72,7 +72,7 @@ def _heat(evidence: Evidence) -> list[Row]:
     def cell(value: float | None, period: Row) -> Row:
         if value is None or period["too_small"]:
             return {"psi": value, "shade": "unjudged"}
-        steps = (limits["psi_warning"] / 4, limits["psi_warning"], limits["psi_alert"])
+        steps = (limits["psi_warning"] / 2, limits["psi_warning"], limits["psi_alert"])
         return {"psi": value, "shade": f"heat{sum(value > step for step in steps)}"}
 
     empty = [{"psi": None}] * len(evidence.card.features)

@@ -85,7 +85,7 @@ def distribution(evidence: Evidence) -> Chart | None:
         shares = np.array([each / (each.sum() or 1) for each in (scores.rows, scores.goods, scores.bads)])
         axis, note = _BAND_AXIS, "The training rows, by band."
     is_split = scores.bad_rate is not None
-    note += " Goods and bads each add up to 100%." * is_split
+    note += " Each group totals 100%." * is_split
     chart, axes = new_chart("Score distribution", axis, "Share of group" if is_split else "Share of rows", note)
     series = [(1, "Goods", BLUE, "-"), (2, "Bads", ORANGE, "--")] if is_split else [(0, "All rows", BLUE, "-")]
     x = np.repeat(edges, 2)
@@ -173,7 +173,7 @@ def over_time(evidence: Evidence, rows: Sequence[Row], key: str, name: str, titl
     if np.isnan(values).all():
         return None
     is_small = np.array([row["too_small"] or (key == "ks" and row["too_few_outcomes"]) for row in rows])
-    note = "Hollow points have too few rows or outcomes to judge." * bool((is_small & ~np.isnan(values)).any())
+    note = "Hollow points rest on too few rows to judge." * bool((is_small & ~np.isnan(values)).any())
     chart, axes = new_chart(title, evidence.scored.watch.period.capitalize(), name, note)
     colour, size = ORANGE if key == "bad_rate" else BLUE, 4.5 if len(rows) <= 40 else 2
     axes.plot(values, color=colour, marker="o", markersize=size, label=name)

@@ -1,6 +1,9 @@
 """The first screen in words: what the card predicts, on which data, and what needs attention."""
 
+import re
 from collections.abc import Iterator
+
+import numpy as np
 
 from sqlscore.analysis.alerts import Thresholds
 from sqlscore.card.model import Card, Conditions, Target
@@ -47,7 +50,7 @@ def _facts(evidence: Evidence) -> Iterator[tuple[str, str]]:
         yield "Fitted on", "Not recorded in the card."
     yield "Checked on", _source(evidence)
     low, high = (printed(round(end, card.decimals or 2)) for end in card.score_range)
-    held = f" They are held between {printed(card.clamp[0])} and {printed(card.clamp[1])}." if card.clamp else ""
+    held = f" Totals are clamped to {printed(card.clamp[0])}–{printed(card.clamp[1])}." if card.clamp else ""
     meaning = card.scale.meaning if card.scale else "The card has no scale, so it gives no probability."
     yield "Scores", f"{low} to {high} from {plural(len(card.features), 'feature')}; higher is safer.{held} {meaning}"
     if card.cutoff is not None:
@@ -61,7 +64,7 @@ def _meaning(outcome: Target | Conditions, window: str | None) -> str:
         text = f"Bad means {outcome.bad.sql}, and good means {outcome.good.sql}."
     else:
         bad, good = (" or ".join(map(printed, values)) for values in (outcome.bad, outcome.good))
-        text = f"Whether {outcome.column} is {bad} (bad) rather than {good} (good)."
+        text = f"The chance that “{outcome.column}” is {bad} (bad) rather than {good} (good)."
     return text + (f" Outcomes are read after {plural(*parse_window(window))}." if window else "")
 
 
@@ -70,7 +73,11 @@ def _source(evidence: Evidence) -> str:
         return "No source was given, so this report shows what the card itself knows."
     card, watch, scores = evidence.card, evidence.scored.watch, evidence.counted.overall
     text = f"{evidence.source}{f', where {evidence.where}' if evidence.where else ''}: "
-    text += plural(scores.rows.sum(), "row") + (f", weighted by {watch.weight}" if watch.weight else "")
+    text = (
+        re.sub("^the ", "The ", text)
+        + plural(scores.rows.sum(), "row")
+        + (f", weighted by {watch.weight}" if watch.weight else "")
+    )
     text += ", unweighted" if card.weight and not watch.weight else ""
     if dated := [row["name"] for row in evidence.periods if row["period"]]:
         text += f", {' to '.join(dict.fromkeys((dated[0], dated[-1])))} by {watch.date}"
@@ -110,7 +117,7 @@ def _of_card(card: Card) -> Iterator[Finding]:
     yield from (("Warning", text) for text in card.warnings)
     if weak := [each.name for each in card.features if each.coefficient and each.coefficient.p_value > _HIGH_P]:
         yield "Warning", f"Coefficients that chance could explain, with p above {_HIGH_P}: {listing(weak, 6)}."
-    if tangled := [f"{each.name} ({each.vif:.1f})" for each in card.features if (each.vif or 0) > _HIGH_VIF]:
+    if tangled := [f"{each.name} ({each.vif:.2f})" for each in card.features if (each.vif or 0) > _HIGH_VIF]:
         yield "Warning", f"Features that largely repeat others, with VIF above {_HIGH_VIF}: {listing(tangled, 6)}."
     for sample in card.held_out:
         if (sample.psi or 0) > Thresholds.psi_warning:
@@ -119,14 +126,25 @@ def _of_card(card: Card) -> Iterator[Finding]:
         yield "Note", "The fit held no rows out. Figures on rows that it saw flatter the card."
 
 
+def _is_training_data(evidence: Evidence) -> bool:
+    """Whether the source has just the goods and bads of the training rows, alone or with those held out."""
+    card, scores = evidence.card, evidence.scores
+    if not (card.training and scores and evidence.has_outcomes):
+        return False
+    fitted = np.cumsum([(each.goods, each.bads) for each in (card.training, *card.held_out)], axis=0)
+    return bool(np.isclose(fitted, (scores.goods.sum(), scores.bads.sum()), rtol=1e-9).all(axis=1).any())
+
+
 def _of_rows(evidence: Evidence) -> Iterator[Finding]:
+    if _is_training_data(evidence):
+        yield "Warning", "The source has the counts of the rows that were fitted, so it is no independent check."
     if evidence.evaluation:
         origin = evidence.source if evidence.has_outcomes else "the training bands"
         # AUC and KS through ten bands are not the card's, so only what is said of the bands holds without a source.
         texts = [text for text in evidence.evaluation["findings"] if evidence.has_outcomes or "band" in text]
-        yield from (("Warning", f"On {origin}: {text}") for text in texts)
+        yield from (("Warning", f"{text} (On {origin}.)") for text in texts)
     if unfair := [
-        f"{row['group']} ({row['ratio']:.2f})" for row in tables.groups(evidence).rows if row["flag"] != "OK"
+        f"{row['group']} ({row['ratio']:.3f})" for row in tables.groups(evidence).rows if row["flag"] != "OK"
     ]:
         cutoff = printed(evidence.cutoffs[evidence.start[0]]["cutoff"])
         text = f"At a cutoff of {cutoff}, approval is under {tables.FAIR_RATIO} of the highest group's for "

@@ -41,12 +41,12 @@ def samples(evidence: Evidence) -> Table:
     stored: list[tuple[str, Sample, float | None]] = [("Training", card.training, None)] if card.training else []
     stored += [(each.name[:1].upper() + each.name[1:], each, each.psi) for each in card.held_out]
     rows = [row(name, each.rows, each.goods, each.bads, each, psi) for name, each, psi in stored]
-    notes = ["PSI compares a sample's scores with the training rows'."] * bool(
+    notes = ["PSI compares a sample's scores with those of the training rows."] * bool(
         card.held_out or evidence.psi is not None
     )
     if evidence.counted and (scores := evidence.counted.overall):
         counts = (count(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
-        rows.append(row(str(evidence.source), *counts, scores, evidence.psi))  # type: ignore[call-arg, arg-type]
+        rows.append(row(f"Source: {evidence.source}", *counts, scores, evidence.psi))  # type: ignore[call-arg, arg-type]
         notes += ["The source's PSI compares with the baseline that was set in the card."] * bool(card.baseline)
     notes += ["Counts are sums of weights."] * bool(card.weight or evidence.scored.watch.weight)
     interval = Column("auc_low", "AUC 95% interval", "figure", "auc_high")
@@ -125,9 +125,9 @@ def coefficients(card: Card) -> Table:
     for each in card.features:
         if each.coefficient or each.vif is not None:
             estimate = msgspec.structs.asdict(each.coefficient) if each.coefficient else {}
-            rows.append({"feature": each.name, "iv": each.iv, "vif": each.vif, **estimate})
+            rows.append({"feature": each.name, "vif": each.vif, **estimate})
     estimates = Column("value", "Coefficient", "estimate"), Column("standard_error", "Std. error", "estimate")
-    rest = Column("p_value", "p-value", "p"), Column("vif", "VIF", "ratio"), Column("iv", "IV", "figure")
+    rest = Column("p_value", "p-value", "p"), Column("vif", "VIF", "ratio")
     note = "The regression is on bad, and a high WOE is safe, so a feature's coefficient is negative."
     return Table("Coefficients", (_FEATURE, *estimates, *rest), rows, note)
 
@@ -210,7 +210,7 @@ def groups(evidence: Evidence, stop: int | None = None) -> Table:
         for row in evidence.groups_at(cutoff)
     ]
     columns = Column("group", "Group"), Column("cutoff", "Cutoff", "exact"), _ROWS, _APPROVAL
-    rest = Column("ratio", "Ratio", "ratio"), _APPROVED_BAD_RATE, _GOODS_KEPT, Column("flag", "Ratio check")
+    rest = Column("ratio", "Ratio", "figure"), _APPROVED_BAD_RATE, _GOODS_KEPT, Column("flag", "Ratio check")
     note = "These columns were never fitted. The ratio is a group's approval rate over the highest in its column."
     return Table("Protected groups", (*columns, *rest), rows, note)
 

@@ -1,0 +1,185 @@
+"""The page in headless Chromium."""
+
+import io
+import json
+import subprocess
+from itertools import combinations
+
+import numpy as np
+import pytest
+import report_cases
+from helpers import needs_public_data, run
+from matplotlib.image import imread
+from playwright.sync_api import sync_playwright
+from report_cases import HOSTILE, program
+
+import sqlscore
+from sqlscore.reporting.drawing import BLUE, ORANGE
+
+FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+BARS = (".volume i", ".risk i")
+CENTRE = "(e => { const box = e.getBoundingClientRect(); return box.x + box.width / 2; })"
+PRINTED_WIDTH = 695  # of A4 inside the margins, in CSS pixels
+# Lists each line of text that leaves the window, its cell or its chart, or that overlaps another.
+LAYOUT_FAULTS = """() => {
+  const faults = [], lines = [], walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
+  while (walker.nextNode()) {
+    const node = walker.currentNode, text = node.data.trim().slice(0, 40), range = new Range();
+    if (!text || node.parentElement.closest("script, style, pre")) continue;
+    range.selectNodeContents(node);
+    const holder = node.parentElement.closest("svg, td, th, li, p, dd, body"), frame = holder.getBoundingClientRect();
+    for (const box of range.getClientRects()) {
+      if (box.width < 5) continue;
+      const outside = holder.tagName === "svg" && (box.top < frame.top - 1 || box.bottom > frame.bottom + 1);
+      if (outside || box.left < frame.left - 1 || box.right > frame.right + 1) faults.push(`clipped: ${text}`);
+      const slack = Math.min(box.height, box.width) / 5;
+      lines.push({node, text, left: box.left, right: box.right, top: box.top + slack, bottom: box.bottom - slack});
+    }
+  }
+  lines.sort((a, b) => a.top - b.top);
+  lines.forEach((a, place) => {
+    for (let next = place + 1; next < lines.length && lines[next].top < a.bottom; next++) {
+      const b = lines[next];
+      if (a.node !== b.node && Math.min(a.right, b.right) - Math.max(a.left, b.left) > 0.5) {
+        faults.push(`overlap: ${a.text} / ${b.text}`);
+      }
+    }
+  });
+  return [...new Set(faults)];
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[*FLAGS.split(), "--disable-sync"])
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open a report. Any message on the console, dialog, or request for anything but the page fails the test."""
+    page, messages, requests = browser.new_page(), [], []
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda message: messages.append(str(message)))
+    page.on("request", lambda request: requests.append(request.url))
+
+    def open_report(card, source, **options):
+        page.goto(sqlscore.report(card, source, tmp_path / "report.html", **options).as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert messages == []
+    assert requests == [(tmp_path / "report.html").as_uri()]
+
+
+def figures(page):
+    return page.evaluate(
+        "Object.fromEntries([...document.querySelectorAll('[data-figure]')].map(e => [e.dataset.figure, e.innerText]))"
+    )
+
+
+@pytest.mark.parametrize("case", ["governed", "imported", "calibrated"])
+def test_the_slider_gives_the_figures_of_the_cutoff_command(show, tmp_path, case):
+    card, source = getattr(report_cases, case)()
+    if case != "governed":
+        source.to_parquet(source := tmp_path / "rows.parquet")
+    card.save(tmp_path / "card.json")
+    page = show(card, source, target="bad")
+    slider, first, places = page.locator("#slider"), figures(page), []
+    if card.cutoff is not None:
+        assert float(first["cutoff"]) == card.cutoff
+    for stop in np.linspace(0, int(slider.get_attribute("max")), 7).astype(int):
+        slider.fill(str(stop))
+        seen = figures(page)
+        command = ["cutoff", tmp_path / "card.json", source, "--at", seen["cutoff"], "--target", "bad"]
+        wanted = json.loads(run(*command, "--format", "json", *["--by", "sex"] * bool(card.protected)).stdout)
+        for key in ("approval_rate", "goods_kept", "bads_declined"):
+            assert seen[key] == f"{wanted[key]:.1%}"
+        assert seen["bad_rate"] == ("–" if wanted["bad_rate"] is None else f"{wanted['bad_rate']:.2%}")
+        for key in (side + part for side in ("approved", "declined") for part in ("", "_goods", "_bads")):
+            assert seen[key] == f"{wanted[key]:,}"
+        for line, group in enumerate(wanted["groups"]):
+            assert seen[f"{line}.approval_rate"] == f"{group['approval_rate']:.1%}"
+            assert seen[f"{line}.ratio"] == ("–" if group["ratio"] is None else f"{group['ratio']:.3f}")
+        places.append((float(seen["cutoff"]), page.evaluate(f"{CENTRE}(document.getElementById('cutoff-line'))")))
+    ticks = page.evaluate(
+        f"[...document.querySelectorAll('#cutoff svg text')].filter(e => /^[\\d.]+$/.test(e.textContent))"
+        f".map(e => [+e.textContent, {CENTRE}(e)])"
+    )
+    cutoffs, pixels = np.transpose(places)
+    assert pixels == pytest.approx(np.polyval(np.polyfit(*np.transpose(ticks), 1), cutoffs), abs=2)
+    page.click("#reset")
+    assert figures(page) == first
+
+
+def public(file):
+    return pytest.param(lambda: report_cases.public(file), {}, id=file, marks=needs_public_data)
+
+
+@pytest.mark.parametrize(
+    ("case", "options"),
+    [
+        *map(public, ("germancredit.csv", "taiwan_cards.csv", "polish_companies.csv")),
+        (report_cases.chinese, {}),
+        (report_cases.governed, {"period": "week"}),
+        (report_cases.hostile, {"period": "day"}),
+        (report_cases.imported, {"target": "bad", "date": "applied_on", "period": "quarter"}),
+        (report_cases.calibrated, {"target": "bad"}),
+        pytest.param(lambda: (report_cases.governed()[0], None), {}, id="no source"),
+    ],
+)
+def test_no_text_is_clipped_or_overlaps_and_every_chart_is_labelled(show, case, options):
+    page, faults = show(*case(), **options), {}
+    for media, width in (("screen", 1280), ("screen", 800), ("screen", 360), ("print", PRINTED_WIDTH)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 800})
+        faults[media, width] = page.evaluate(LAYOUT_FAULTS)
+    assert {view: found[:8] for view, found in faults.items() if found} == {}
+    assert page.locator("figure").count() >= 5
+    for figure in page.locator("figure").all():
+        words = [text for text in figure.locator("svg text").all_text_contents() if text[0].isalpha()]
+        assert figure.locator("figcaption").inner_text() and len(words) >= 3  # two axes and a legend
+
+
+def test_the_first_screen_of_a_laptop_holds_the_whole_summary(show):
+    page = show(*report_cases.governed())
+    page.set_viewport_size({"width": 1366, "height": 680})
+    assert page.evaluate("document.querySelector('#summary .pair').getBoundingClientRect().bottom") <= 680
+
+
+def test_markup_in_names_and_categories_never_runs(show):
+    page = show(*report_cases.hostile())
+    assert page.title().startswith("Scorecard report")
+    assert set(HOSTILE) <= set(page.locator(".category").all_inner_texts())
+    assert page.locator("script").count() == 2 and page.locator("img").count() == 0
+
+
+def test_the_pdf_keeps_every_feature_and_opens_with_a_page_to_sign(show, tmp_path):
+    card, rows = report_cases.chinese()
+    show(card, rows).pdf(path=tmp_path / "report.pdf", format="A4")
+    text = subprocess.check_output([program("pdftotext"), "-raw", tmp_path / "report.pdf", "-"], encoding="utf-8")
+    pages = ["".join(page.split()) for page in text.split("\f")[:-1]]
+    assert "Validatedby" in pages[0] and f"{card.training.auc:.3f}" in pages[0]
+    assert all(card.fingerprint in page for page in pages)
+    assert all(feature.name in pages[1] for feature in card.features)
+    assert 'FROM"sqlscore_score";' in pages[-1]
+
+
+@pytest.mark.parametrize("deficiency", ["protanopia", "deuteranopia", "tritanopia"])
+def test_a_colour_blind_reader_can_tell_the_colours_apart(show, deficiency):
+    """Chromium simulates the deficiency on the page's own swatches."""
+    page = show(*report_cases.example())
+    page.context.new_cdp_session(page).send("Emulation.setEmulatedVisionDeficiency", {"type": deficiency})
+
+    def colour(selector):
+        picture = imread(io.BytesIO(page.locator(selector).first.screenshot()))
+        return np.median(picture[..., :3].reshape(-1, 3), axis=0)
+
+    bars = [page.locator(each).first.evaluate("e => getComputedStyle(e).backgroundColor") for each in BARS]
+    assert bars == [f"rgb{tuple(bytes.fromhex(each[1:]))}" for each in (BLUE, ORANGE)]  # the charts' colours too
+    assert np.linalg.norm(np.subtract(*map(colour, BARS))) > 0.5
+    shades = [colour(f".key .heat{step}") for step in range(4)]
+    assert all(lighter.mean() - darker.mean() > 0.05 for lighter, darker in combinations(shades, 2))
