@@ -37,7 +37,7 @@ def governed():
         HeldOut(name="out-of-time", auc=0.718, ks=0.331, psi=0.137, **figures),
     )
     first, *others = card.features
-    first = replace(first, label="Use of credit limits", rationale="Borrowers near their limits lack slack.", vif=6.25)
+    first = replace(first, label="The strongest feature", rationale="It has ranked risk in every past card.", vif=6.25)
     features = (first, *(replace(each, vif=1.1) for each in others))
     fields = {"held_out": held_out, "protected": ("sex", "age"), "cutoff": 545, "clamp": (480, 600)}
     return replace(card, features=features, **fields), source

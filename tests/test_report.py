@@ -18,6 +18,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import sqlscore
 from sqlscore.analysis import scored
+from sqlscore.card.model import Target
 
 NEW = EXAMPLES / "new_loans.csv"
 
@@ -26,7 +27,7 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.texts = [], []
-        self.feed(path.read_text(encoding="utf-8"))
+        self.feed(path.read_text(encoding="utf-8").replace("<wbr>", ""))
         self.text = " ".join(" ".join(self.texts).split())
 
     def handle_starttag(self, tag, attributes):
@@ -45,7 +46,9 @@ def page(tmp_path):
 @pytest.fixture
 def sheets(tmp_path):
     def write(card, source=None, **options):
-        return pd.read_excel(sqlscore.report(card, source, tmp_path / "r.xlsx", **options), None, header=3)
+        return pd.read_excel(
+            sqlscore.report(card, source, tmp_path / "r.xlsx", **options), None, header=3, engine="openpyxl"
+        )
 
     return write
 
@@ -58,7 +61,7 @@ def test_first_screen_has_each_sample_with_figures_that_sklearn_confirms(page):
     summary = page(card, source).text.split("Points table")[0]
     assert re.search(rf"new_loans.csv 4,000 {rows['bad'].sum()} \S+ {auc:.3f} \S+ to \S+ \S+ {ks:.3f}", summary)
     assert re.search(r"Out-of-time 1,500 150 10.00% 0.718 0.679 to 0.757 0.436 0.331 0.137", summary)
-    assert "“bad” is 1 (bad) rather than 0 (good)" in summary
+    assert "a bad outcome: bad = 1. A good one is bad = 0" in summary
     assert "VIF above 5" in summary and "PSI of 0.137" in summary
     assert str(EXAMPLES) not in summary
 
@@ -100,9 +103,7 @@ def test_workbook_figures_are_numbers_that_pandas_confirms(sheets, card, tmp_pat
     assert (cell.data_type, cell.number_format) == ("n", "0.00%")
 
 
-def test_without_a_source_the_cutoffs_are_exact_on_the_training_rows(sheets, page, loans):
-    card = sqlscore.fit(loans, "bad", key="loan_id", date="applied_on")
-    card = replace(card, held_out=())
+def test_without_a_source_the_cutoffs_are_exact_on_the_training_rows(sheets, page, card):
     book = sheets(card)
     assert book["Score bands"]["Bads"].tolist() == [band.bads for band in card.bands]
     above = np.cumsum([band.rows for band in card.bands][::-1])[::-1]
@@ -190,15 +191,16 @@ def test_a_continuous_score_has_exact_figures_at_round_cutoffs(sheets, page, mon
 
 @pytest.mark.parametrize("bads", [[0], [1], [0, 0, 0], [0, 1, 1]])
 def test_a_few_rows_with_one_score_still_give_a_report(page, sheets, bads):
-    card, rows = card_of(number_feature("x", [1], [0, 5])), pd.DataFrame({"x": 0, "bad": bads})
-    assert f"{len(bads)} row" in page(card, rows, target="bad", bad=1, good=0).text
-    assert sheets(card, rows, target="bad", bad=1, good=0)["Cutoffs"]["Approved"].tolist() == [len(bads), 0]
+    card = card_of(number_feature("x", [1], [0, 5]), target=Target("bad", "number", (1,), (0,)))
+    rows = pd.DataFrame({"x": 0, "bad": bads})
+    assert f"{len(bads)} row" in page(card, rows).text
+    assert sheets(card, rows)["Cutoffs"]["Approved"].tolist() == [len(bads), 0]
 
 
 def test_a_database_gives_the_same_tables_as_a_file(sheets, card, engine):
     rows = pd.read_csv(NEW, parse_dates=["applied_on"])
     engine.load("loans", rows)
-    there, here = sheets(card, "loans", db=engine.url), sheets(card, NEW)
+    there, here = sheets(card, "loans", db=engine.db), sheets(card, NEW)
     for name in ("Score bands", "Periods", "Drift", "Cutoffs"):
         pd.testing.assert_frame_equal(there[name], here[name])
 

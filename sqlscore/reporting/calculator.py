@@ -22,7 +22,7 @@ _RULE_COLUMNS = (
     *(Column("number", "Rule", "exact"), Column("feature", "Feature"), Column("bin", "Bin")),
     *(Column("points", "Points", "points"), Column("value", "Equals"), Column("upper", "Up to", "exact")),
     *(Column("closed", "Includes that end", "exact"), Column("seen", "Seen in training", "exact")),
-    Column("line", "On the line", "exact"),
+    Column("line", "By formula", "exact"),
 )
 _HEADERS = (
     "Feature",
@@ -58,7 +58,7 @@ class _Rules:
 
 
 def add_calculator(card: Card, sheet: Sheet, rule_sheet: Sheet) -> None:
-    rows = [row | {"number": number} for number, row in enumerate(_rule_rows(card), 1)]
+    rows: list[Row] = [row | {"number": number} for number, row in enumerate(_rule_rows(card), 1)]
     table = Table("Rules", _RULE_COLUMNS, rows)
     rule_sheet.fill(table)
     rules = _Rules(rows, dict(zip((column.key for column in table.filled), string.ascii_uppercase, strict=False)))
@@ -66,7 +66,8 @@ def add_calculator(card: Card, sheet: Sheet, rule_sheet: Sheet) -> None:
     note = "Type the values into the yellow cells. An empty cell is a missing value. The grey columns show the working."
     sheet.write(1, 0, note, font_color=sheet.GREY)
     widest = max(text_width(feature.name) for feature in card.features)
-    for place, width in enumerate((min(max(widest + 3, 20), 45), 26, 12, 32, 44, 14, 14, 14, 8, 8)):
+    widths = (min(max(widest + 3, 24), 45), 30, 12, 36, 44, 18, 18, 18, 8, 8)
+    for place, width in enumerate(widths):
         sheet.cells.set_column(place, place, width, None, {"level": int(place > 4)})
         sheet.write(
             _FIRST_INPUT - 3,
@@ -77,12 +78,14 @@ def add_calculator(card: Card, sheet: Sheet, rule_sheet: Sheet) -> None:
             indent=int(place == 3),
         )
     sheet.write(_FIRST_INPUT - 2, 0, "Base points", **_CELL)
-    sheet.write(_FIRST_INPUT - 2, 2, card.base_points, **_CELL)
+    sheet.write(_FIRST_INPUT - 2, 2, card.base_points, **_CELL, bold=True)
     own: dict[str, list[Row]] = {}
     for row in rows:
         own.setdefault(row["feature"], []).append(row)
     for line, feature in enumerate(card.features, _FIRST_INPUT):
         _add_input(sheet, line, feature, own[feature.name], rules)
+        sheet.fit_row(line - 1, [(feature.name, widths[0]), (_hint(feature), widths[4])])
+    sheet.cells.print_area(0, 0, _FIRST_INPUT + len(card.features), 4)
     _add_results(sheet, card)
     sheet.cells.set_selection(_FIRST_INPUT - 1, 1, _FIRST_INPUT - 1, 1)
     sheet.cells.freeze_panes(_FIRST_INPUT - 2, 0)
@@ -93,7 +96,7 @@ def _rule_rows(card: Card) -> Iterator[Row]:
         for kind in ("missing", "value", "range", "unseen"):
             for bin in feature.of_kind(kind):
                 on_line = feature.follows_line(bin)
-                row = {"feature": feature.name, "kind": kind, "bin": bin.label, "seen": int(bin.seen)}
+                row: Row = {"feature": feature.name, "kind": kind, "bin": bin.label, "seen": int(bin.seen)}
                 row |= {"points": None if on_line else bin.points, "line": int(on_line) if feature.line else None}
                 for value in bin.values:
                     key = int(value) if isinstance(value, bool) else match_key(value, feature.exact)
@@ -122,7 +125,11 @@ def _add_input(sheet: Sheet, line: int, feature: Feature, own: list[Row], rules:
     # With each formula goes its result for an empty cell, for viewers that do not calculate.
     formulas: dict[int, tuple[str, Any, dict[str, Any]]] = {
         2: (f'IF(ISNUMBER({rule}),{points},"")', missing.points, {"num_format": FORMATS["points"][1], "bold": True}),
-        3: (f'IF(ISNUMBER({rule}),{rules.look_up("bin", rule)},"{unreadable}")', missing.label, {"indent": 1}),
+        3: (
+            f'IF(ISNUMBER({rule}),{rules.look_up("bin", rule)},"{unreadable}")',
+            missing.label,
+            {"indent": 1, "align": "left", "shrink": True},
+        ),
         5: (_lowered(f'{typed}&""'), "", working),
         6: (_spaced(text), "", working),
         7: (_stripped(text, spaced) if is_text else _number(typed, f"TRIM({spaced})", feature), "", working),

@@ -49,7 +49,7 @@ class Chart(Figure):
             self.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
         svg = text.getvalue()
         # Each figure numbers its groups alike, and a page may not repeat an id.
-        svg = re.sub(r'<g id="[\w.]+_\d+">', "<g>", svg[svg.index("<svg") :])
+        svg = re.sub(r'<g id="[\w.]+_\d+"', "<g", svg[svg.index("<svg") :])
         return svg.replace("'DejaVu Sans', sans-serif", "system-ui, sans-serif")
 
     def _repr_svg_(self) -> str:

@@ -13,6 +13,7 @@ from sqlscore.reporting.evidence import Evidence
 from sqlscore.reporting.layout import shown
 
 _LABEL_WIDTH = 28
+_MOST_LINES = 3
 _MOST_PERIOD_LABELS = 24
 
 
@@ -58,12 +59,11 @@ def _drawn(plot: Callable[[], Chart | None]) -> Chart:
     with styled():
         if not (chart := plot()):
             raise SqlscoreError("This chart needs a source with a date column.")
-        chart.axes[0].set_title(
-            _wrapped(chart.title, 44), loc="left", fontweight="bold", y=1, pad=30 if chart.axes[0].get_legend() else 10
-        )
-        # On its own a chart needs a title, and may have labels of any length. The page has time for neither.
+        # On the page a caption names the chart. On its own it needs a title, and room for it.
+        axes, title = chart.axes[0], _wrapped(chart.title, int(7.5 * chart.get_figwidth()))
+        axes.set_title(title, loc="left", fontweight="bold", y=1, pad=30 if axes.get_legend() else 10)
         if not chart.get_layout_engine():
-            _make_room(chart, 0.3 + 0.2 * _wrapped(chart.title, 44).count("\n"))
+            _make_room(chart, 0.3 + 0.2 * title.count("\n"))
     return chart
 
 
@@ -78,7 +78,8 @@ def _make_room(chart: Chart, inches: float) -> None:
 def _wrapped(text: str, width: int = _LABEL_WIDTH) -> str:
     text = "".join(char if char.isprintable() else " " for char in text)
     is_wide = any(ord(char) >= 0x2E80 for char in text)
-    return textwrap.fill(text, width // 2 if is_wide else width, max_lines=3, placeholder="…") or " "
+    lines = textwrap.wrap(text, width // 2 if is_wide else width)
+    return "\n".join(lines[:_MOST_LINES]) + "…" * (len(lines) > _MOST_LINES)
 
 
 def _labelled_rows(title: str, labels: list[str], width: float) -> tuple[Chart, list[str]]:

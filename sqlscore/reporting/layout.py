@@ -30,7 +30,7 @@ def shown(value: Any, form: Form) -> str:
     if isinstance(value, str) or form in ("text", "exact"):
         return printed(value)
     if form == "points":
-        return "+" * (value > 0) + printed(value)
+        return ("+" if value > 0 else "") + printed(value)
     return "< 0.0001" if form == "p" and value < 0.0001 else format(value, FORMATS[form][0])
 
 

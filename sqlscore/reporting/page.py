@@ -5,6 +5,7 @@ import datetime
 import hashlib
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -17,9 +18,10 @@ from sqlscore.analysis.results import Row
 from sqlscore.reporting import plots, summary, tables
 from sqlscore.reporting.drawing import Chart, styled
 from sqlscore.reporting.evidence import Evidence
-from sqlscore.reporting.layout import shown
+from sqlscore.reporting.layout import Table, shown
 
 _MOST_PERIODS = 36
+_MOST_ALERTS = 200
 _PERIODS_ACROSS = 12
 _POINTS_PER_INCH = 72
 
@@ -32,7 +34,7 @@ def render(evidence: Evidence, title: str, sql: str, dialect: str) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"shown": shown, "svg": lambda chart: Markup(chart.svg())}
+    environment.filters |= {"shown": shown, "svg": lambda chart: Markup(chart.svg()), "breakable": _breakable}
     folder = files("sqlscore.reporting") / "templates"
     style, script = ((folder / name).read_text(encoding="utf-8") for name in ("report.css", "slider.js"))
     with styled():
@@ -57,12 +59,18 @@ def render(evidence: Evidence, title: str, sql: str, dialect: str) -> bytes:
         by_period=by_period,
         heat=_blocks(heat),
         periods_left_out=max(len(evidence.periods) - _MOST_PERIODS, 0),
+        alerts=_latest(tables.alerts(evidence)),
         trade_off=trade_off,
         slider=trade_off and _slider(evidence, trade_off),
         sql=sql,
         dialect=dialect,
     )
-    return page.encode()
+    return page.encode(errors="replace")
+
+
+def _breakable(name: str) -> Markup:
+    """Let a long column name wrap after an underscore, not in the middle of a word."""
+    return Markup("_<wbr>").join(name.split("_"))
 
 
 def _heat(evidence: Evidence) -> list[Row]:
@@ -80,6 +88,13 @@ def _heat(evidence: Evidence) -> list[Row]:
         {"name": period["name"], "cells": [cell(each["psi"], period) for each in period["features"] or empty]}
         for period in evidence.periods[-_MOST_PERIODS:]
     ]
+
+
+def _latest(alerts: Table) -> Table:
+    if len(alerts.rows) <= _MOST_ALERTS:
+        return alerts
+    note = f"These are the latest {_MOST_ALERTS} of {len(alerts.rows):,}. The workbook has them all."
+    return replace(alerts, rows=alerts.rows[-_MOST_ALERTS:], note=note)
 
 
 def _blocks(periods: Sequence[Row]) -> list[Sequence[Row]]:

@@ -1,12 +1,16 @@
 """Writing cells. Text goes in only as a string, so that it can never become a formula."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 from unicodedata import east_asian_width
 
+from sqlscore.errors import SqlscoreError
 from sqlscore.reporting.layout import FORMATS, Column, Table
 
 _WIDEST = 60
+_TALLEST = 409
+_MOST_ROWS = 2**20
 _LINE_HEIGHT = 15
 HEADING = {"bold": True, "font_color": "white", "bg_color": "#12304A", "text_wrap": True, "valign": "vcenter"}
 
@@ -52,13 +56,23 @@ class Sheet:
             self.cells.write_number(row, column, value, self.style(**style))
 
     def paragraph(self, row: int, first: int, last: int, text: str, width: int) -> None:
-        """Merged cells do not grow with their text, so the row's height is set here."""
         self.cells.merge_range(row, first, row, last, "", self.style())
         self.write(row, first, text, text_wrap=True, valign="top")
-        self.cells.set_row(row, _LINE_HEIGHT * math.ceil(text_width(text) / width) + 3)
+        self.fit_row(row, [(text, width)])
+
+    def fit_row(self, row: int, texts: Iterable[tuple[str, int]]) -> None:
+        """Make room for texts in cells of these widths, since not every viewer lets a row grow."""
+        lines = max((math.ceil(text_width(text) * 1.1 / width) for text, width in texts), default=1)
+        if lines > 1:
+            self.cells.set_row(row, min(_LINE_HEIGHT * lines + 2, _TALLEST))
 
     def table(self, table: Table, header: int) -> list[Column]:
         """Write a table, an interval's ends in two columns, and return the columns written."""
+        if header + len(table.rows) >= _MOST_ROWS:
+            raise SqlscoreError(
+                f"The table {table.title} has {len(table.rows):,} rows, more than a sheet holds. "
+                "Choose a longer --period, or write .html."
+            )
         columns = []
         for each in table.filled:
             ends = {each.key: f"{each.title} from", each.until: f"{each.title} to"}
@@ -77,8 +91,14 @@ class Sheet:
 
     def fill(self, table: Table) -> None:
         """Give the sheet to one table."""
-        for place, column in enumerate(self.table(table, self.HEADER)):
-            widest = max(text_width(column.cell(row)) for row in table.rows)
-            self.cells.set_column(place, place, min(max(widest + 4, 13), _WIDEST))
+        columns = self.table(table, self.HEADER)
+        texts = [[column.cell(row) for column in columns] for row in table.rows]
+        widths = [
+            min(max(math.ceil(max(map(text_width, each)) * 1.1) + 3, 14), _WIDEST) for each in zip(*texts, strict=True)
+        ]
+        for place, width in enumerate(widths):
+            self.cells.set_column(place, place, width)
+        for row, line in enumerate(texts, self.HEADER + 1):
+            self.fit_row(row, zip(line, widths, strict=True))
         self.cells.freeze_panes(self.HEADER + 1, 0)
         self.cells.repeat_rows(self.HEADER)

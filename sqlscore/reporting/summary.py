@@ -61,10 +61,10 @@ def _facts(evidence: Evidence) -> Iterator[tuple[str, str]]:
 
 def _meaning(outcome: Target | Conditions, window: str | None) -> str:
     if isinstance(outcome, Conditions):
-        text = f"Bad means {outcome.bad.sql}, and good means {outcome.good.sql}."
+        text = f"The chance of a bad outcome: {outcome.bad.sql}. A good one is {outcome.good.sql}."
     else:
         bad, good = (" or ".join(map(printed, values)) for values in (outcome.bad, outcome.good))
-        text = f"The chance that “{outcome.column}” is {bad} (bad) rather than {good} (good)."
+        text = f"The chance of a bad outcome: {outcome.column} = {bad}. A good one is {outcome.column} = {good}."
     return text + (f" Outcomes are read after {plural(*parse_window(window))}." if window else "")
 
 
@@ -142,7 +142,7 @@ def _of_rows(evidence: Evidence) -> Iterator[Finding]:
         origin = evidence.source if evidence.has_outcomes else "the training bands"
         # AUC and KS through ten bands are not the card's, so only what is said of the bands holds without a source.
         texts = [text for text in evidence.evaluation["findings"] if evidence.has_outcomes or "band" in text]
-        yield from (("Warning", f"{text} (On {origin}.)") for text in texts)
+        yield from (("Warning", f"On {origin}: {text}") for text in texts)
     if unfair := [
         f"{row['group']} ({row['ratio']:.3f})" for row in tables.groups(evidence).rows if row["flag"] != "OK"
     ]:

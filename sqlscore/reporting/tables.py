@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from sqlscore.analysis.distribution import count, ratio
+from sqlscore.analysis.distribution import Distribution, count, ratio
 from sqlscore.analysis.evaluation import _interval
 from sqlscore.analysis.results import Row
 from sqlscore.card.features import Feature
@@ -30,7 +30,9 @@ _GOODS_KEPT = Column("goods_kept", "Goods kept", "share")
 def samples(evidence: Evidence) -> Table:
     card = evidence.card
 
-    def row(name: str, rows: float, goods: float, bads: float, figures: Any, psi: float | None) -> Row:
+    def row(
+        name: str, rows: float, goods: float, bads: float, figures: Sample | Distribution, psi: float | None
+    ) -> Row:
         low, high = _interval(figures.auc, figures.auc_error) or (None, None)
         return {
             **{"sample": name, "rows": rows, "bads": bads if goods + bads else None},
@@ -45,8 +47,8 @@ def samples(evidence: Evidence) -> Table:
         card.held_out or evidence.psi is not None
     )
     if evidence.counted and (scores := evidence.counted.overall):
-        counts = (count(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
-        rows.append(row(f"Source: {evidence.source}", *counts, scores, evidence.psi))  # type: ignore[call-arg, arg-type]
+        every, goods, bads = (count(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
+        rows.append(row(f"Source: {evidence.source}", every, goods, bads, scores, evidence.psi))
         notes += ["The source's PSI compares with the baseline that was set in the card."] * bool(card.baseline)
     notes += ["Counts are sums of weights."] * bool(card.weight or evidence.scored.watch.weight)
     interval = Column("auc_low", "AUC 95% interval", "figure", "auc_high")
@@ -71,7 +73,7 @@ def bin_rows(evidence: Evidence, place: int) -> list[Row]:
             "bin": listing(map(printed, bin.values), _MOST_VALUES) if len(bin.values) > _MOST_VALUES else bin.label,
             "values": [*map(printed, bin.values)],
             "kind": bin.kind,
-            "points": "on the line" if feature.follows_line(bin) else bin.points,
+            "points": "by formula" if feature.follows_line(bin) else bin.points,
             "rows": count(rows) if total else None,
             "share": ratio(rows, total),
             "goods": count(goods) if known else None,

@@ -11,7 +11,7 @@ from sqlscore.reporting import summary, tables
 from sqlscore.reporting.calculator import add_calculator
 from sqlscore.reporting.evidence import Evidence
 from sqlscore.reporting.layout import Table
-from sqlscore.reporting.sheets import Sheet, Styles
+from sqlscore.reporting.sheets import Sheet, Styles, text_width
 
 
 def render(evidence: Evidence, title: str, sql: str, dialect: str) -> bytes:
@@ -41,20 +41,21 @@ def _tables(evidence: Evidence) -> Sequence[Table]:
 
 def _add_summary(sheet: Sheet, evidence: Evidence) -> None:
     last = 9
-    sheet.cells.set_column(0, 0, 26)
-    sheet.cells.set_column(1, last, 12)
+    samples = tables.samples(evidence)
+    sheet.cells.set_column(0, 0, max([20, *(text_width(each["sample"]) + 4 for each in samples.rows)]))
+    sheet.cells.set_column(1, last, 13)
     row = sheet.HEADER
 
     def add_prose(table: Table, row: int) -> int:
         sheet.write(row, 0, table.title, bold=True, font_size=12)
-        for row, each in enumerate(table.rows, row + 1):  # noqa: B020
+        for line, each in enumerate(table.rows, row + 1):
             name, text = (each[column.key] for column in table.columns)
-            sheet.write(row, 0, name, valign="top")
-            sheet.paragraph(row, 1, last, text, 12 * last)
-        return row + 2
+            sheet.write(line, 0, name, valign="top")
+            sheet.paragraph(line, 1, last, text, 13 * last)
+        return row + len(table.rows) + 2
 
     row = add_prose(summary.facts(evidence), row)
-    if samples := tables.samples(evidence):
+    if samples:
         sheet.table(samples, row)
         sheet.write(row + len(samples.rows) + 1, 0, samples.note, font_color=sheet.GREY)
         row += len(samples.rows) + 3
