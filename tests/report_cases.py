@@ -43,6 +43,16 @@ def governed():
     return replace(card, features=features, **fields), source
 
 
+def drifting():
+    """Two years of loans, in which incomes fall and a new kind of housing appears."""
+    card, _ = example()
+    rows = make_loans(24_000)
+    rows["applied_on"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(len(rows)) % 730, "D")
+    rows["income"] *= 1 - (rows["applied_on"].dt.year == 2026) * rows["applied_on"].dt.month / 25
+    rows.loc[(rows["applied_on"] >= "2026-10") & (rows["housing"] == "rent"), "housing"] = "tenant"
+    return card, rows
+
+
 def chinese():
     rows = make_loans(6000)
     rows["housing"] = rows["housing"].map(

@@ -179,6 +179,14 @@ def test_an_imported_card_borrows_the_counts_of_the_source(sheets, page):
     assert list(sheets(card)["Points"]) == ["Feature", "Bin", "Points"]
 
 
+@pytest.mark.parametrize("method", ["platt", "isotonic", "none"])
+def test_a_calibrated_card_is_reported_with_and_without_its_rows(sheets, page, method):
+    _, rows = report_cases.calibrated()
+    card = sqlscore.calibrate(rows, column="pd", kind="probability", method=method, target="bad").card
+    assert sheets(card, rows)["Points"][["Rows", "Bads"]].sum().tolist() == [len(rows), rows["bad"].sum()]
+    assert f"AUC {card.training.auc:.3f}" in page(card).text
+
+
 @pytest.mark.parametrize("most_fetched", [100, 200_000])
 def test_a_continuous_score_has_exact_figures_at_round_cutoffs(sheets, page, monkeypatch, most_fetched):
     monkeypatch.setattr(scored, "MOST_FETCHED", most_fetched)
@@ -198,8 +206,8 @@ def test_a_few_rows_with_one_score_still_give_a_report(page, sheets, bads):
 
 
 def test_a_database_gives_the_same_tables_as_a_file(sheets, card, engine):
-    rows = pd.read_csv(NEW, parse_dates=["applied_on"])
-    engine.load("loans", rows)
+    rows = pd.read_csv(NEW)
+    engine.load("loans", rows, applied_on="DATE")
     there, here = sheets(card, "loans", db=engine.db), sheets(card, NEW)
     for name in ("Score bands", "Periods", "Drift", "Cutoffs"):
         pd.testing.assert_frame_equal(there[name], here[name])

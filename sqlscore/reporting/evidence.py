@@ -41,7 +41,7 @@ class Evidence:
     counted: Counted | None = None
     bins: dict[Segment, list[Floats]] = field(default_factory=dict)
     outcome_bins: dict[Segment, list[Floats]] = field(default_factory=dict)
-    """The goods under 0 and the bads under 1, counted only for a card that has no counts of its own."""
+    """The goods under 0 and the bads under 1, counted only for a card that has none of its own."""
     protected: dict[str, Counted] = field(default_factory=dict)
     monitoring: Row | None = None
     notes: Sequence[str] = ()
@@ -87,6 +87,11 @@ class Evidence:
             return None
         scores = self.counted.overall
         return psi(self.card.reference.bands, scores.by_band(self.card.bands, scores.rows))
+
+    @property
+    def borrows_counts(self) -> bool:
+        """A card that knows no bad rates by bin, such as an imported one, is shown with the source's counts."""
+        return bool(self.bins) and not knows_bad_rates(self.card)
 
     @cached_property
     def source_bins(self) -> list[Floats]:
@@ -176,7 +181,7 @@ def from_source(
         where,
         counted,
         bins,
-        {} if has_counts(card) else _outcome_bins(scored),
+        {} if knows_bad_rates(card) else _outcome_bins(scored),
         protected,
         monitoring(scored, counted, bins, reference, limits).to_dict() if can_compare else None,
         notes,
@@ -191,8 +196,8 @@ def _short_name(source: Source) -> str:
     return "/".join(path.parts[-2:]) if "*" in path.name else path.name or source.description
 
 
-def has_counts(card: Card) -> bool:
-    return any(bin.rows for feature in card.features for bin in feature.bins)
+def knows_bad_rates(card: Card) -> bool:
+    return any(bin.goods or bin.bads for feature in card.features for bin in feature.bins)
 
 
 def _outcome_bins(scored: Scored) -> dict[Segment, list[Floats]]:

@@ -13,7 +13,7 @@ from sqlscore.card.features import Feature
 from sqlscore.card.model import Card, Sample
 from sqlscore.card.values import printed
 from sqlscore.errors import listing
-from sqlscore.reporting.evidence import Evidence, has_counts
+from sqlscore.reporting.evidence import Evidence
 from sqlscore.reporting.layout import Column, Table
 
 FAIR_RATIO = 0.8
@@ -57,13 +57,11 @@ def samples(evidence: Evidence) -> Table:
 
 
 def bin_rows(evidence: Evidence, place: int) -> list[Row]:
-    """A card with no counts of its own, such as an imported one, is shown with the source's."""
     feature = evidence.card.features[place]
     counts = np.array([(bin.rows, bin.goods, bin.bads) for bin in feature.bins], dtype=float).T
-    is_own = has_counts(evidence.card)
-    if not is_own and evidence.bins:
+    if evidence.borrows_counts:
         by_outcome = evidence.outcome_bins
-        outcomes = (by_outcome[bad][place] if bad in by_outcome else counts[0] for bad in (0, 1))
+        outcomes = (by_outcome[bad][place] if bad in by_outcome else counts[1] for bad in (0, 1))
         counts = np.array([evidence.source_bins[place], *outcomes])
     total, known = counts[0].sum(), counts[1:].sum()
     has_woe = any(bin.woe for bin in feature.bins)
@@ -91,8 +89,9 @@ def points(evidence: Evidence) -> Table:
     rows: list[Row] = [{"feature": "Base points", "points": card.base_points}]
     rows += [row for place in range(len(card.features)) for row in bin_rows(evidence, place)]
     columns = _FEATURE, Column("bin", "Bin"), Column("points", "Points", "points"), _ROWS, _SHARE, _GOODS, _BADS
-    origin = "the training rows" if has_counts(card) else evidence.source
-    note = f"Counts are those of {origin}." if origin else "The card holds no counts. Give a source to see some."
+    note = f"Counts are those of {evidence.source if evidence.borrows_counts else 'the training rows'}."
+    if not any(row.get("rows") for row in rows):
+        note = "The card holds no counts. Give a source to see some."
     return Table(
         "Points", (*columns, _BAD_RATE, Column("woe", "WOE", "figure"), Column("reason", "Reason")), rows, note
     )

@@ -124,6 +124,7 @@ def public(file):
     [
         *map(public, ("germancredit.csv", "taiwan_cards.csv", "polish_companies.csv")),
         (report_cases.chinese, {}),
+        (report_cases.drifting, {}),
         (report_cases.governed, {"period": "week"}),
         (report_cases.hostile, {"period": "day"}),
         (report_cases.imported, {"target": "bad", "date": "applied_on", "period": "quarter"}),
