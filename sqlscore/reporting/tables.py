@@ -130,6 +130,8 @@ def coefficients(card: Card) -> Table:
     estimates = Column("value", "Coefficient", "estimate"), Column("standard_error", "Std. error", "estimate")
     rest = Column("p_value", "p-value", "p"), Column("vif", "VIF", "ratio")
     note = "The regression is on bad, and a high WOE is safe, so a feature's coefficient is negative."
+    if not any(each.coefficient for each in card.features):
+        note = "This card's points do not come from one coefficient per feature, so it has none to show."
     return Table("Coefficients", (_FEATURE, *estimates, *rest), rows, note)
 
 
