@@ -86,7 +86,7 @@ def _probed(card: Card, engine: Engine, storage: NumberStorage, is_known: bool) 
     differences = []
     for start in range(0, len(rows), size):
         batch = rows[start : start + size]
-        relation = _inline(engine, storages, [[probe.value for probe in row] for row in batch])
+        relation = inline_rows(engine, storages, [[probe.value for probe in row] for row in batch])
         if not is_known or storage == "real":
             # Declared as they are, 4-byte floats would be refused for a special code that they cannot hold.
             relation.columns = [replace(c, storage="unknown") for c in relation.columns]
@@ -112,7 +112,7 @@ def _same(got: Any, wanted: Any, exact: bool) -> bool:
     return math.isclose(got, wanted, rel_tol=1e-9, abs_tol=1e-12)
 
 
-def _inline(engine: Engine, storages: dict[str, Storage], rows: Sequence[Sequence[Any]]) -> Relation:
+def inline_rows(engine: Engine, storages: dict[str, Storage], rows: Sequence[Sequence[Any]]) -> Relation:
     """Return rows as a relation whose first column numbers them. Values travel as text, and are cast in the engine."""
 
     def spelled(value: Any, storage: Storage) -> str | None:
@@ -145,7 +145,7 @@ def _formula_differences(name: str, formula: Formula, engine: Engine) -> list[st
     }
 
     def values(on: Engine) -> list[Any]:
-        relation = _inline(on, storages, rows)
+        relation = inline_rows(on, storages, rows)
         query = nodes.select([nodes.column("n"), compile_formula(formula, relation).sql], relation.table)
         return [value for _, value in sorted(on.rows(query))]
 
