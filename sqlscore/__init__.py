@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sqlscore.errors import SqlscoreWarning as SqlscoreWarning
     from sqlscore.fitting.calibration.procedure import calibrate as calibrate
     from sqlscore.fitting.pipeline import fit as fit
+    from sqlscore.formats.dbt.export import to_dbt as to_dbt
     from sqlscore.formats.exchange import export_card as export_card
     from sqlscore.formats.exchange import import_card as import_card
     from sqlscore.reporting.documents import charts as charts
@@ -55,6 +56,7 @@ _HOMES = {
     "points_table": "card.table",
     "report": "reporting.documents",
     "score": "scoring.batch",
+    "to_dbt": "formats.dbt.export",
     "to_sql": "sql.statements",
     "verify": "scoring.proof",
 }

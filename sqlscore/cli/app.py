@@ -26,6 +26,7 @@ COMMANDS = {
     "report": "report",
     "deploy": "warehouse",
     "verify": "warehouse",
+    "dbt": "dbt",
     "calibrate": "exchange",
     "diff": "exchange",
     "import": "exchange",

@@ -1,0 +1,5 @@
+name: lender
+profile: lender
+
+flags:
+  send_anonymous_usage_stats: false

@@ -1,0 +1,222 @@
+-- Written by sqlscore for application as application_bands.sql, checksum 43fbb0f965ee.
+-- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
+-- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+{{ config(materialized='view') }}
+{%- set upstream = ref('stg_applications') %}
+-- depends_on: {{ ref('application_scores') }}
+
+{%- if target.type == 'duckdb' %}
+{%- set upstream = application_completed(upstream, [['bad', '"bad"', 'CAST(NULL AS INT)', 'no row has an outcome']]) %}
+WITH "sqlscore_inputs" AS (
+  SELECT
+    CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
+    CAST("age" AS DOUBLE) AS "age",
+    CAST("income" AS DOUBLE) AS "income",
+    CAST("utilisation" AS DOUBLE) AS "utilisation",
+    CAST("months_on_file" AS DOUBLE) AS "months_on_file",
+    CAST("late_payments" AS DOUBLE) AS "late_payments",
+    LOWER(
+      TRIM(
+        REPLACE(REPLACE(CAST("housing" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
+        ' ' || CHR(9) || CHR(10) || CHR(13)
+      )
+    ) AS "housing",
+    LOWER(
+      TRIM(
+        REPLACE(REPLACE(CAST("purpose" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
+        ' ' || CHR(9) || CHR(10) || CHR(13)
+      )
+    ) AS "purpose",
+    CASE
+      WHEN CAST("bad" AS DOUBLE) IS NULL OR ISNAN(CAST("bad" AS DOUBLE)) THEN NULL
+      WHEN CAST("bad" AS DOUBLE) = 0 THEN 0
+      WHEN CAST("bad" AS DOUBLE) = 1 THEN 1
+    END AS "bad"
+  FROM {{ upstream }}
+), "sqlscore_points" AS (
+  SELECT
+    *,
+    CASE
+      WHEN "age" IS NULL OR ISNAN("age") THEN 0
+      WHEN "age" < 19 THEN -34
+      WHEN "age" < 22 THEN -30
+      WHEN "age" < 25 THEN -16
+      WHEN "age" < 27 THEN -12
+      WHEN "age" < 30 THEN -8
+      WHEN "age" < 39 THEN -3
+      WHEN "age" < 42 THEN 6
+      WHEN "age" < 52 THEN 8
+      ELSE 17
+    END AS "points_age",
+    CASE
+      WHEN "income" IS NULL OR ISNAN("income") THEN -7
+      WHEN "income" < 16000 THEN -19
+      WHEN "income" < 23000 THEN -12
+      WHEN "income" < 28000 THEN -9
+      WHEN "income" < 31000 THEN -3
+      WHEN "income" < 33000 THEN -2
+      WHEN "income" < 41000 THEN 1
+      WHEN "income" < 57000 THEN 6
+      ELSE 16
+    END AS "points_income",
+    CASE
+      WHEN "utilisation" IS NULL OR ISNAN("utilisation") THEN 0
+      WHEN "utilisation" < 0.2495e0 THEN 18
+      WHEN "utilisation" < 0.3295e0 THEN 12
+      WHEN "utilisation" < 0.5495e0 THEN 4
+      WHEN "utilisation" < 0.6395e0 THEN -3
+      WHEN "utilisation" < 0.7195e0 THEN -6
+      WHEN "utilisation" < 0.8995e0 THEN -11
+      ELSE -16
+    END AS "points_utilisation",
+    CASE
+      WHEN "months_on_file" IS NULL OR ISNAN("months_on_file") THEN 0
+      WHEN "months_on_file" = -9 THEN -12
+      WHEN "months_on_file" < 20 THEN -13
+      WHEN "months_on_file" < 34 THEN -9
+      WHEN "months_on_file" < 38 THEN -7
+      WHEN "months_on_file" < 45 THEN -4
+      WHEN "months_on_file" < 62 THEN 0
+      WHEN "months_on_file" < 68 THEN 2
+      WHEN "months_on_file" < 73 THEN 4
+      WHEN "months_on_file" < 110 THEN 7
+      ELSE 16
+    END AS "points_months_on_file",
+    CASE
+      WHEN "late_payments" IS NULL OR ISNAN("late_payments") THEN 0
+      WHEN "late_payments" < 1 THEN 7
+      WHEN "late_payments" < 2 THEN -8
+      WHEN "late_payments" < 3 THEN -15
+      ELSE -31
+    END AS "points_late_payments",
+    CASE
+      WHEN "housing" IS NULL OR "housing" = '' THEN 0
+      WHEN "housing" = 'with parents' THEN -9
+      WHEN "housing" = 'rent' THEN -3
+      WHEN "housing" = 'mortgage' THEN 4
+      WHEN "housing" = 'own' THEN 13
+      ELSE 0
+    END AS "points_housing",
+    CASE
+      WHEN "purpose" IS NULL OR "purpose" = '' THEN 0
+      WHEN "purpose" = 'business' THEN -14
+      WHEN "purpose" = 'holiday' THEN -6
+      WHEN "purpose" = 'debt consolidation' THEN -2
+      WHEN "purpose" = 'car' THEN 4
+      WHEN "purpose" = 'home improvement' THEN 8
+      ELSE 0
+    END AS "points_purpose"
+  FROM "sqlscore_inputs"
+), "sqlscore_score" AS (
+  SELECT
+    *,
+    544
+      + "points_age"
+      + "points_income"
+      + "points_utilisation"
+      + "points_months_on_file"
+      + "points_late_payments"
+      + "points_housing"
+      + "points_purpose" AS "score"
+  FROM "sqlscore_points"
+), "sqlscore_counts" AS (
+  SELECT
+    "group" AS "segment",
+    "score",
+    COALESCE(CAST(COUNT(*) AS DOUBLE), 0) AS "rows",
+    COALESCE(CAST(SUM(1 - "bad") AS DOUBLE), 0) AS "goods",
+    COALESCE(CAST(SUM("bad") AS DOUBLE), 0) AS "bads"
+  FROM "sqlscore_score"
+  GROUP BY
+    "group",
+    "score"
+), "sqlscore_placed" AS (
+  SELECT
+    *,
+    CASE
+      WHEN "score" >= 592 THEN 10
+      WHEN "score" >= 580 THEN 9
+      WHEN "score" >= 571 THEN 8
+      WHEN "score" >= 563 THEN 7
+      WHEN "score" >= 556 THEN 6
+      WHEN "score" >= 548 THEN 5
+      WHEN "score" >= 540 THEN 4
+      WHEN "score" >= 530 THEN 3
+      WHEN "score" >= 516 THEN 2
+      ELSE 1
+    END AS "of_band",
+    1 / (
+      1 + EXP((
+        CAST("score" AS DOUBLE) - 487.1228762045055e0
+      ) / 28.85390081777927e0)
+    ) AS "probability"
+  FROM "sqlscore_counts"
+), "sqlscore_bands" AS (
+  SELECT
+    *
+  FROM (VALUES
+    (1, CAST(NULL AS DOUBLE), CAST(516e0 AS DOUBLE), CAST(0.09933333333333333e0 AS DOUBLE)),
+    (2, CAST(516e0 AS DOUBLE), CAST(530e0 AS DOUBLE), CAST(0.10016666666666667e0 AS DOUBLE)),
+    (3, CAST(530e0 AS DOUBLE), CAST(540e0 AS DOUBLE), CAST(0.1005e0 AS DOUBLE)),
+    (4, CAST(540e0 AS DOUBLE), CAST(548e0 AS DOUBLE), CAST(0.10166666666666667e0 AS DOUBLE)),
+    (5, CAST(548e0 AS DOUBLE), CAST(556e0 AS DOUBLE), CAST(0.10383333333333333e0 AS DOUBLE)),
+    (6, CAST(556e0 AS DOUBLE), CAST(563e0 AS DOUBLE), CAST(0.096e0 AS DOUBLE)),
+    (7, CAST(563e0 AS DOUBLE), CAST(571e0 AS DOUBLE), CAST(0.1015e0 AS DOUBLE)),
+    (8, CAST(571e0 AS DOUBLE), CAST(580e0 AS DOUBLE), CAST(0.09433333333333334e0 AS DOUBLE)),
+    (9, CAST(580e0 AS DOUBLE), CAST(592e0 AS DOUBLE), CAST(0.10033333333333333e0 AS DOUBLE)),
+    (10, CAST(592e0 AS DOUBLE), CAST(NULL AS DOUBLE), CAST(0.10233333333333333e0 AS DOUBLE))) AS "constants"("band", "score_from", "score_to", "baseline")
+), "sqlscore_banded" AS (
+  SELECT
+    "segment" AS "period",
+    "band",
+    "score_from",
+    "score_to",
+    "baseline",
+    SUM(CASE WHEN "of_band" = "band" THEN "rows" ELSE 0 END) AS "rows",
+    SUM(CASE WHEN "of_band" = "band" THEN "rows" ELSE 0 END) / NULLIF(SUM("rows"), 0) AS "share",
+    SUM(CASE WHEN "of_band" = "band" THEN "goods" ELSE 0 END) AS "goods",
+    SUM(CASE WHEN "of_band" = "band" THEN "bads" ELSE 0 END) AS "bads",
+    SUM(CASE WHEN "of_band" = "band" THEN "probability" * "rows" END) AS "expected",
+    SUM(CASE WHEN "of_band" = "band" THEN "probability" * (
+      "goods" + "bads"
+    ) END) AS "expected_known"
+  FROM "sqlscore_placed"
+  CROSS JOIN "sqlscore_bands"
+  GROUP BY
+    "segment",
+    "band",
+    "score_from",
+    "score_to",
+    "baseline"
+), "sqlscore_cumulated" AS (
+  SELECT
+    *,
+    SUM("bads") OVER (PARTITION BY "period") / NULLIF(SUM("goods" + "bads") OVER (PARTITION BY "period"), 0) AS "overall",
+    SUM("goods") OVER (PARTITION BY "period" ORDER BY "band") / NULLIF(SUM("goods") OVER (PARTITION BY "period"), 0) AS "cumulative_goods",
+    SUM("bads") OVER (PARTITION BY "period" ORDER BY "band") / NULLIF(SUM("bads") OVER (PARTITION BY "period"), 0) AS "cumulative_bads"
+  FROM "sqlscore_banded"
+)
+SELECT
+  "period",
+  "band",
+  "score_from",
+  "score_to",
+  "rows",
+  "share",
+  "baseline" AS "baseline_share",
+  "goods",
+  "bads",
+  "bads" / NULLIF("goods" + "bads", 0) AS "bad_rate",
+  COALESCE("expected_known" / NULLIF("goods" + "bads", 0), "expected" / NULLIF("rows", 0)) AS "expected_bad_rate",
+  "bads" / NULLIF("goods" + "bads", 0) / NULLIF("overall", 0) AS "lift",
+  "cumulative_goods",
+  "cumulative_bads",
+  ABS("cumulative_bads" - "cumulative_goods") AS "ks"
+FROM "sqlscore_cumulated"
+ORDER BY
+  "period",
+  "band"
+
+{%- elif execute %}
+{{ exceptions.raise_compiler_error('The scorecard application is written for duckdb, not for the adapter ' ~ target.type) }}
+{%- endif %}

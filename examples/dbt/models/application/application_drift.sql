@@ -1,0 +1,292 @@
+-- Written by sqlscore for application as application_drift.sql, checksum ef062de4937c.
+-- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
+-- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+{{ config(materialized='view') }}
+{%- set upstream = ref('stg_applications') %}
+-- depends_on: {{ ref('application_scores') }}
+
+{%- if target.type == 'duckdb' %}
+WITH "sqlscore_inputs" AS (
+  SELECT
+    CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
+    CAST("age" AS DOUBLE) AS "age",
+    CAST("income" AS DOUBLE) AS "income",
+    CAST("utilisation" AS DOUBLE) AS "utilisation",
+    CAST("months_on_file" AS DOUBLE) AS "months_on_file",
+    CAST("late_payments" AS DOUBLE) AS "late_payments",
+    LOWER(
+      TRIM(
+        REPLACE(REPLACE(CAST("housing" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
+        ' ' || CHR(9) || CHR(10) || CHR(13)
+      )
+    ) AS "housing",
+    LOWER(
+      TRIM(
+        REPLACE(REPLACE(CAST("purpose" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
+        ' ' || CHR(9) || CHR(10) || CHR(13)
+      )
+    ) AS "purpose"
+  FROM {{ upstream }}
+), "sqlscore_codes" AS (
+  SELECT
+    *,
+    CASE
+      WHEN "age" IS NULL OR ISNAN("age") THEN 9
+      WHEN "age" < 19 THEN 0
+      WHEN "age" < 22 THEN 1
+      WHEN "age" < 25 THEN 2
+      WHEN "age" < 27 THEN 3
+      WHEN "age" < 30 THEN 4
+      WHEN "age" < 39 THEN 5
+      WHEN "age" < 42 THEN 6
+      WHEN "age" < 52 THEN 7
+      ELSE 8
+    END + CASE
+      WHEN "income" IS NULL OR ISNAN("income") THEN 80
+      WHEN "income" < 16000 THEN 0
+      WHEN "income" < 23000 THEN 10
+      WHEN "income" < 28000 THEN 20
+      WHEN "income" < 31000 THEN 30
+      WHEN "income" < 33000 THEN 40
+      WHEN "income" < 41000 THEN 50
+      WHEN "income" < 57000 THEN 60
+      ELSE 70
+    END AS "codes_0",
+    CASE
+      WHEN "utilisation" IS NULL OR ISNAN("utilisation") THEN 7
+      WHEN "utilisation" < 0.2495e0 THEN 0
+      WHEN "utilisation" < 0.3295e0 THEN 1
+      WHEN "utilisation" < 0.5495e0 THEN 2
+      WHEN "utilisation" < 0.6395e0 THEN 3
+      WHEN "utilisation" < 0.7195e0 THEN 4
+      WHEN "utilisation" < 0.8995e0 THEN 5
+      ELSE 6
+    END + CASE
+      WHEN "months_on_file" IS NULL OR ISNAN("months_on_file") THEN 80
+      WHEN "months_on_file" = -9 THEN 72
+      WHEN "months_on_file" < 20 THEN 0
+      WHEN "months_on_file" < 34 THEN 8
+      WHEN "months_on_file" < 38 THEN 16
+      WHEN "months_on_file" < 45 THEN 24
+      WHEN "months_on_file" < 62 THEN 32
+      WHEN "months_on_file" < 68 THEN 40
+      WHEN "months_on_file" < 73 THEN 48
+      WHEN "months_on_file" < 110 THEN 56
+      ELSE 64
+    END AS "codes_1",
+    CASE
+      WHEN "late_payments" IS NULL OR ISNAN("late_payments") THEN 4
+      WHEN "late_payments" < 1 THEN 0
+      WHEN "late_payments" < 2 THEN 1
+      WHEN "late_payments" < 3 THEN 2
+      ELSE 3
+    END + CASE
+      WHEN "housing" IS NULL OR "housing" = '' THEN 20
+      WHEN "housing" = 'with parents' THEN 0
+      WHEN "housing" = 'rent' THEN 5
+      WHEN "housing" = 'mortgage' THEN 10
+      WHEN "housing" = 'own' THEN 15
+      ELSE 25
+    END + CASE
+      WHEN "purpose" IS NULL OR "purpose" = '' THEN 150
+      WHEN "purpose" = 'business' THEN 0
+      WHEN "purpose" = 'holiday' THEN 30
+      WHEN "purpose" = 'debt consolidation' THEN 60
+      WHEN "purpose" = 'car' THEN 90
+      WHEN "purpose" = 'home improvement' THEN 120
+      ELSE 180
+    END AS "codes_2"
+  FROM "sqlscore_inputs"
+), "sqlscore_unpivoted" AS (
+  SELECT
+    *,
+    CASE "word" WHEN 0 THEN "codes_0" WHEN 1 THEN "codes_1" WHEN 2 THEN "codes_2" END AS "codes"
+  FROM "sqlscore_codes"
+  CROSS JOIN (VALUES
+    (0),
+    (1),
+    (2)) AS "words"("word")
+), "sqlscore_counts" AS (
+  SELECT
+    "group" AS "segment",
+    "word",
+    "codes",
+    COALESCE(CAST(COUNT(*) AS DOUBLE), 0) AS "rows"
+  FROM "sqlscore_unpivoted"
+  GROUP BY
+    "group",
+    "word",
+    "codes"
+), "sqlscore_layout" AS (
+  SELECT
+    *
+  FROM (VALUES
+    (0, 0, 0, 1, 10),
+    (0, 0, 1, 1, 10),
+    (0, 0, 2, 1, 10),
+    (0, 0, 3, 1, 10),
+    (0, 0, 4, 1, 10),
+    (0, 0, 5, 1, 10),
+    (0, 0, 6, 1, 10),
+    (0, 0, 7, 1, 10),
+    (0, 0, 8, 1, 10),
+    (0, 0, 9, 1, 10),
+    (0, 1, 0, 10, 90),
+    (0, 1, 1, 10, 90),
+    (0, 1, 2, 10, 90),
+    (0, 1, 3, 10, 90),
+    (0, 1, 4, 10, 90),
+    (0, 1, 5, 10, 90),
+    (0, 1, 6, 10, 90),
+    (0, 1, 7, 10, 90),
+    (0, 1, 8, 10, 90),
+    (1, 2, 0, 1, 8),
+    (1, 2, 1, 1, 8),
+    (1, 2, 2, 1, 8),
+    (1, 2, 3, 1, 8),
+    (1, 2, 4, 1, 8),
+    (1, 2, 5, 1, 8),
+    (1, 2, 6, 1, 8),
+    (1, 2, 7, 1, 8),
+    (1, 3, 0, 8, 88),
+    (1, 3, 1, 8, 88),
+    (1, 3, 2, 8, 88),
+    (1, 3, 3, 8, 88),
+    (1, 3, 4, 8, 88),
+    (1, 3, 5, 8, 88),
+    (1, 3, 6, 8, 88),
+    (1, 3, 7, 8, 88),
+    (1, 3, 8, 8, 88),
+    (1, 3, 9, 8, 88),
+    (1, 3, 10, 8, 88),
+    (2, 4, 0, 1, 5),
+    (2, 4, 1, 1, 5),
+    (2, 4, 2, 1, 5),
+    (2, 4, 3, 1, 5),
+    (2, 4, 4, 1, 5),
+    (2, 5, 0, 5, 30),
+    (2, 5, 1, 5, 30),
+    (2, 5, 2, 5, 30),
+    (2, 5, 3, 5, 30),
+    (2, 5, 4, 5, 30),
+    (2, 5, 5, 5, 30),
+    (2, 6, 0, 30, 210),
+    (2, 6, 1, 30, 210),
+    (2, 6, 2, 30, 210),
+    (2, 6, 3, 30, 210),
+    (2, 6, 4, 30, 210),
+    (2, 6, 5, 30, 210),
+    (2, 6, 6, 30, 210)) AS "constants"("of_word", "place", "code", "unit", "span")
+), "sqlscore_bin_counts" AS (
+  SELECT
+    "segment",
+    "place",
+    "code",
+    SUM(CASE WHEN "codes" % "span" - "codes" % "unit" = "code" * "unit" THEN "rows" ELSE 0 END) AS "rows"
+  FROM "sqlscore_counts"
+  JOIN "sqlscore_layout"
+    ON "word" = "of_word"
+  GROUP BY
+    "segment",
+    "place",
+    "code"
+), "sqlscore_bins" AS (
+  SELECT
+    *
+  FROM (VALUES
+    (0, 0, 'age', 'range', CAST(-34e0 AS DOUBLE), CAST(0.032e0 AS DOUBLE)),
+    (0, 1, 'age', 'range', CAST(-30e0 AS DOUBLE), CAST(0.023333333333333334e0 AS DOUBLE)),
+    (0, 2, 'age', 'range', CAST(-16e0 AS DOUBLE), CAST(0.035833333333333335e0 AS DOUBLE)),
+    (0, 3, 'age', 'range', CAST(-12e0 AS DOUBLE), CAST(0.028e0 AS DOUBLE)),
+    (0, 4, 'age', 'range', CAST(-8e0 AS DOUBLE), CAST(0.058166666666666665e0 AS DOUBLE)),
+    (0, 5, 'age', 'range', CAST(-3e0 AS DOUBLE), CAST(0.24683333333333332e0 AS DOUBLE)),
+    (0, 6, 'age', 'range', CAST(6e0 AS DOUBLE), CAST(0.1025e0 AS DOUBLE)),
+    (0, 7, 'age', 'range', CAST(8e0 AS DOUBLE), CAST(0.2876666666666667e0 AS DOUBLE)),
+    (0, 8, 'age', 'range', CAST(17e0 AS DOUBLE), CAST(0.18566666666666667e0 AS DOUBLE)),
+    (0, 9, 'age', 'missing', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE)),
+    (1, 0, 'income', 'range', CAST(-19e0 AS DOUBLE), CAST(0.029333333333333333e0 AS DOUBLE)),
+    (1, 1, 'income', 'range', CAST(-12e0 AS DOUBLE), CAST(0.08583333333333333e0 AS DOUBLE)),
+    (1, 2, 'income', 'range', CAST(-9e0 AS DOUBLE), CAST(0.09433333333333334e0 AS DOUBLE)),
+    (1, 3, 'income', 'range', CAST(-3e0 AS DOUBLE), CAST(0.071e0 AS DOUBLE)),
+    (1, 4, 'income', 'range', CAST(-2e0 AS DOUBLE), CAST(0.041166666666666664e0 AS DOUBLE)),
+    (1, 5, 'income', 'range', CAST(1e0 AS DOUBLE), CAST(0.163e0 AS DOUBLE)),
+    (1, 6, 'income', 'range', CAST(6e0 AS DOUBLE), CAST(0.22633333333333333e0 AS DOUBLE)),
+    (1, 7, 'income', 'range', CAST(16e0 AS DOUBLE), CAST(0.21583333333333332e0 AS DOUBLE)),
+    (1, 8, 'income', 'missing', CAST(-7e0 AS DOUBLE), CAST(0.07316666666666667e0 AS DOUBLE)),
+    (2, 0, 'utilisation', 'range', CAST(18e0 AS DOUBLE), CAST(0.20083333333333334e0 AS DOUBLE)),
+    (2, 1, 'utilisation', 'range', CAST(12e0 AS DOUBLE), CAST(0.09833333333333333e0 AS DOUBLE)),
+    (2, 2, 'utilisation', 'range', CAST(4e0 AS DOUBLE), CAST(0.26016666666666666e0 AS DOUBLE)),
+    (2, 3, 'utilisation', 'range', CAST(-3e0 AS DOUBLE), CAST(0.11133333333333334e0 AS DOUBLE)),
+    (2, 4, 'utilisation', 'range', CAST(-6e0 AS DOUBLE), CAST(0.097e0 AS DOUBLE)),
+    (2, 5, 'utilisation', 'range', CAST(-11e0 AS DOUBLE), CAST(0.18583333333333332e0 AS DOUBLE)),
+    (2, 6, 'utilisation', 'range', CAST(-16e0 AS DOUBLE), CAST(0.0465e0 AS DOUBLE)),
+    (2, 7, 'utilisation', 'missing', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE)),
+    (3, 0, 'months_on_file', 'range', CAST(-13e0 AS DOUBLE), CAST(0.06983333333333333e0 AS DOUBLE)),
+    (3, 1, 'months_on_file', 'range', CAST(-9e0 AS DOUBLE), CAST(0.066e0 AS DOUBLE)),
+    (3, 2, 'months_on_file', 'range', CAST(-7e0 AS DOUBLE), CAST(0.029166666666666667e0 AS DOUBLE)),
+    (3, 3, 'months_on_file', 'range', CAST(-4e0 AS DOUBLE), CAST(0.05416666666666667e0 AS DOUBLE)),
+    (3, 4, 'months_on_file', 'range', CAST(0e0 AS DOUBLE), CAST(0.15916666666666668e0 AS DOUBLE)),
+    (3, 5, 'months_on_file', 'range', CAST(2e0 AS DOUBLE), CAST(0.057166666666666664e0 AS DOUBLE)),
+    (3, 6, 'months_on_file', 'range', CAST(4e0 AS DOUBLE), CAST(0.052833333333333336e0 AS DOUBLE)),
+    (3, 7, 'months_on_file', 'range', CAST(7e0 AS DOUBLE), CAST(0.32283333333333336e0 AS DOUBLE)),
+    (3, 8, 'months_on_file', 'range', CAST(16e0 AS DOUBLE), CAST(0.109e0 AS DOUBLE)),
+    (3, 9, 'months_on_file', 'value', CAST(-12e0 AS DOUBLE), CAST(0.07983333333333334e0 AS DOUBLE)),
+    (3, 10, 'months_on_file', 'missing', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE)),
+    (4, 0, 'late_payments', 'range', CAST(7e0 AS DOUBLE), CAST(0.6778333333333333e0 AS DOUBLE)),
+    (4, 1, 'late_payments', 'range', CAST(-8e0 AS DOUBLE), CAST(0.24166666666666667e0 AS DOUBLE)),
+    (4, 2, 'late_payments', 'range', CAST(-15e0 AS DOUBLE), CAST(0.059833333333333336e0 AS DOUBLE)),
+    (4, 3, 'late_payments', 'range', CAST(-31e0 AS DOUBLE), CAST(0.020666666666666667e0 AS DOUBLE)),
+    (4, 4, 'late_payments', 'missing', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE)),
+    (5, 0, 'housing', 'value', CAST(-9e0 AS DOUBLE), CAST(0.11383333333333333e0 AS DOUBLE)),
+    (5, 1, 'housing', 'value', CAST(-3e0 AS DOUBLE), CAST(0.4185e0 AS DOUBLE)),
+    (5, 2, 'housing', 'value', CAST(4e0 AS DOUBLE), CAST(0.31216666666666665e0 AS DOUBLE)),
+    (5, 3, 'housing', 'value', CAST(13e0 AS DOUBLE), CAST(0.1555e0 AS DOUBLE)),
+    (5, 4, 'housing', 'missing', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE)),
+    (5, 5, 'housing', 'unseen', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE)),
+    (6, 0, 'purpose', 'value', CAST(-14e0 AS DOUBLE), CAST(0.0985e0 AS DOUBLE)),
+    (6, 1, 'purpose', 'value', CAST(-6e0 AS DOUBLE), CAST(0.08966666666666667e0 AS DOUBLE)),
+    (6, 2, 'purpose', 'value', CAST(-2e0 AS DOUBLE), CAST(0.3015e0 AS DOUBLE)),
+    (6, 3, 'purpose', 'value', CAST(4e0 AS DOUBLE), CAST(0.2986666666666667e0 AS DOUBLE)),
+    (6, 4, 'purpose', 'value', CAST(8e0 AS DOUBLE), CAST(0.21166666666666667e0 AS DOUBLE)),
+    (6, 5, 'purpose', 'missing', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE)),
+    (6, 6, 'purpose', 'unseen', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE))) AS "constants"("of_place", "of_code", "feature", "kind", "points", "baseline")
+), "sqlscore_shares" AS (
+  SELECT
+    "segment" AS "period",
+    "place",
+    "feature",
+    "kind",
+    "points",
+    "baseline",
+    "rows" / NULLIF(SUM("rows") OVER (PARTITION BY "segment", "place"), 0) AS "share"
+  FROM "sqlscore_bin_counts"
+  JOIN "sqlscore_bins"
+    ON "place" = "of_place" AND "code" = "of_code"
+)
+SELECT
+  "period",
+  "feature",
+  CASE
+    WHEN COUNT("share") > 0 THEN SUM(
+      (
+        GREATEST("share", CAST(0.0001e0 AS DOUBLE)) - GREATEST("baseline", CAST(0.0001e0 AS DOUBLE))
+      ) * LN(GREATEST("share", CAST(0.0001e0 AS DOUBLE)) / GREATEST("baseline", CAST(0.0001e0 AS DOUBLE)))
+    )
+  END AS "psi",
+  SUM((
+    "share" - "baseline"
+  ) * "points") AS "points_shift",
+  SUM(CASE WHEN "kind" = 'missing' THEN "share" ELSE 0 * "share" END) AS "missing_share",
+  SUM(CASE WHEN "kind" = 'unseen' THEN "share" ELSE 0 * "share" END) AS "unseen_share"
+FROM "sqlscore_shares"
+GROUP BY
+  "period",
+  "place",
+  "feature"
+ORDER BY
+  "period",
+  "place"
+
+{%- elif execute %}
+{{ exceptions.raise_compiler_error('The scorecard application is written for duckdb, not for the adapter ' ~ target.type) }}
+{%- endif %}

@@ -1,0 +1,214 @@
+-- Written by sqlscore for application as application_performance.sql, checksum 6b5ba4a7bedb.
+-- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
+-- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+{{ config(materialized='view') }}
+{%- set upstream = ref('stg_applications') %}
+-- depends_on: {{ ref('application_scores') }}
+
+{%- if target.type == 'duckdb' %}
+{%- set upstream = application_completed(upstream, [['bad', '"bad"', 'CAST(NULL AS INT)', 'no row has an outcome']]) %}
+WITH "sqlscore_inputs" AS (
+  SELECT
+    CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
+    CAST("age" AS DOUBLE) AS "age",
+    CAST("income" AS DOUBLE) AS "income",
+    CAST("utilisation" AS DOUBLE) AS "utilisation",
+    CAST("months_on_file" AS DOUBLE) AS "months_on_file",
+    CAST("late_payments" AS DOUBLE) AS "late_payments",
+    LOWER(
+      TRIM(
+        REPLACE(REPLACE(CAST("housing" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
+        ' ' || CHR(9) || CHR(10) || CHR(13)
+      )
+    ) AS "housing",
+    LOWER(
+      TRIM(
+        REPLACE(REPLACE(CAST("purpose" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
+        ' ' || CHR(9) || CHR(10) || CHR(13)
+      )
+    ) AS "purpose",
+    CASE
+      WHEN CAST("bad" AS DOUBLE) IS NULL OR ISNAN(CAST("bad" AS DOUBLE)) THEN NULL
+      WHEN CAST("bad" AS DOUBLE) = 0 THEN 0
+      WHEN CAST("bad" AS DOUBLE) = 1 THEN 1
+    END AS "bad"
+  FROM {{ upstream }}
+), "sqlscore_points" AS (
+  SELECT
+    *,
+    CASE
+      WHEN "age" IS NULL OR ISNAN("age") THEN 0
+      WHEN "age" < 19 THEN -34
+      WHEN "age" < 22 THEN -30
+      WHEN "age" < 25 THEN -16
+      WHEN "age" < 27 THEN -12
+      WHEN "age" < 30 THEN -8
+      WHEN "age" < 39 THEN -3
+      WHEN "age" < 42 THEN 6
+      WHEN "age" < 52 THEN 8
+      ELSE 17
+    END AS "points_age",
+    CASE
+      WHEN "income" IS NULL OR ISNAN("income") THEN -7
+      WHEN "income" < 16000 THEN -19
+      WHEN "income" < 23000 THEN -12
+      WHEN "income" < 28000 THEN -9
+      WHEN "income" < 31000 THEN -3
+      WHEN "income" < 33000 THEN -2
+      WHEN "income" < 41000 THEN 1
+      WHEN "income" < 57000 THEN 6
+      ELSE 16
+    END AS "points_income",
+    CASE
+      WHEN "utilisation" IS NULL OR ISNAN("utilisation") THEN 0
+      WHEN "utilisation" < 0.2495e0 THEN 18
+      WHEN "utilisation" < 0.3295e0 THEN 12
+      WHEN "utilisation" < 0.5495e0 THEN 4
+      WHEN "utilisation" < 0.6395e0 THEN -3
+      WHEN "utilisation" < 0.7195e0 THEN -6
+      WHEN "utilisation" < 0.8995e0 THEN -11
+      ELSE -16
+    END AS "points_utilisation",
+    CASE
+      WHEN "months_on_file" IS NULL OR ISNAN("months_on_file") THEN 0
+      WHEN "months_on_file" = -9 THEN -12
+      WHEN "months_on_file" < 20 THEN -13
+      WHEN "months_on_file" < 34 THEN -9
+      WHEN "months_on_file" < 38 THEN -7
+      WHEN "months_on_file" < 45 THEN -4
+      WHEN "months_on_file" < 62 THEN 0
+      WHEN "months_on_file" < 68 THEN 2
+      WHEN "months_on_file" < 73 THEN 4
+      WHEN "months_on_file" < 110 THEN 7
+      ELSE 16
+    END AS "points_months_on_file",
+    CASE
+      WHEN "late_payments" IS NULL OR ISNAN("late_payments") THEN 0
+      WHEN "late_payments" < 1 THEN 7
+      WHEN "late_payments" < 2 THEN -8
+      WHEN "late_payments" < 3 THEN -15
+      ELSE -31
+    END AS "points_late_payments",
+    CASE
+      WHEN "housing" IS NULL OR "housing" = '' THEN 0
+      WHEN "housing" = 'with parents' THEN -9
+      WHEN "housing" = 'rent' THEN -3
+      WHEN "housing" = 'mortgage' THEN 4
+      WHEN "housing" = 'own' THEN 13
+      ELSE 0
+    END AS "points_housing",
+    CASE
+      WHEN "purpose" IS NULL OR "purpose" = '' THEN 0
+      WHEN "purpose" = 'business' THEN -14
+      WHEN "purpose" = 'holiday' THEN -6
+      WHEN "purpose" = 'debt consolidation' THEN -2
+      WHEN "purpose" = 'car' THEN 4
+      WHEN "purpose" = 'home improvement' THEN 8
+      ELSE 0
+    END AS "points_purpose"
+  FROM "sqlscore_inputs"
+), "sqlscore_score" AS (
+  SELECT
+    *,
+    544
+      + "points_age"
+      + "points_income"
+      + "points_utilisation"
+      + "points_months_on_file"
+      + "points_late_payments"
+      + "points_housing"
+      + "points_purpose" AS "score"
+  FROM "sqlscore_points"
+), "sqlscore_counts" AS (
+  SELECT
+    "group" AS "segment",
+    "score",
+    COALESCE(CAST(COUNT(*) AS DOUBLE), 0) AS "rows",
+    COALESCE(CAST(SUM(1 - "bad") AS DOUBLE), 0) AS "goods",
+    COALESCE(CAST(SUM("bad") AS DOUBLE), 0) AS "bads"
+  FROM "sqlscore_score"
+  GROUP BY
+    "group",
+    "score"
+), "sqlscore_scopes" AS (
+  SELECT
+    *
+  FROM (VALUES
+    (0),
+    (1)) AS "constants"("is_overall")
+), "sqlscore_scoped" AS (
+  SELECT
+    "is_overall",
+    CASE WHEN "is_overall" = 0 THEN "segment" END AS "segment",
+    "score",
+    SUM("rows") AS "rows",
+    SUM("goods") AS "goods",
+    SUM("bads") AS "bads"
+  FROM "sqlscore_counts"
+  CROSS JOIN "sqlscore_scopes"
+  WHERE
+    NOT "score" IS NULL
+  GROUP BY
+    1,
+    2,
+    3
+), "sqlscore_ranked" AS (
+  SELECT
+    *,
+    CASE WHEN FALSE THEN 1 ELSE 0 END AS "passes",
+    SUM("goods") OVER (PARTITION BY "is_overall", "segment" ORDER BY "score") AS "goods_so_far",
+    SUM("bads") OVER (PARTITION BY "is_overall", "segment" ORDER BY "score") AS "bads_so_far",
+    NULLIF(SUM("goods") OVER (PARTITION BY "is_overall", "segment"), 0) AS "all_goods",
+    NULLIF(SUM("bads") OVER (PARTITION BY "is_overall", "segment"), 0) AS "all_bads"
+  FROM "sqlscore_scoped"
+), "sqlscore_figures" AS (
+  SELECT
+    "is_overall",
+    "segment",
+    SUM("rows") AS "rows",
+    SUM("goods") AS "goods",
+    SUM("bads") AS "bads",
+    SUM("goods" / "all_goods" * (
+      "bads_so_far" - "bads" / 2
+    ) / "all_bads") AS "auc",
+    MAX(ABS("bads_so_far" / "all_bads" - "goods_so_far" / "all_goods")) AS "ks",
+    SUM("passes" * "rows") AS "approved",
+    SUM("passes" * "bads") AS "approved_bads",
+    SUM("passes" * (
+      "goods" + "bads"
+    )) AS "approved_known"
+  FROM "sqlscore_ranked"
+  GROUP BY
+    "is_overall",
+    "segment"
+), "sqlscore_beside_overall" AS (
+  SELECT
+    *,
+    MAX(CASE WHEN "is_overall" = 1 THEN "auc" END) OVER () AS "overall_auc",
+    MAX(CASE WHEN "is_overall" = 1 THEN "ks" END) OVER () AS "overall_ks"
+  FROM "sqlscore_figures"
+)
+SELECT
+  "segment" AS "period",
+  "rows",
+  "goods",
+  "bads",
+  "bads" / NULLIF("goods" + "bads", 0) AS "bad_rate",
+  "auc",
+  2 * "auc" - 1 AS "gini",
+  "ks",
+  "overall_auc",
+  2 * "overall_auc" - 1 AS "overall_gini",
+  "overall_ks",
+  CAST(0.7553787713e0 AS DOUBLE) AS "baseline_auc",
+  2 * CAST(0.7553787713e0 AS DOUBLE) - 1 AS "baseline_gini",
+  CAST(0.3791369552e0 AS DOUBLE) AS "baseline_ks"
+FROM "sqlscore_beside_overall"
+WHERE
+  "is_overall" = 0
+ORDER BY
+  "segment"
+
+{%- elif execute %}
+{{ exceptions.raise_compiler_error('The scorecard application is written for duckdb, not for the adapter ' ~ target.type) }}
+{%- endif %}

@@ -1,0 +1,107 @@
+# Written by sqlscore for application as application_unit_tests.yml, checksum 7e5a214b3608.
+version: 2
+unit_tests:
+  - name: application_probes
+    description: Values on and beside every rule of the card get the points that the card prints.
+    model: application_scores
+    config:
+      tags:
+        - application
+    given:
+      - input: ref('stg_applications')
+        format: sql
+        rows: |
+          {% if target.type == 'duckdb' %}SELECT
+            "n" AS "loan_id",
+            "n" AS "applied_on",
+            "c0" AS "age",
+            "c1" AS "income",
+            "c2" AS "utilisation",
+            "c3" AS "months_on_file",
+            "c4" AS "late_payments",
+            "c5" AS "housing",
+            "c6" AS "purpose"
+          {% endif %}FROM (
+            SELECT
+              "n",
+              CAST(CAST("c0" AS TEXT) AS DOUBLE PRECISION) AS "c0",
+              CAST(CAST("c1" AS TEXT) AS DOUBLE PRECISION) AS "c1",
+              CAST(CAST("c2" AS TEXT) AS DOUBLE PRECISION) AS "c2",
+              CAST(CAST("c3" AS TEXT) AS DOUBLE PRECISION) AS "c3",
+              CAST(CAST("c4" AS TEXT) AS DOUBLE PRECISION) AS "c4",
+              CAST(CAST("c5" AS TEXT) AS TEXT) AS "c5",
+              CAST(CAST("c6" AS TEXT) AS TEXT) AS "c6"
+            FROM (VALUES
+              (0, NULL, 'NaN', '0', '-2e-300', '2e-300', ' with parents' || CHR(9) || ' ', 'holiday'),
+              (1, 'NaN', '0', '-2e-300', '2e-300', '0.9999999999999999', 'rent', 'HOLIDAY'),
+              (2, '0', '-2e-300', '2e-300', '19.999999999999996', '-inf', 'RENT', ' holiday' || CHR(9) || ' '),
+              (3, '-2e-300', '2e-300', '0.24949999999999997', '-9.000000000000002', '1', ' rent' || CHR(9) || ' ', 'debt consolidation'),
+              (4, '2e-300', '15999.999999999998', '-inf', '-8.999999999999998', '1.0000000000000002', 'mortgage', 'DEBT CONSOLIDATION'),
+              (5, '18.999999999999996', '-inf', '0.2495', '-inf', '1.9999999999999998', 'MORTGAGE', ' debt consolidation' || CHR(9) || ' '),
+              (6, '-inf', '16000', '0.24950000000000003', '20', '2', ' mortgage' || CHR(9) || ' ', 'car'),
+              (7, '19', '16000.000000000002', '0.32949999999999996', '20.000000000000004', '2.0000000000000004', 'own', 'CAR'),
+              (8, '19.000000000000004', '22999.999999999996', '0.3295', '33.99999999999999', '2.9999999999999996', 'OWN', ' car' || CHR(9) || ' '),
+              (9, '21.999999999999996', '23000', '0.32950000000000007', '34', '3', ' own' || CHR(9) || ' ', 'home improvement'),
+              (10, '22', '23000.000000000004', '0.5494999999999999', '34.00000000000001', '3.0000000000000004', 'a value never seen ☃', 'HOME IMPROVEMENT'),
+              (11, '22.000000000000004', '27999.999999999996', '0.5495', '37.99999999999999', 'inf', 'with parents?', ' home improvement' || CHR(9) || ' '),
+              (12, '24.999999999999996', '28000', '0.5495000000000001', '38', NULL, 'rent?', 'a value never seen ☃'),
+              (13, '25', '28000.000000000004', '0.6394999999999998', '38.00000000000001', 'NaN', 'mortgage?', 'business?'),
+              (14, '25.000000000000004', '30999.999999999996', '0.6395', '44.99999999999999', '0', 'own?', 'holiday?'),
+              (15, '26.999999999999996', '31000', '0.6395000000000001', '45', '-2e-300', NULL, 'debt consolidation?'),
+              (16, '27', '31000.000000000004', '0.7194999999999999', '45.00000000000001', '2e-300', '', 'car?'),
+              (17, '27.000000000000004', '32999.99999999999', '0.7195', '61.99999999999999', '0.9999999999999999', ' ' || CHR(9), 'home improvement?'),
+              (18, '29.999999999999996', '33000', '0.7195000000000001', '62', '-inf', 'with parents', NULL),
+              (19, '30', '33000.00000000001', '0.8994999999999999', '62.00000000000001', '1', 'WITH PARENTS', ''),
+              (20, '30.000000000000004', '40999.99999999999', '0.8995', '67.99999999999999', '1.0000000000000002', ' with parents' || CHR(9) || ' ', ' ' || CHR(9)),
+              (21, '38.99999999999999', '41000', '0.8995000000000001', '68', '1.9999999999999998', 'rent', 'business'),
+              (22, '39', '41000.00000000001', 'inf', '68.00000000000001', '2', 'RENT', 'BUSINESS'),
+              (23, '39.00000000000001', '56999.99999999999', NULL, '72.99999999999999', '2.0000000000000004', ' rent' || CHR(9) || ' ', ' business' || CHR(9) || ' '),
+              (24, '41.99999999999999', '57000', 'NaN', '73', '2.9999999999999996', 'mortgage', 'holiday'),
+              (25, '42', '57000.00000000001', '0', '73.00000000000001', '3', 'MORTGAGE', 'HOLIDAY'),
+              (26, '42.00000000000001', 'inf', '-2e-300', '109.99999999999999', '3.0000000000000004', ' mortgage' || CHR(9) || ' ', ' holiday' || CHR(9) || ' '),
+              (27, '51.99999999999999', NULL, '2e-300', '110', 'inf', 'own', 'debt consolidation'),
+              (28, '52', 'NaN', '0.24949999999999997', '110.00000000000001', NULL, 'OWN', 'DEBT CONSOLIDATION'),
+              (29, '52.00000000000001', '0', '-inf', 'inf', 'NaN', ' own' || CHR(9) || ' ', ' debt consolidation' || CHR(9) || ' '),
+              (30, 'inf', '-2e-300', '0.2495', '-9', '0', 'a value never seen ☃', 'car'),
+              (31, NULL, '2e-300', '0.24950000000000003', NULL, '-2e-300', 'with parents?', 'CAR'),
+              (32, 'NaN', '15999.999999999998', '0.32949999999999996', 'NaN', '2e-300', 'rent?', ' car' || CHR(9) || ' '),
+              (33, '0', '-inf', '0.3295', '0', '0.9999999999999999', 'mortgage?', 'home improvement')) AS "texts"("n", "c0", "c1", "c2", "c3", "c4", "c5", "c6")
+          ) AS "probes"
+    expect:
+      format: csv
+      rows: |
+        loan_id,score,reason_1,reason_2
+        0,534,months_on_file,income
+        1,528,income,months_on_file
+        2,494,age,income
+        3,483,age,income
+        4,490,age,income
+        5,484,age,income
+        6,494,age,income
+        7,507,age,income
+        8,499,age,income
+        9,492,age,late_payments
+        10,493,late_payments,age
+        11,486,late_payments,age
+        12,518,age,utilisation
+        13,522,age,utilisation
+        14,526,age,utilisation
+        15,531,age,utilisation
+        16,535,age,utilisation
+        17,530,utilisation,age
+        18,526,utilisation,age
+        19,516,utilisation,housing
+        20,511,utilisation,housing
+        21,510,utilisation,purpose
+        22,512,utilisation,late_payments
+        23,528,late_payments,purpose
+        24,556,late_payments,utilisation
+        25,560,late_payments,purpose
+        26,560,late_payments,purpose
+        27,559,late_payments,income
+        28,599,income,purpose
+        29,587,income,purpose
+        30,553,income,months_on_file
+        31,548,income,age
+        32,548,income,age
+        33,497,age,income

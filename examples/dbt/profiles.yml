@@ -1,0 +1,6 @@
+lender:
+  target: dev
+  outputs:
+    dev:
+      type: duckdb
+      path: lender.duckdb

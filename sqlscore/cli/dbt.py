@@ -1,0 +1,54 @@
+"""The command that puts a card into a dbt project."""
+
+from typing import Any
+
+import click
+
+import sqlscore
+from sqlscore.cli.options import added_columns, names, view_columns, watch_options
+from sqlscore.cli.terminal import notice, say
+from sqlscore.errors import plural
+
+
+@click.command("dbt")
+@click.argument("card")
+@click.option("--project", default=".", metavar="DIR", help="The folder of dbt_project.yml, if not this one.")
+@click.option("--ref", metavar="MODEL", help="The model or seed whose rows are scored.")
+@click.option("--source", metavar="SOURCE.TABLE", help="Score a source's table instead.")
+@click.option("--name", required=True, help="The models are NAME_scores, NAME_bands and so on.")
+@click.option(
+    "--materialize",
+    type=click.Choice(["view", "table", "incremental", "log"]),
+    default="view",
+    help="view by default. A log only ever gains rows, even on a full refresh.",
+)
+@names("--adapters", help="Write SQL for only these of duckdb, postgres and snowflake.")
+@view_columns
+@added_columns
+@watch_options
+@click.option("--exact-names", is_flag=True, help="Keep the case of names, for a model with quoted ones.")
+@click.option("--max-psi", type=float, metavar="PSI", help="A test warns above this score PSI, 0.2 by default.")
+@click.option("--max-unseen", type=float, metavar="SHARE", help="And above this share of unseen values, 0.02.")
+@click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if the files are out of date.")
+@click.option("--force", is_flag=True, help="Overwrite generated files that someone has edited.")
+def dbt_command(card: str, **options: Any) -> None:
+    """Write a card's models, tests and macro into a dbt project.
+
+    --outcomes takes a model or SOURCE.TABLE, or '' if the rows have no outcome.
+
+    \b
+    sqlscore dbt card.json --project analytics --ref stg_applications --name app_v3
+    """
+    changes = sqlscore.to_dbt(card, **{name: value for name, value in options.items() if value is not None})
+    check = options["check"]
+    for path in changes.written:
+        say(f"{('edited' if path in changes.edited else 'out of date') if check else 'wrote'}: {path}")
+    for path in changes.removed:
+        say(f"{'stale' if check else 'removed'}: {path}")
+    if changes.up_to_date:
+        notice(f"All {plural(len(changes.unchanged), 'file')} are up to date.")
+    elif check:
+        notice("The project does not match the card and these options. Run the same command without --check.")
+        raise SystemExit(1)
+    else:
+        notice(f"Next: dbt build --select +tag:{options['name']}")

@@ -1,0 +1,1 @@
+"""A card as the models, tests and macro of a dbt project."""
