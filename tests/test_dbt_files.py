@@ -131,8 +131,9 @@ def test_files_follow_the_projects_paths_and_stay_where_they_are_moved(project):
 
 def test_a_log_does_not_become_a_view_by_a_forgotten_option(project):
     run(*COMMAND, "--materialize", "log")
-    assert "decision log" in refusal(*COMMAND)
-    run(*COMMAND, "--force")
+    assert "decision log" in refusal(*COMMAND, "--force")
+    (project / "models/app/app_scores.sql").unlink()
+    run(*COMMAND)
     assert "materialized='view'" in (project / "models/app/app_scores.sql").read_text()
 
 
@@ -165,6 +166,13 @@ def test_probes_reach_every_bin_of_a_derived_feature():
     (batch,) = probe_batches(card, Added(points=True))
     for feature in card.features[:3]:
         assert {row[f"points_{feature.name}"] for row in batch.results} == {bin.points for bin in feature.bins}
+
+
+def test_probes_take_each_branch_of_a_formula():
+    formula = Formula("CASE WHEN housing = 'own' THEN 'safe' ELSE 'other' END", {"housing": "text"})
+    card = card_of(category_feature("kind", {"safe": 5, "other": -5}, formula=formula))
+    (batch,) = probe_batches(card, Added())
+    assert {row["score"] for row in batch.results} == {495, 505}
 
 
 @pytest.mark.parametrize(

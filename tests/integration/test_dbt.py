@@ -17,7 +17,10 @@ from msgspec.structs import replace
 from test_dbt_files import AWKWARD_TEXTS, awkward_card, derived_card, line_card
 
 import sqlscore
+from sqlscore.card.features import Formula
+from sqlscore.card.model import Conditions
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* had an unseen value")
 TOOLS = ROOT / ".venv-dbt" / "bin"
 OFFLINE = {
     "DO_NOT_TRACK": "1",
@@ -106,7 +109,7 @@ def assert_scored(found, card, rows, **options):
     assert len(found) == len(rows)
     for name in wanted:
         got, expected = ([None if pd.isna(value) else value for value in frame[name]] for frame in (found, wanted))
-        assert got == (pytest.approx(expected, rel=1e-12) if name == "probability" else expected), name
+        assert got == (pytest.approx(expected, rel=1e-12) if name == "probability" and card.scale else expected), name
 
 
 def first_points(card):
@@ -200,7 +203,7 @@ def test_derived_fractional_and_continuous_cards(project):
     project.add(derived_card(), "a", source="bank.derived", keep=["id"], points=True, reasons=2, woe=True)
     project.add(line_card("probability"), "b", source="bank.outputs", keep=["id"], points=True)
     project.add(line_card("margin"), "c", source="bank.outputs", key="id", materialize="incremental", prefix="Old ")
-    project.add(many, "d", keep=["id"])
+    project.add(many, "d", keep=["id", "TOWN"])
     assert project.build() == {}
 
     assert_scored(project.rows("a_scores"), derived_card(), derived, points=True, reasons=2, woe=True)
@@ -307,12 +310,15 @@ def test_outcomes_may_be_elsewhere_or_absent(project, card, loans):
     )
     project.add(card, ref="fleeting", outcomes="bank.results")
     project.add(replace(card, weight="sampling_weight"), "young")
+    late = Formula("days_late >= 90", {"days_late": "number"})
+    project.add(replace(card, target=None, conditions=Conditions(late, late)), "blind", outcomes="")
     assert project.build() == {}
 
     assert project.rows("app_performance").bads.sum() == loans.bad.sum()
     assert project.rows("app_performance").overall_auc[0] == pytest.approx(sqlscore.evaluate(card, loans).auc)
     young = project.rows("young_bands")
     assert (young["rows"].sum(), young.goods.sum(), young.bads.sum()) == (len(loans), 0, 0)
+    assert project.rows("blind_performance").bads.sum() == 0
     assert "applications has no column bad, so no row has an outcome" in project.output
     assert "has no column sampling_weight, so each row counts once" in project.output
 
@@ -348,7 +354,7 @@ def test_the_snowflake_rendering_parses(duck_project, card, loans):
     fixture = manifest["unit_tests"]["unit_test.lender.app_scores.app_probes"]["given"][0]["rows"]
 
     project.write("profiles.yml", profile)
-    for path in project.folder.glob("[mt][oae][dcs]*/*/*.sql"):
+    for path in [path for kind in ("models", "macros", "tests") for path in (project.folder / kind).rglob("*.sql")]:
         path.write_text(path.read_text().replace("target.type ==", "'snowflake' =="))
     project.dbt("compile", "--exclude", "test_type:unit")
     project.write("target/compiled/fixture.sql", fixture)
@@ -358,8 +364,9 @@ def test_the_snowflake_rendering_parses(duck_project, card, loans):
     assert "NOT EXISTS" in scores
     settings = "[sqlfluff]\nlarge_file_skip_byte_limit = 0\nmax_parse_nodes = 0\ntemplater = raw\n"
     project.write("target/compiled/.sqlfluff", settings)
-    done = tool("sqlfluff", "parse", "--dialect", "snowflake", "--format", "none", ".", folder=compiled)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr
+    done = tool("sqlfluff", "parse", "--dialect", "snowflake", ".", folder=compiled)
+    assert (done.returncode, re.findall("L:.* PRS .*", done.stdout)) == (0, []), done.stderr
+    assert done.stdout.count("|file:") == len(list(compiled.rglob("*.sql")))
 
 
 def test_the_example_builds(tmp_path):

@@ -14,7 +14,7 @@ from sqlscore.formats.dbt.plan import Plan
 from sqlscore.formats.dbt.probing import Batch, input_types
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import POSTGRES, Dialect
-from sqlscore.sql.nodes import Node, call, cast, op
+from sqlscore.sql.nodes import Node, Operand, call, cast, op
 from sqlscore.sql.relation import Column, Need, Relation, Storage
 
 _TYPE_OF: dict[str, Callable[[Node], Node]] = {
@@ -27,14 +27,14 @@ _TYPE_OF: dict[str, Callable[[Node], Node]] = {
 _TYPE_NAMES: dict[Storage, tuple[str, ...]] = {
     "other": ("%[]",),
     "integer": ("%INT", "%INTEGER", "NUMBER(%,0)%"),
-    "decimal": ("DECIMAL(%", "NUMERIC", "NUMBER(%"),
+    "decimal": ("DECIMAL(%", "NUMERIC", "NUMBER(%", "DECFLOAT%"),
     "real": ("REAL", "FLOAT"),
     "double": ("DOUBLE%", "FLOAT[%"),
     "boolean": ("BOOLEAN%",),
     "date": ("DATE", "DATE[%", "TIMESTAMP%"),
 }
 # Numbers, signs, comparisons and strings. Comments and quoted names are passed over, and layout does not count.
-_RULE_TOKENS = r"""--.*|"[^"]*"|('[^']*'|[-+<>=.]|[0-9]+)"""
+_RULE_TOKENS = r"""--.*|"[^"]*"|('(?:[^'\\]|\\.)*'|[-+<>=.]|[0-9]+)"""
 _FIRST_RULE = "target.type"
 
 
@@ -83,7 +83,9 @@ def _wrong_types(plan: Plan, dialect: Dialect) -> Node:
     needs |= {each.name: Need(each.name, each.type, each.values) for each in plan.card.features if not each.formula}
     found = {f"type_{place}": _TYPE_OF[dialect.name](relation.column(name).sql) for place, name in enumerate(types)}
     first_row = nodes.select(found, relation.table).limit(1, copy=False)
-    lines = [[place, name, " ".join(_readable(relation, needs.get(name)))] for place, name in enumerate(types)]
+    lines: list[list[Operand]] = [
+        [place, name, " ".join(_readable(relation, needs.get(name)))] for place, name in enumerate(types)
+    ]
     place, name, accepted, type = map(nodes.column, ("place", "input", "accepted", "found"))
     columns = {"input": name, "accepted": accepted, "found": nodes.switch(place, enumerate(map(nodes.column, found)))}
     inputs = nodes.joined(

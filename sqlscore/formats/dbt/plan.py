@@ -112,7 +112,10 @@ class Plan:
     def kept(self, dialect: Dialect) -> list[Column]:
         relation, watch = self.relation(dialect), self.watch(dialect)
         names = default_keep(self.card, relation, watch.key, watch.date) if self.keep is None else self.keep
-        return relation.chosen([watch.key, *names] if watch.key and self.accumulates else names)
+        names = [watch.key, *names] if watch.key and self.accumulates else names
+        # DuckDB takes two spellings of a name for one column.
+        first = {name.lower(): name for name in reversed([*self.card.inputs, *names])}
+        return relation.chosen(names if self.exact_names else [first[name.lower()] for name in names])
 
 
 def adapter_dialects(adapters: Sequence[str]) -> list[Dialect]:

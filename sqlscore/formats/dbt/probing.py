@@ -22,11 +22,12 @@ from sqlscore.sql.formulas import compile_formula
 from sqlscore.sql.nodes import Node
 from sqlscore.sql.relation import Relation, Storage
 from sqlscore.sql.scores import Added, compile_scores
+from sqlscore.sql.user_sql import parse_condition
 
 Row = dict[str, Any]
 
 _ROWS_PER_BATCH = 200
-"""dbt joins expected rows with UNION ALL, whose depth engines limit."""
+"""Rows are joined with UNION ALL, whose depth engines limit."""
 _FIRST_DAY = datetime.date(2024, 1, 1)
 _PLAIN_VALUES: dict[InputType, list[Any]] = {
     "number": [1, 0],
@@ -45,10 +46,16 @@ class Batch:
 
     @property
     def table(self) -> Node:
-        """The rows, one to a line, in the spelling of Postgres, which the other engines accept."""
+        """The rows, one to a line, in the spelling of Postgres, which the other engines accept.
+
+        They are a union, since Snowflake does not say which functions it allows in VALUES.
+        """
         table = self.relation.table.copy()
-        for row in list(table.find_all(exp.Tuple)):
-            row.replace(exp.Var(this=POSTGRES.render(row)))
+        (values,) = table.find_all(exp.Values)
+        first, *others = (row.expressions for row in values.expressions)
+        rows = [dict(zip(values.alias_column_names, first, strict=True)), *others]
+        lines = "\nUNION ALL ".join(POSTGRES.render(nodes.select(row)) for row in rows)
+        values.replace(nodes.subquery(exp.Var(this=lines), values.alias))
         return table
 
 
@@ -112,7 +119,8 @@ def _is_moderate(value: Any) -> bool:
 def _solved(feature: Feature, formula: Formula, duck: Duck) -> list[Row]:
     """Find inputs for which a formula gives its probes, by varying one input while the others are 1 or 0.
 
-    That solves ratios, sums, products and days between dates. For the rest, any distinct results are kept.
+    That solves ratios, sums, products and days between dates. For the rest, the formula's own literals
+    are tried too, and any distinct results are kept.
     """
     wanted = [value for value in _values(feature) if _is_moderate(value)]
     trials = list(_trials(formula, wanted))
@@ -125,6 +133,8 @@ def _solved(feature: Feature, formula: Formula, duck: Duck) -> list[Row]:
 
 
 def _trials(formula: Formula, wanted: Sequence[Any]) -> Iterator[Row]:
+    literals = parse_condition(formula.sql, "duckdb").find_all(exp.Literal)
+    wanted = [*wanted, *filter(_is_moderate, (each.name if each.is_string else float(each.name) for each in literals))]
     numbers = [float(value) for value in wanted if isinstance(value, int | float) and not math.isnan(value)]
     days = sorted({round(number) + step for number in numbers if abs(number) < 100_000 for step in (-1, 0, 1)})
     tried: dict[InputType, Sequence[Any]] = {

@@ -88,8 +88,7 @@ class Project:
         removed = [path for path in found if path not in wanted]
         edited = [path for path, text in found.items() if text != self._marked(path.name, text.partition("\n")[2])]
         if not check:
-            if not force:
-                _refuse_losses(found, wanted, edited)
+            _refuse_losses(found, wanted, [] if force else edited)
             _apply({path: wanted[path] for path in written}, removed)
         return Changes(written, removed, [path for path in wanted if path not in written], edited)
 
@@ -122,17 +121,17 @@ def _parse(text: str) -> Any:
 
 
 def _refuse_losses(found: Mapping[Path, str], wanted: Mapping[Path, str], edited: list[Path]) -> None:
+    for path, text in found.items():
+        if LOG_CONFIG in text and LOG_CONFIG not in wanted.get(path, LOG_CONFIG):
+            raise SqlscoreError(
+                f"{path} is a decision log, which dbt would erase if it became anything else. "
+                "Add --materialize log. To end the log, copy its table and then delete this file."
+            )
     if edited:
         raise SqlscoreError(
             f"Someone has edited {listing(edited)}. Move the change into the card or dbt_project.yml, "
             "and discard it here with --force."
         )
-    for path, text in found.items():
-        if LOG_CONFIG in text and LOG_CONFIG not in wanted.get(path, LOG_CONFIG):
-            raise SqlscoreError(
-                f"{path} is a decision log, which dbt would erase if it became anything else. "
-                "Add --materialize log, or copy the table and use --force."
-            )
 
 
 def _apply(texts: Mapping[Path, str], removed: list[Path]) -> None:

@@ -1,4 +1,4 @@
--- Written by sqlscore for application as application_input_types.sql, checksum c5fd30c1f7c0.
+-- Written by sqlscore for application as application_input_types.sql, checksum f91644efdf37.
 {{ config(severity='error', tags=['application']) }}
 {%- set upstream = ref('stg_applications') %}
 
@@ -43,7 +43,7 @@ WHERE
   NOT CASE
     WHEN "found" LIKE '%[]' THEN "accepted" LIKE '%other%'
     WHEN "found" LIKE '%INT' OR "found" LIKE '%INTEGER' OR "found" LIKE 'NUMBER(%,0)%' THEN "accepted" LIKE '%integer%'
-    WHEN "found" LIKE 'DECIMAL(%' OR "found" LIKE 'NUMERIC' OR "found" LIKE 'NUMBER(%' THEN "accepted" LIKE '%decimal%'
+    WHEN "found" LIKE 'DECIMAL(%' OR "found" LIKE 'NUMERIC' OR "found" LIKE 'NUMBER(%' OR "found" LIKE 'DECFLOAT%' THEN "accepted" LIKE '%decimal%'
     WHEN "found" LIKE 'REAL' OR "found" LIKE 'FLOAT' THEN "accepted" LIKE '%real%'
     WHEN "found" LIKE 'DOUBLE%' OR "found" LIKE 'FLOAT[%' THEN "accepted" LIKE '%double%'
     WHEN "found" LIKE 'BOOLEAN%' THEN "accepted" LIKE '%boolean%'

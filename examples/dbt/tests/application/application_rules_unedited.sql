@@ -1,4 +1,4 @@
--- Written by sqlscore for application as application_rules_unedited.sql, checksum 0d52fc6522f0.
+-- Written by sqlscore for application as application_rules_unedited.sql, checksum a604284866a3.
 {{ config(severity='error', tags=['application']) }}
 -- depends_on: {{ ref('application_scores') }}
 {%- set digests = {
@@ -12,7 +12,7 @@
 SELECT CAST(NULL AS TEXT) AS edited_model WHERE 1 = 0
 {%- for node in (graph.nodes.values() if execute else []) %}
   {%- if node.resource_type == 'model' and node.package_name == model.package_name and node.name in digests %}
-    {%- set tokens = modules.re.findall('--.*|"[^"]*"|(\x27[^\x27]*\x27|[-+<>=.]|[0-9]+)', node.raw_code.split('target.type', 1)[-1]) %}
+    {%- set tokens = modules.re.findall('--.*|"[^"]*"|(\x27(?:[^\x27\x5c\x5c]|\x5c\x5c.)*\x27|[-+<>=.]|[0-9]+)', node.raw_code.split('target.type', 1)[-1]) %}
     {%- if local_md5(tokens | join) != digests[node.name] %}
 UNION ALL SELECT '{{ node.name }}'
     {%- endif %}
