@@ -53,8 +53,8 @@ class Batch:
         table = self.relation.table.copy()
         (values,) = table.find_all(exp.Values)
         first, *others = (row.expressions for row in values.expressions)
-        rows = [dict(zip(values.alias_column_names, first, strict=True)), *others]
-        lines = "\nUNION ALL ".join(POSTGRES.render(nodes.select(row)) for row in rows)
+        rows = [[*map(nodes.aliased, first, values.alias_column_names)], *others]
+        lines = "\nUNION ALL ".join(POSTGRES.render(exp.Select(expressions=row)) for row in rows)
         values.replace(nodes.subquery(exp.Var(this=lines), values.alias))
         return table
 
