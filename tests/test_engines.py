@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import reference
+import sqlglot
 import strategies
 from helpers import (
     AWKWARD_NAMES,
@@ -234,3 +235,14 @@ def test_passed_columns_lose_no_digit(engine, tmp_path):
         "1,12345678901234567890.25,007,2025-01-31,2025-01-31 10:00:00.123456,0.7,502"
         in (tmp_path / "out.csv").read_text()
     )
+
+
+@pytest.mark.parametrize("dialect", dialects.DIALECTS)
+def test_laying_out_the_sql_never_touches_a_literal(dialect):
+    texts = ["it's", 'a + "points_x"', "a + `points_x`", '"']
+    sql = sqlscore.to_sql(
+        card_of(category_feature("x", dict(zip(texts, range(4), strict=True)), exact=True)), "t", dialect
+    )
+    assert {literal.name for literal in sqlglot.parse_one(sql, dialect=dialect).find_all(sqlglot.exp.Literal)} >= {
+        *texts
+    }

@@ -21,6 +21,8 @@ from sqlscore.sql.continuous import Form, best_cutoff_query
 if TYPE_CHECKING:
     import pandas as pd
 
+FAIR_RATIO = 0.8
+"""The usual rule of thumb: a group approved at under this share of the highest rate deserves a look."""
 _SLACK = 1e-11
 """So that 7 of 10 rows reach an approval rate of 0.7, although 0.7 × 10 is a little more in doubles."""
 

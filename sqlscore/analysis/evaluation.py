@@ -91,7 +91,7 @@ def _statistics() -> ModuleType:
 def evaluation(scores: Distribution, bands: tuple[Band, ...], scored: Scored, segment: Segment = None) -> Evaluation:
     table = band_table(scores, bands, scored)
     goods, bads, auc = scores.goods.sum(), scores.bads.sum(), scores.auc
-    auc_interval = _interval(auc, scores.auc_error)
+    auc_interval = confidence_interval(auc, scores.auc_error)
     expected = None if scores.chances is None else float(scores.chances @ (scores.goods + scores.bads))
     result = Evaluation(
         segment=segment,
@@ -104,7 +104,7 @@ def evaluation(scores: Distribution, bands: tuple[Band, ...], scored: Scored, se
         gini=None if auc is None else 2 * auc - 1,
         gini_interval=auc_interval and (2 * auc_interval[0] - 1, 2 * auc_interval[1] - 1),
         ks=scores.ks,
-        ks_interval=_interval(scores.ks, scores.ks_error),
+        ks_interval=confidence_interval(scores.ks, scores.ks_error),
         expected_bads=expected,
         p_value=_test(bads, goods + bads, expected and expected / (goods + bads), scores.worth),
         findings=[],
@@ -165,7 +165,7 @@ def _span(start: float | None, end: float | None, rising: bool) -> str:
     return f"[{start:.6g}, {end:.6g})" if rising else f"({end:.6g}, {start:.6g}]"
 
 
-def _interval(value: float | None, error: float | None) -> Interval:
+def confidence_interval(value: float | None, error: float | None) -> Interval:
     return None if value is None or error is None else (max(value - _Z * error, 0), min(value + _Z * error, 1))
 
 

@@ -130,6 +130,14 @@ def monitoring(
     )
 
 
+def period_status(period: Row, has_outcomes: bool) -> str:
+    if period["alerts"] or period["warnings"]:
+        return "Alert" if period["alerts"] else "Warning"
+    if period["too_small"]:
+        return "Too small to judge" if period["rows"] else "No rows"
+    return "OK, few outcomes" if period["too_few_outcomes"] and has_outcomes else "OK"
+
+
 def _reference(
     scored: Scored,
     counted: Counted,

@@ -90,6 +90,7 @@ class Scored:
         column = self.source.column(by)
         if column.name == self.watch.date or self.source.holds_dates(by):
             return period_of(self.source, self.watch, by)
+        (column,) = self.source.naturally([by])
         if column.storage in NUMBERS:
             return call("NULLIF", column.double, cast("NaN", "DOUBLE"))
         return column.sql if column.storage == "boolean" else call("NULLIF", cast(column.sql, "TEXT"), "")

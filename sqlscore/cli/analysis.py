@@ -1,33 +1,15 @@
 """Commands that judge a score."""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 import sqlscore
-from sqlscore.cli.options import outcome_options, scored_source, source_options, watch_options
+from sqlscore.cli.options import outcome_options, scored_source, source_options, threshold_options, watch_options
 from sqlscore.cli.terminal import fail_if, notice, showing_progress
 
-_THRESHOLDS = {
-    "psi_alert": "Alert above this PSI. 0.2 by default.",
-    "psi_warning": "Warn above this PSI. 0.1 by default.",
-    "auc_drop": "Alert when AUC falls by this share. 0.05 by default.",
-    "ks_drop": "Alert when KS falls by this share. 0.2 by default.",
-    "ks_gap": "Alert when KS is this far below the overall KS. 0.1 by default.",
-    "missing_jump": "Alert when this share of rows more is missing. 0.05 by default.",
-    "unseen_jump": "Alert when this share of rows more is unseen. 0.02 by default.",
-    "min_rows": "A smaller period is not judged. 100 by default.",
-    "min_outcomes": "With fewer goods or bads, AUC and KS are not judged. 20 by default.",
-}
 _format = click.option("--format", type=click.Choice(["table", "json"]), default="table")
-
-
-def _thresholds(command: Callable[..., Any]) -> Callable[..., Any]:
-    for name, help in reversed(_THRESHOLDS.items()):
-        command = click.option(f"--{name.replace('_', '-')}", type=float, metavar="X", help=help)(command)
-    return command
 
 
 def _print(result: Any, format: str) -> None:
@@ -61,7 +43,7 @@ def evaluate_command(card: str | None, source: str, format: str, **options: Any)
 )
 @_format
 @scored_source
-@_thresholds
+@threshold_options
 def monitor_command(card: str | None, source: str, format: str, **options: Any) -> None:
     """Check each period for drift and lost ranking power.
 
@@ -70,9 +52,8 @@ def monitor_command(card: str | None, source: str, format: str, **options: Any) 
     \b
     sqlscore monitor card.json applications --db bank.duckdb --date applied_on
     """
-    stated = {name: value for name in _THRESHOLDS if (value := options.pop(name)) is not None}
     with showing_progress():
-        result = sqlscore.monitor(card, source, thresholds=sqlscore.Thresholds(**stated), **options)
+        result = sqlscore.monitor(card, source, **options)
     fail_if(result.alerts)
     _print(result, format)
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sqlscore.analysis.cutoffs import FAIR_RATIO
+from sqlscore.analysis.monitoring import period_status
 from sqlscore.card.values import printed
 from sqlscore.cli.terminal import figure, print_table, say
 from sqlscore.errors import plural
 
 Row = Mapping[str, Any]
-_FAIR_RATIO = 0.8
 _SHOWN_CUTOFFS = 20
 # A column's key in the JSON result: its header, and its format if it is a number.
 _COLUMNS = {
@@ -74,19 +75,12 @@ def _evaluation(result: Row) -> None:
 
 
 def _monitoring(result: Row) -> None:
-    def status(period: Row) -> str:
-        if period["alerts"] or period["warnings"]:
-            return "ALERT" if period["alerts"] else "warning"
-        if period["too_small"]:
-            return "too small to judge" if period["rows"] else "no rows"
-        return "ok, few outcomes" if period["too_few_outcomes"] and result["auc"] is not None else "ok"
-
     say(f"{plural(result['rows'], 'row')}, compared with {result['reference']}.")
     for label, prefix in (("Overall", ""), ("Expected", "baseline_")):
         if result["auc"] is not None and result[f"{prefix}auc"] is not None:
             say(f"{label} AUC {result[f'{prefix}auc']:.3f}, KS {result[f'{prefix}ks']:.3f}.")
     say()
-    periods = [{**period, "status": status(period)} for period in result["periods"]]
+    periods = [{**period, "status": period_status(period, result["auc"] is not None)} for period in result["periods"]]
     print_rows(periods, "period rows psi bad_rate auc ks approval_rate status")
     say()
     for each in [*result["alerts"], *result["warnings"]]:
@@ -112,8 +106,8 @@ def _cutoff(result: Row) -> None:
     say("--format csv lists every cutoff.")
     if result["groups"]:
         say()
-        low = f"under {_FAIR_RATIO} of the highest"
-        groups = [{**g, "status": low if (g["ratio"] or 0) < _FAIR_RATIO else ""} for g in result["groups"]]
+        low = f"under {FAIR_RATIO} of the highest"
+        groups = [{**g, "status": low if (g["ratio"] or 0) < FAIR_RATIO else ""} for g in result["groups"]]
         print_rows(groups, "segment rows approval_rate ratio bad_rate goods_kept status")
 
 

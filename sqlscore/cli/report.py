@@ -6,8 +6,7 @@ import click
 from click.core import ParameterSource
 
 import sqlscore
-from sqlscore.cli.analysis import _THRESHOLDS, _thresholds
-from sqlscore.cli.options import outcome_options, source_options, watch_options
+from sqlscore.cli.options import outcome_options, source_options, threshold_options, watch_options
 from sqlscore.cli.terminal import notice, showing_progress
 
 
@@ -21,7 +20,7 @@ from sqlscore.cli.terminal import notice, showing_progress
 @outcome_options
 @watch_options
 @source_options
-@_thresholds
+@threshold_options
 def report_command(card: str, source: str, output: str, **options: Any) -> None:
     """Write the model report, as a page or a workbook.
 
@@ -32,7 +31,6 @@ def report_command(card: str, source: str, output: str, **options: Any) -> None:
     """
     if not source and click.get_current_context().get_parameter_source("db") is ParameterSource.ENVIRONMENT:
         options["db"] = None
-    stated = {name: value for name in _THRESHOLDS if (value := options.pop(name)) is not None}
     with showing_progress():
-        path = sqlscore.report(card, source or None, output, thresholds=sqlscore.Thresholds(**stated), **options)
+        path = sqlscore.report(card, source or None, output, **options)
     notice(f"Wrote the report to {path}.")

@@ -55,6 +55,8 @@ class Duck(Engine):
         settings: dict[str, Any] = {}
         if database == ":memory:":
             settings = {"temp_directory": str(self.scratch / "spill"), "autoinstall_known_extensions": False}
+            # Its search takes time by the square of the number of columns, and the compiler repeats nothing costly.
+            settings["disabled_optimizers"] = "common_subexpressions"
         settings |= {name: value for name, value in (("threads", threads), ("memory_limit", memory_limit)) if value}
         with self._errors():
             self.connection = duckdb.connect(database, read_only=read_only, config=settings)
@@ -98,7 +100,10 @@ class Duck(Engine):
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except duckdb.InterruptException:
+        except (duckdb.InterruptException, RuntimeError) as error:
+            if "interrupted" not in str(error).lower():
+                raise
+            self.connection.interrupt()
             raise KeyboardInterrupt from None
         except duckdb.OutOfMemoryException as error:
             raise SqlscoreError("DuckDB ran out of memory. Raise --memory-limit, or lower --threads.") from error

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any, cast
@@ -167,8 +167,7 @@ def from_source(
     protected, notes = {}, []
     for column in card.protected:
         try:
-            typed = replace(scored, source=source.with_natural(column))
-            groups = scored.distributions(typed.grouping(column), edges)
+            groups = scored.distributions(scored.grouping(column), edges)
             is_ordered = source.holds_dates(column) or not any(isinstance(value, str) for value in groups.segments)
             protected[column] = _few_groups(groups, is_ordered)
         except SqlscoreError as error:

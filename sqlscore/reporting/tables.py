@@ -6,8 +6,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from sqlscore.analysis.cutoffs import FAIR_RATIO
 from sqlscore.analysis.distribution import Distribution, count, ratio
-from sqlscore.analysis.evaluation import _interval
+from sqlscore.analysis.evaluation import confidence_interval
+from sqlscore.analysis.monitoring import period_status
 from sqlscore.analysis.results import Row
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Card, Sample
@@ -16,7 +18,6 @@ from sqlscore.errors import listing
 from sqlscore.reporting.evidence import Evidence
 from sqlscore.reporting.layout import Column, Table
 
-FAIR_RATIO = 0.8
 _MOST_VALUES = 12
 _FEATURE, _PERIOD = Column("feature", "Feature"), Column("name", "Period")
 _ROWS, _GOODS, _BADS = (Column(key, key.capitalize(), "count") for key in ("rows", "goods", "bads"))
@@ -33,7 +34,7 @@ def samples(evidence: Evidence) -> Table:
     def row(
         name: str, rows: float, goods: float, bads: float, figures: Sample | Distribution, psi: float | None
     ) -> Row:
-        low, high = _interval(figures.auc, figures.auc_error) or (None, None)
+        low, high = confidence_interval(figures.auc, figures.auc_error) or (None, None)
         return {
             **{"sample": name, "rows": rows, "bads": bads if goods + bads else None},
             **{"bad_rate": ratio(bads, goods + bads), "auc": figures.auc, "auc_low": low, "auc_high": high},
@@ -152,14 +153,7 @@ def bands(evidence: Evidence) -> Table:
 
 
 def periods(evidence: Evidence) -> Table:
-    def status(row: Row) -> str:
-        if row["alerts"] or row["warnings"]:
-            return "Alert" if row["alerts"] else "Warning"
-        if row["too_small"]:
-            return "Too small to judge" if row["rows"] else "No rows"
-        return "OK, few outcomes" if row["too_few_outcomes"] and evidence.has_outcomes else "OK"
-
-    rows = [row | {"status": status(row)} for row in evidence.periods]
+    rows = [row | {"status": period_status(row, evidence.has_outcomes)} for row in evidence.periods]
     note = f"Compared with {evidence.monitoring['reference']}." if evidence.monitoring else ""
     return Table(
         "Periods", (_PERIOD, _ROWS, _PSI, _BAD_RATE, _AUC, _KS, _APPROVAL, Column("status", "Status")), rows, note

@@ -14,6 +14,10 @@ from sqlscore.sql.nodes import Node, array, call, case, cast, is_in, name, node,
 FAULT_PREFIX = "sqlscore: "
 
 
+def _truncated(period: str, date: Node) -> Node:
+    return cast(call("DATE_TRUNC", period, cast(date, "TIMESTAMP")), "DATE")
+
+
 @dataclass(frozen=True)
 class Dialect:
     name: str
@@ -27,6 +31,9 @@ class Dialect:
     is_one_of: Callable[[Node, Sequence[str]], Node] = is_in
     once: Callable[[Node], Node] = node
     """Keeps a computed column from being computed again for each reference to it."""
+    as_text: Callable[[Node], Node] = lambda value: cast(value, "TEXT")
+    start_of: Callable[[str, Node], Node] = _truncated
+    """The first day of a date's period. Weeks start on Monday."""
     days_between: Callable[[Node, Node], Node] = lambda later, earlier: op(later, "-", earlier)
     zero_unless: Callable[[Node, str], Node] = lambda fault, message: cast(case([(fault, message)], "0"), "INT")
     """Is 0, or stops the query with the message. Most engines can raise an error only by a failed cast."""
@@ -47,12 +54,13 @@ class Dialect:
     def render(self, query: Node, pretty: bool = False) -> str:
         # Trees share nodes and the generator may edit them, so it works on its own copy.
         sql = query.sql(self.name, unsupported_level=ErrorLevel.RAISE, pretty=pretty, max_text_width=110)
-        return _tidied(sql) if pretty else sql
+        return _tidied(sql, escapes="\\" in node("'").sql(self.name)) if pretty else sql
 
 
-def _tidied(sql: str) -> str:
+def _tidied(sql: str, escapes: bool) -> str:
     """Put each WHEN on one line with its THEN, like a row of the points table, and each term of a sum on its own."""
-    quoted = r"""('[^']*'|"[^"]*"|`[^`]*`|/\*.*?\*/)"""
+    text = r"'(?:[^'\\]|\\.)*'" if escapes else "'[^']*'"
+    quoted = rf"""({text}|"[^"]*"|`[^`]*`|/\*.*?\*/)"""
     sql = re.sub(quoted + r"|\n\s+(THEN )", lambda match: match[1] or " " + match[2], sql, flags=re.DOTALL)
     return re.sub(
         quoted + r'| (\+ ["`]points_)([^"`]*["`])', lambda m: m[1] or f"\n      {m[2]}{m[3]}", sql, flags=re.I
@@ -138,6 +146,13 @@ SNOWFLAKE = Dialect(
     # The cast changes nothing in Snowflake. Without it, the emulator fakesnow drops TRIM's second argument.
     fold=lambda value, _: _translated(call("TRIM", cast(_spaced(value), "TEXT"), BLANKS)),
     folds_cheaply=lambda _: True,
+    # A column's collation would decide what is equal, and DATE_TRUNC follows the session's WEEK_START.
+    as_text=lambda value: call("COLLATE", cast(value, "TEXT"), ""),
+    start_of=lambda period, date: (
+        call("DATEADD", exp.Var(this="DAY"), op(1, "-", call("DAYOFWEEKISO", date)), date)
+        if period == "week"
+        else _truncated(period, date)
+    ),
     unquoted=str.upper,
     view_options=" COPY GRANTS",
 )

@@ -133,7 +133,7 @@ def period_of(relation: Relation, watch: Watch, date: str | None = None) -> Node
     """Return the first day of each row's period."""
     if not (date := date or watch.date):
         return None
-    return cast(call("DATE_TRUNC", watch.period, cast(relation.date(date).sql, "TIMESTAMP")), "DATE")
+    return relation.dialect.start_of(watch.period, relation.date(date).sql)
 
 
 def score_counts(scorer: Scorer, relation: Relation, watch: Watch, group: Node | None, squares: bool = False) -> Steps:

@@ -170,9 +170,12 @@ class Relation:
             if storage in ("text", "cell"):
                 return found
             if storage in ("label", "unknown") or _spelled_alike(storage, need.values):
-                return replace(found, sql=cast(found.sql, "TEXT"), storage="text")
+                return replace(found, sql=self.dialect.as_text(found.sql), storage="text")
         elif storage == "boolean":
             return found if need.type == "boolean" else replace(found, sql=cast(found.sql, "INT"), storage="integer")
+        elif storage == "unknown" and need.type == "boolean":
+            # The column may hold 0 and 1, and Snowflake would take any other number for true.
+            return replace(found, sql=cast(found.sql, "INT"), storage="integer")
         elif storage in NUMBERS or storage == "unknown":
             lost = [value for value in need.values if storage == "real" and _as_real(float(value)) != value]
             if lost:

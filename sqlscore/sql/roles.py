@@ -57,7 +57,7 @@ def make_watch(
         window=str(window) if window else None,
         as_of=parse_day(options.get("as_of"), "--as-of"),
         outcomes=outcomes,
-        key=options.get("key") or (card.key if card else None),
+        key=card.key if card and options.get("key") is None else options.get("key") or None,
     )
 
 

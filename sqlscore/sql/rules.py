@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
+from sqlglot import exp
+
 from sqlscore.card.features import Bin, Feature, Line
 from sqlscore.card.values import fold
 from sqlscore.errors import SqlscoreError
@@ -21,7 +23,7 @@ class Rules:
         self.dialect = dialect
         value, costly = column.sql, False
         self._is_double = self._is_folded = False
-        self._is_boolean = feature.type == "boolean" and column.storage in ("boolean", "unknown")
+        self._is_boolean = feature.type == "boolean" and column.storage == "boolean"
         if feature.type == "text":
             self._categories = [str(category) for category in feature.values]
             self._is_folded = not feature.exact and self.dialect.folds_cheaply(self._categories)
@@ -33,7 +35,8 @@ class Rules:
             self._is_double = not (whole and column.storage == "integer")
             if self._is_double:
                 value, costly = column.double, column.storage in ("decimal", "unknown")
-        self.value = steps.add(feature.name, value, once=costly or bool(feature.formula)) if steps else value
+        name = feature.name if value is column.sql and isinstance(value, exp.Column) else f"input_{feature.name}"
+        self.value = steps.add(name, value, once=costly or bool(feature.formula)) if steps else value
 
     def lookup(self, result: Callable[[Bin], Operand]) -> Node:
         """Return `result` of the bin into which a row falls."""

@@ -52,7 +52,7 @@ def compile_scores(
     steps, dialect = Steps(relation), relation.dialect
     rules = bind(card.features, steps)
     names = _distinct([column.name for column in keep])
-    kept = {name: steps.add(f"kept_{name}", column.sql) for name, column in zip(names, keep, strict=True)}
+    kept = {name: steps.add(name, column.sql) for name, column in zip(names, keep, strict=True)}
     steps.close("inputs")
     points, score = add_score(card, rules, steps, reuse_points=added.points or added.reasons > 0)
     flags = {each.feature.name: flag for each in rules if (flag := each.never_seen())}

@@ -1,6 +1,7 @@
 """Snowflake's catalog, through SHOW and DESCRIBE, which any role with a privilege on an object may use."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from sqlscore.engines.databases.alchemy import Alchemy
@@ -11,7 +12,7 @@ from sqlscore.sql.relation import Column, Storage, storage_of
 
 _STORAGES: dict[str, Storage] = {
     r"NUMBER\(\d+, ?0\)": "integer",
-    r"NUMBER.*": "decimal",
+    r"NUMBER.*|DECFLOAT.*": "decimal",
     "FLOAT": "double",
     "BOOLEAN": "boolean",
     r"VARCHAR.*": "text",
@@ -42,11 +43,17 @@ class SnowflakeCatalog(Catalog):
 
     def columns(self, stored: Stored) -> list[Column]:
         found = self.engine.rows(f"DESCRIBE {str(stored.kind).upper()} {self.name_of(stored)}")
-        return [Column(name, nodes.column(name), storage_of(type, _STORAGES), type) for name, type, *_ in found]
+        columns = [Column(name, nodes.column(name), storage_of(type, _STORAGES), type) for name, type, *_ in found]
+        return [replace(c, sql=self.dialect.as_text(c.sql)) if "COLLATE" in c.type_name else c for c in columns]
 
     def definition(self, view: Stored) -> str:
         views = self._show("VIEWS", view.database, view.schema, view.name)
         return next((str(row["text"] or "") for row in views if row["name"] == view.name), "")
+
+    def view_statements(self, view: Stored, query: str, comment: str, row_level: bool) -> list[str]:
+        create, *rest = super().view_statements(view, query, comment, row_level)
+        # On a new view, COPY GRANTS would keep it from the schema's future grants.
+        return [create if view.kind else create.replace(f"{self.dialect.view_options} AS\n", " AS\n", 1), *rest]
 
     def table_statements(self, table: Stored, query: str) -> list[str]:
         # On a new table, COPY GRANTS would take the grants of the source.

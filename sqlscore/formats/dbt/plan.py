@@ -107,7 +107,7 @@ class Plan:
     def watch(self, dialect: Dialect) -> Watch:
         outcomes = self.relation(dialect, "outcomes") if self.outcomes else None
         watch = make_watch(self.card, self.relation(dialect), self.options, outcomes)
-        return replace(watch, key=self.key, outcome=None if self.outcomes == "" else watch.outcome)
+        return replace(watch, outcome=None if self.outcomes == "" else watch.outcome)
 
     def kept(self, dialect: Dialect) -> list[Column]:
         relation, watch = self.relation(dialect), self.watch(dialect)
