@@ -18,9 +18,12 @@ if TYPE_CHECKING:
     from sqlscore.card.table import points_table as points_table
     from sqlscore.errors import SqlscoreError as SqlscoreError
     from sqlscore.errors import SqlscoreWarning as SqlscoreWarning
+    from sqlscore.fitting.backtesting import backtest as backtest
     from sqlscore.fitting.calibration.procedure import calibrate as calibrate
     from sqlscore.fitting.pipeline import fit as fit
     from sqlscore.formats.dbt.export import to_dbt as to_dbt
+    from sqlscore.fitting.ranking import screen as screen
+    from sqlscore.fitting.settings_file import to_config as to_config
     from sqlscore.formats.exchange import export_card as export_card
     from sqlscore.formats.exchange import import_card as import_card
     from sqlscore.reporting.documents import charts as charts
@@ -48,6 +51,7 @@ _HOMES = {
     "charts": "reporting.documents",
     "compare": "analysis.comparison",
     "cutoff": "analysis.cutoffs",
+    "backtest": "fitting.backtesting",
     "deploy": "scoring.views",
     "evaluate": "analysis.evaluation",
     "fit": "fitting.pipeline",
@@ -57,6 +61,8 @@ _HOMES = {
     "report": "reporting.documents",
     "score": "scoring.batch",
     "to_dbt": "formats.dbt.export",
+    "screen": "fitting.ranking",
+    "to_config": "fitting.settings_file",
     "to_sql": "sql.statements",
     "verify": "scoring.proof",
 }

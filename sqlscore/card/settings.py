@@ -1,23 +1,45 @@
 """Everything that decides a fit, defined once for Python, the command line and build.toml."""
 
 import datetime
+import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from sqlscore import limits
 from sqlscore.card.documents import converted, read_document
 from sqlscore.card.record import Record
 from sqlscore.card.scale import PRESETS, Scale
+from sqlscore.card.settings_errors import located
 from sqlscore.card.values import Value
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.output import StrPath
 
 Share = Annotated[float, Meta(ge=0, le=1)]
+Number = Annotated[int, Meta(ge=-(2**53), le=2**53)] | Annotated[float, Meta(ge=-1e300, le=1e300)]
+WholePoints = Annotated[int, Meta(ge=-limits.POINTS, le=limits.POINTS)]
+MaxBins = Annotated[int, Meta(ge=2, le=limits.BINS // 5)]
+BinShare = Annotated[float, Meta(ge=0, le=0.5)]
+BinEvents = Annotated[float, Meta(ge=0, le=1e12)]
+Codes = Annotated[tuple[Number, ...], Meta(max_length=limits.BINS // 5)]
+_MANUAL_BINS = Meta(max_length=limits.BINS * 3 // 5)
+
 ReasonBasis = Literal["best", "average"]
+Method = Literal["woe", "joint"]
+Binning = Literal["optimal", "equal_frequency", "equal_width", "chi_merge"]
+WantedTrend = Literal["auto", "monotone", "rising", "falling", "peak", "valley"]
+ForMissing = Literal["own", "neutral", "worst", "similar"]
+ForUnseen = Literal["neutral", "worst", "similar", "missing"]
+Period = Literal["month", "quarter", "year"]
+Stability = Literal["flag", "drop", "off"]
+Stepwise = Literal["forward", "backward", "both"]
+Layout = Literal["base", "spread", "nonnegative"]
+RejectInference = Literal["fuzzy", "parcelling"]
 
 
 class Reason(Record, frozen=True):
@@ -27,12 +49,84 @@ class Reason(Record, frozen=True):
     text: str | None = None
 
 
+class NamedBin(Record, frozen=True):
+    """A bin as a user names it: by a value that falls into it, or by its range as printed."""
+
+    bin: Value
+
+
+class Floor(Record, frozen=True):
+    """Values from `lower` and below `upper` get at least these points."""
+
+    lower: Number | None = msgspec.field(name="from", default=None)
+    upper: Number | None = msgspec.field(name="below", default=None)
+    points: Literal["best"] | WholePoints = "best"
+
+    def __post_init__(self) -> None:
+        if not self.bounds or sorted(set(self.bounds)) != self.bounds:
+            raise ValueError("a floor needs `from`, `below` or both, with `from` the smaller")
+
+    @property
+    def bounds(self) -> list[float]:
+        return [bound for bound in (self.lower, self.upper) if bound is not None]
+
+
 class FeatureSettings(Record, frozen=True):
+    """Where a field is None, the global setting of the same name applies."""
+
+    formula: Annotated[str, Meta(max_length=limits.FORMULA_CHARACTERS)] | None = None
+    label: str | None = None
+    rationale: str | None = None
     type: Literal["numeric", "categorical"] | None = None
-    special: tuple[float, ...] | None = None
+    force: Literal["in", "out"] | None = None
+    protected: bool = False
+    binning: Binning | None = None
+    trend: WantedTrend | None = None
+    max_bins: MaxBins | None = None
+    min_bin_share: BinShare | None = None
+    min_bin_events: BinEvents | None = None
+    cuts: Annotated[tuple[Number, ...], _MANUAL_BINS] | None = None
+    groups: Annotated[tuple[Annotated[tuple[Value, ...], Meta(min_length=1)], ...], _MANUAL_BINS] | None = None
+    special: Codes | None = None
     exact: bool = False
+    missing: ForMissing | NamedBin | None = None
+    unseen: ForUnseen | NamedBin | None = None
+    floor: Floor | None = None
     reason: Reason | None = None
     bin_reasons: dict[str, Reason] = {}
+
+    def __post_init__(self) -> None:
+        if fault := next(self._faults(), None):
+            raise ValueError(fault)
+
+    def _faults(self) -> Iterator[str]:
+        for left, right in pairwise(self.cuts or ()):
+            if left >= right:
+                yield f"cuts must rise, but {right} follows {left}"
+        if self.for_numbers and (self.groups is not None or self.type == "categorical"):
+            yield f"{self.for_numbers} is for numbers, and cannot go with categories or groups"
+        if self.groups is not None and self.type == "numeric":
+            yield "groups are for categories, and cannot go with the type numeric"
+        if self.protected and self.force == "in":
+            yield "a protected column cannot be forced in"
+        if self.protected and self.formula is not None:
+            yield "only a column can be protected, not a formula"
+        if self.floor and self.cuts is not None and not set(self.floor.bounds) <= set(self.cuts):
+            yield f"the floor's bounds ({listing(self.floor.bounds)}) must be among the cuts"
+        if any(isinstance(value, float) and not math.isfinite(value) for group in self.groups or () for value in group):
+            yield "groups cannot hold nan or inf"
+
+    @property
+    def for_numbers(self) -> str | None:
+        """The first setting given that makes sense only for a quantity."""
+        given = {name: getattr(self, name) is not None for name in ("cuts", "special", "floor")}
+        given |= {"trend": self.trend not in (None, "auto", "monotone"), "equal_width": self.binning == "equal_width"}
+        return next((name for name in given if given[name]), None)
+
+    @property
+    def fixed_cuts(self) -> list[float]:
+        """The cuts that the user has settled, whatever the data say."""
+        return sorted({*(self.cuts or ()), *(self.floor.bounds if self.floor else ())})
 
 
 class Settings(Record, frozen=True, omit_defaults=False):
@@ -41,6 +135,8 @@ class Settings(Record, frozen=True, omit_defaults=False):
     target: str | None = None
     bad: tuple[Value, ...] = ()
     good: tuple[Value, ...] = ()
+    bad_when: str | None = None
+    good_when: str | None = None
     where: str | None = None
     weight: str | None = None
     frequency_weights: bool = False
@@ -48,56 +144,160 @@ class Settings(Record, frozen=True, omit_defaults=False):
     key: str | None = None
     outcome_window: str | int | None = None
     as_of: datetime.date | None = None
+
+    holdout: Annotated[float, Meta(ge=0, le=0.9)] = 0.0
+    seed: Annotated[int, Meta(ge=0, le=2**53)] = 0
+    validation_from: datetime.date | None = None
+    out_of_time_from: datetime.date | None = None
+
     features: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
-    monotone: bool = False
-    max_bins: Annotated[int, Meta(ge=2, le=limits.BINS // 5)] = 10
-    min_bin_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.02
-    min_iv: Annotated[float, Meta(ge=0, le=100)] = 0.02
+    protected: tuple[str, ...] = ()
+
+    binning: Binning = "optimal"
+    trend: WantedTrend = "auto"
+    max_bins: MaxBins = 10
+    min_bin_share: BinShare = 0.02
+    min_bin_events: BinEvents = 3.0
+    special: Codes | None = None
+    missing: ForMissing = "own"
+    unseen: ForUnseen = "neutral"
+
+    stability: Stability = "flag"
+    period: Period | None = None
+    max_psi: Annotated[float, Meta(ge=0, le=100)] = 0.25
+    max_reversal: Annotated[float, Meta(ge=0, le=100)] = 2.5
+
+    min_iv: Annotated[float, Meta(ge=0, le=100)] | None = None
     max_correlation: Share = 0.9
+    max_vif: Annotated[float, Meta(ge=1, le=1e9)] | None = None
+    max_p_value: Annotated[float, Meta(gt=0, le=1)] | None = None
+    stepwise: Stepwise | None = None
+    criterion: Literal["aic", "bic"] = "aic"
+    max_features: Annotated[int, Meta(ge=1, le=limits.COLUMNS)] | None = None
+
+    method: Method = "woe"
+    penalty: Annotated[float, Meta(ge=1e-3, le=1e9)] | None = None
     regression_rows: Annotated[int, Meta(ge=1000, le=10**12)] = 2_000_000
+
+    rejects: str | None = None
+    reject_where: str | None = None
+    reject_inference: RejectInference | None = None
+    reject_odds: Annotated[float, Meta(ge=0.01, le=100)] = 2.0
+    reject_weight: Annotated[float, Meta(ge=1e-9, le=1e9)] = 1.0
+
     scale: str | Scale = "bank"
+    layout: Layout = "base"
+    clamp: bool | tuple[WholePoints, WholePoints] = False
+    true_bad_rate: Annotated[float, Meta(ge=1e-9, lt=1)] | None = None
     reason_basis: ReasonBasis = "best"
     feature: dict[str, FeatureSettings] = {}
 
     def __post_init__(self) -> None:
+        if fault := next(self._faults(), None):
+            raise ValueError(fault)
+
+    def _faults(self) -> Iterator[str]:
         if isinstance(self.scale, str) and self.scale not in PRESETS:
-            raise ValueError(f"scale must be one of {listing(PRESETS)}, not {self.scale!r}")
+            yield f"scale must be one of {listing(PRESETS)}, or a table of base_score, odds and pdo, not {self.scale!r}"
+        if self.clamp is True and not self.resolved_scale.range:
+            yield "clamp needs two scores, such as [300, 850], because the scale has no range"
+        for name, ends in (("clamp", self.resolved_clamp), ("the scale's range", self.resolved_scale.range)):
+            if ends and ends[0] >= ends[1]:
+                yield f"{name} must run from low to high"
+        if self.bad_when is not None and (self.target is not None or self.bad or self.good):
+            yield "bad_when takes the place of target, bad and good. Give one or the other"
+        if self.good_when is not None and self.bad_when is None:
+            yield "good_when needs bad_when"
+        for name in ("validation_from", "out_of_time_from", "period"):
+            if getattr(self, name) and self.date is None:
+                yield f"{name} needs date, the column that dates each row"
+        if self.stability == "drop" and self.date is None:
+            yield "stability needs date, the column that dates each row"
+        if self.validation_from and self.holdout:
+            yield "holdout and validation_from both choose the validation rows. Give one of them"
+        if self.validation_from and self.out_of_time_from and self.validation_from >= self.out_of_time_from:
+            yield "validation_from must be earlier than out_of_time_from"
+
+    def of(self, own: FeatureSettings, name: str) -> Any:
+        """Return a feature's own setting, or else the global one."""
+        return getattr(self if getattr(own, name) is None else own, name)
 
     @property
     def resolved_scale(self) -> Scale:
         return PRESETS[self.scale] if isinstance(self.scale, str) else self.scale
 
+    @property
+    def resolved_clamp(self) -> tuple[int, int] | None:
+        return self.resolved_scale.range if self.clamp is True else self.clamp or None
 
-_LISTS = ("bad", "good", "features", "exclude", "numeric", "categorical")
+
+_LISTS = ("bad", "good", "features", "exclude", "protected", "special", "numeric", "categorical")
+_SCALE_PARTS = ("base_score", "odds", "pdo")
+# An option also replaces the settings that it contradicts.
+_RIVALS = {
+    "target": ("bad_when", "good_when"),
+    "bad_when": ("target", "bad", "good"),
+    "holdout": ("validation_from",),
+    "validation_from": ("holdout",),
+}
 
 
 def make_settings(config: StrPath | Settings | None, options: Mapping[str, Any]) -> Settings:
     """Combine a settings file or object with options, which win.
 
-    `numeric` and `categorical` list columns, as a short way to set the type of each.
+    There are short ways to say common things: `numeric` and `categorical` list columns of that type, `monotone` is
+    that trend for all, and `base_score`, `odds` and `pdo` each change that part of the scale.
     """
     if isinstance(config, Settings):
         fields = msgspec.structs.asdict(config)
     else:
         fields = {} if config is None else read_document(config, "settings file", tomllib.loads)
-    fields |= {name: value for name, value in options.items() if value is not None}
-    for name in _LISTS:
-        if isinstance(fields.get(name), Value):
-            fields[name] = [fields[name]]
-    if "features" in options and options["features"] is not None and not len(fields["features"]):
+    given = {name: value for name, value in options.items() if value is not None}
+    replaced = {rival for name in given for rival in _RIVALS.get(name, ())}
+    fields = _plain({name: value for name, value in fields.items() if name not in replaced})
+    fields = _unabridged(fields) | _unabridged(_plain(given), fields)
+    if "features" in given and not fields["features"]:
         raise SqlscoreError("The list of features is empty. Name some, or leave it out to consider every column.")
-    types = {type: fields.pop(type, ()) for type in ("numeric", "categorical")}
-    settings = converted(msgspec.to_builtins(fields, enc_hook=_from_array), Settings, "The settings are wrong")
+    complaint = "The settings are wrong" + ("" if config is None or isinstance(config, Settings) else f" in {config}")
+    types = {
+        type: converted(fields.pop(type, ()), tuple[str, ...], f"{complaint}, at {type}")
+        for type in ("numeric", "categorical")
+    }
+    settings = located(fields, Settings, complaint)
+    if both := sorted(set(types["numeric"]) & set(types["categorical"])):
+        raise SqlscoreError(f"{complaint}: {both[0]!r} is both numeric and categorical.")
     typed = {
-        name: msgspec.structs.replace(settings.feature.get(name, FeatureSettings()), type=type)
+        name: located(fields.get("feature", {}).get(name, {}) | {"type": type}, FeatureSettings, f"{complaint}: {name}")
         for type, names in types.items()
         for name in names
     }
-    return msgspec.structs.replace(settings, feature=settings.feature | typed)
+    return replace(settings, feature=settings.feature | typed)
 
 
-def _from_array(value: Any) -> Any:
+def _unabridged(fields: dict[str, Any], earlier: Mapping[str, Any] = {}) -> dict[str, Any]:
+    fields = {name: [each] if name in _LISTS and isinstance(each, Value) else each for name, each in fields.items()}
+    if isinstance(fields.get("monotone"), bool):
+        fields = {"trend": "monotone" if fields.pop("monotone") else "auto"} | fields
+    if parts := {name: fields.pop(name) for name in _SCALE_PARTS if name in fields}:
+        scale = fields.get("scale", _unabridged(dict(earlier)).get("scale", "bank"))
+        if isinstance(scale, str) and scale in PRESETS:
+            scale = {name: getattr(PRESETS[scale], name) for name in _SCALE_PARTS}
+        fields["scale"] = scale | parts if isinstance(scale, dict) else scale
+    if isinstance(own := fields.get("feature"), dict) and isinstance(before := earlier.get("feature"), dict):
+        tables = [name for name in own if isinstance(own[name], dict) and isinstance(before.get(name), dict)]
+        fields["feature"] = before | own | {name: before[name] | own[name] for name in tables}
+    return fields
+
+
+def _plain(fields: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(msgspec.to_builtins(fields, enc_hook=_from_object))
+    except (TypeError, RecursionError) as error:
+        raise SqlscoreError(f"The settings are wrong: {error}.") from None
+
+
+def _from_object(value: Any) -> Any:
     """Accept NumPy and pandas values, such as `frame.columns[2:]`."""
     if not hasattr(value, "tolist"):
         raise SqlscoreError(f"The settings are wrong: a {type(value).__name__} cannot be a setting.")

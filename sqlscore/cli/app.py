@@ -14,8 +14,11 @@ from sqlscore.errors import SqlscoreError, SqlscoreWarning, redacted, suggestion
 
 # In the order of a card's life. Each command is the function `<name>_command` of its module.
 COMMANDS = {
+    "screen": "fitting",
     "fit": "fitting",
     "show": "cards",
+    "config": "cards",
+    "backtest": "fitting",
     "score": "scoring",
     "sql": "scoring",
     "evaluate": "analysis",

@@ -5,21 +5,46 @@ import sys
 import click
 
 import sqlscore
+from sqlscore.cli.terminal import notice
 
 
 @click.command("show")
 @click.argument("card")
+@click.option("--feature", metavar="NAME", help="Show one feature's bins in detail.")
 @click.option("--format", type=click.Choice(["table", "csv"]), default="table", help="csv gives one row per rule.")
-def show_command(card: str, format: str) -> None:
+def show_command(card: str, feature: str | None, format: str) -> None:
     """Print a card's points table.
 
     \b
+    sqlscore show card.json --feature age
     sqlscore show card.json --format csv > points.csv
     """
-    from sqlscore.card.table import to_csv
-    from sqlscore.cli.summaries import print_card
+    from msgspec.structs import replace
 
+    from sqlscore.card.table import to_csv
+    from sqlscore.cli.summaries import feature_named, print_card, print_feature
+
+    loaded = sqlscore.load(card)
+    chosen = None if feature is None else feature_named(loaded, feature)
     if format == "csv":
-        sys.stdout.write(to_csv(sqlscore.load(card)))
+        sys.stdout.write(to_csv(replace(loaded, features=(chosen,)) if chosen else loaded))
+    elif chosen:
+        print_feature(chosen)
     else:
-        print_card(sqlscore.load(card))
+        print_card(loaded)
+
+
+@click.command("config")
+@click.argument("card")
+@click.option("-o", "--output", metavar="FILE", help="Write to this file, not to standard output.")
+def config_command(card: str, output: str | None) -> None:
+    """Print a card's settings with its bins filled in, to edit and fit again.
+
+    \b
+    sqlscore config card.json > build.toml
+    """
+    text = sqlscore.to_config(card, output)
+    if output is None:
+        sys.stdout.write(text)
+    else:
+        notice(f"Saved the settings to {output}.")

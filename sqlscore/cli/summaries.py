@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlscore.card.features import Bin
+from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
 from sqlscore.card.values import printed
 from sqlscore.cli.terminal import figure, notice, print_table, say
-from sqlscore.errors import listing, plural
+from sqlscore.errors import SqlscoreError, listing, plural, suggestion
 
 _MOST_LINES = 40
 _MOST_VALUES = 12
 
 
 def print_fit(card: Card) -> None:
+    from sqlscore.fitting.evidence import shape_of
+
     rows = [
         (
             feature.name,
-            feature.trend or ("" if feature.of_kind("range") else "categories"),
+            shape_of(feature),
             str(sum(bin.seen for bin in feature.bins)),
             figure(feature.iv, ".3f"),
             "{:+} to {:+}".format(*(end(bin.points for bin in feature.bins) for end in (min, max))),
@@ -57,6 +59,49 @@ def print_card(card: Card) -> None:
         say(f"Warning: {warning}")
 
 
+def feature_named(card: Card, name: str) -> Feature:
+    """Case counts only where it tells two features apart."""
+    alike = [feature for feature in card.features if feature.name.casefold() == name.casefold()]
+    if found := [feature for feature in alike if feature.name == name] or alike:
+        return found[0]
+    names = [feature.name for feature in card.features]
+    causes = [f" It was dropped, because it {each.reason}." for each in card.dropped if each.name == name]
+    hint = "".join(causes[:1]) or suggestion(name, names) or f" Its features are {listing(names)}."
+    raise SqlscoreError(f"The card has no feature {name!r}.{hint}")
+
+
+def print_feature(feature: Feature) -> None:
+    say(feature.name + (f": {feature.label}" if feature.label else ""))
+    estimate, reason = feature.coefficient, feature.reason
+    facts = {
+        "Formula": feature.formula and feature.formula.sql,
+        "Rationale": feature.rationale,
+        "Reason": reason and " ".join(filter(None, [reason.code, reason.text])),
+        "Bad rate": feature.trend,
+        "IV": figure(feature.iv, ".4f"),
+        "VIF": figure(feature.vif, ".2f"),
+        "Coefficient": estimate and f"{estimate.value:.4f} ± {estimate.standard_error:.4f}, p {estimate.p_value:.2g}",
+    }
+    for name, fact in facts.items():
+        if fact:
+            say(f"  {name}: {fact}")
+    say()
+    total = sum(bin.rows for bin in feature.bins)
+    rows = (
+        (
+            *(
+                bin.label,
+                f"{bin.points:+}",
+                figure(bin.rows, ",.0f"),
+                figure(bin.rows / total if total else None, ".1%"),
+            ),
+            *(figure(bin.goods, ",.0f"), figure(bin.bads, ",.0f"), figure(bin.bad_rate, ".1%"), figure(bin.woe, ".3f")),
+        )
+        for bin in feature.bins
+    )
+    print_table(["Bin", ">Points", ">Rows", ">Share", ">Goods", ">Bads", ">Bad rate", ">WOE"], rows)
+
+
 def _label(bin: Bin) -> str:
     extra = len(bin.values) - _MOST_VALUES
     return bin.label if extra <= 0 else f"{' | '.join(map(printed, bin.values[:_MOST_VALUES]))} and {extra:,} more"
@@ -83,5 +128,21 @@ def _print_figures(card: Card) -> None:
         say(f"Left out {plural(sum(left_out.values()), 'row')}: {causes}.")
     if sample := training.regression_sample:
         say(f"The regression used a weighted sample of {plural(sample.rows, 'row')}. All counts use every row.")
-    auc, ks = figure(training.auc, ".4f"), figure(training.ks, ".4f")
-    say(f"Training AUC {auc}, training KS {ks}. Expect less on new rows.")
+    if card.settings and card.settings.method == "joint":
+        say(f"The points were fitted jointly, with a penalty of {card.settings.penalty:g}.")
+    if card.settings and card.settings.true_bad_rate:
+        say(f"The base points are corrected to a true bad rate of {card.settings.true_bad_rate:.2%}.")
+    if not card.held_out:
+        auc, ks = figure(training.auc, ".4f"), figure(training.ks, ".4f")
+        say(f"Training AUC {auc}, training KS {ks}. Expect less on new rows.")
+        return
+    say()
+    samples = [("training", training, None), *((each.name, each, each.psi) for each in card.held_out)]
+    rows = (
+        (
+            *(name, f"{each.records:,}", figure(each.bads / each.rows if each.rows else None, ".1%")),
+            *(figure(value, ".4f") for value in (each.auc, each.auc_error, each.ks, psi)),
+        )
+        for name, each, psi in samples
+    )
+    print_table(["Sample", ">Rows", ">Bad rate", ">AUC", ">Its error", ">KS", ">PSI"], rows)

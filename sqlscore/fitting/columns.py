@@ -1,6 +1,10 @@
 """Which of a source's columns play a role, which are candidates, and which are ruled out by name or type."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from sqlscore.card.model import Dropped
 from sqlscore.card.settings import FeatureSettings, Settings
@@ -8,9 +12,11 @@ from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.screening import candidate_or_drop, drop_by_name, is_named_identifier
-from sqlscore.sql.relation import TEXTS
+from sqlscore.sql.formulas import columns_of, compile_formula, make_formula
+from sqlscore.sql.relation import TEXTS, Column, name_key
 
 ROLES = ("target", "weight", "date", "key")
+_PLAIN = FeatureSettings()
 
 
 @dataclass(frozen=True)
@@ -19,45 +25,154 @@ class Columns:
     roles: dict[str, str]
     candidates: list[Candidate]
     dropped: list[Dropped]
+    protected: tuple[str, ...]
+    order: list[str]
+    """The source's columns, then the derived features."""
+
+
+@dataclass(frozen=True)
+class _Wishes:
+    """What the settings say of each column and derived feature, under the source's own spellings."""
+
+    own: dict[str, FeatureSettings]
+    formulas: dict[str, str]
+    listed: set[str]
+    forced: set[str]
+    excluded: set[str]
+    protected: list[str]
+
+    @classmethod
+    def of(cls, source: Source, settings: Settings) -> "_Wishes":
+        formulas = {name: each.formula for name, each in settings.feature.items() if each.formula is not None}
+        if clash := next((name for name in formulas if source.has(name) or not name.strip()), None):
+            raise SqlscoreError(f"The derived feature {clash!r} needs a name that no column of the source has.")
+        derived = {name_key(name): name for name in formulas}
+
+        def spelled(name: str) -> str:
+            return derived.get(name_key(name)) or source.column(name).name
+
+        own = {spelled(name): each for name, each in settings.feature.items()}
+        if len(own) < len(settings.feature):
+            twice = next(name for name, each in settings.feature.items() if own[spelled(name)] is not each)
+            raise SqlscoreError(f"The feature {twice!r} has settings under two spellings. Join them.")
+        excluded = {
+            each for name in settings.exclude for each in [c.name for c in source.matches(name)] or [spelled(name)]
+        }
+        protected = [*(c.name for c in source.chosen(settings.protected)), *(n for n in own if own[n].protected)]
+        return cls(
+            own,
+            formulas,
+            listed=set(map(spelled, settings.features)),
+            forced={name for name in own if own[name].force == "in"},
+            excluded=excluded | {name for name in own if own[name].force == "out"},
+            protected=list(dict.fromkeys(protected)),
+        )
+
+    @property
+    def named(self) -> set[str]:
+        return self.listed | self.forced | set(self.formulas)
+
+    def drop(self, name: str) -> Dropped | None:
+        if name in self.protected:
+            return Dropped(name, "protected", "is protected: reported on, but never fitted")
+        return Dropped(name, "excluded", "was excluded") if name in self.excluded else None
+
+    def considers(self, name: str) -> bool:
+        return not self.listed or name in self.listed | self.forced
 
 
 def sort_columns(source: Source, settings: Settings) -> Columns:
     roles = {role: source.column(name).name for role in ROLES if (name := getattr(settings, role)) is not None}
-    own = {source.column(name).name: each for name, each in settings.feature.items()}
-    named = {column.name for column in source.chosen(settings.features)}
-    excluded = {column.name for name in settings.exclude for column in source.matches(name) or [source.column(name)]}
-    for role, name in roles.items():
-        if name in named:
-            raise SqlscoreError(f"{name!r} is the {role}, and so cannot be among --features.")
-    if both := sorted(named & excluded):
-        raise SqlscoreError(f"{both[0]!r} is in both --features and --exclude.")
+    conditions = _inputs(source, [text for text in (settings.bad_when, settings.good_when) if text is not None])
+    taken = {name: f"the {role}" for role, name in roles.items()} | dict.fromkeys(conditions, "in a target condition")
+    wishes = _Wishes.of(source, settings)
+    _refuse_contradictions(source, wishes, taken, roles.get("date") if roles.get("date") not in conditions else None)
 
     dropped, considered = [], []
     for column in source.columns:
-        if column.name in roles.values() or (named and column.name not in named):
+        if column.name in taken or not wishes.considers(column.name):
             continue
-        if column.name in excluded:
-            dropped.append(Dropped(column.name, "excluded", "was excluded"))
-        elif not named and (drop := drop_by_name(column)):
+        if drop := wishes.drop(column.name) or (column.name not in wishes.named and drop_by_name(column)):
             dropped.append(drop)
         else:
             considered.append(source.column(column.name))  # refuses a repeated header
+    dropped += [drop for name in wishes.formulas if (drop := wishes.drop(name))]
+    formulas = {name: sql for name, sql in wishes.formulas.items() if wishes.considers(name) and not wishes.drop(name)}
 
-    types = {name: each.type for name, each in own.items()}
-    texts = {c.name for c in considered if c.name not in named and is_named_identifier(c) and not types.get(c.name)}
-    texts |= {name for name, type in types.items() if type == "categorical"}
-    texts |= {roles[role] for role in ("date", "key") if role in roles}
-    numbers = {name for name, type in types.items() if type == "numeric"}
-    numbers |= {roles["weight"]} if "weight" in roles else set()
-    typed = source.typed([*source.chosen(list(roles.values())), *considered], texts, numbers)
-
+    inputs = [*conditions, *_inputs(source, list(formulas.values()))]
+    typed = _typed(source, settings, wishes, roles, considered, inputs)
+    columns = [(column, None) for column in typed.chosen([each.name for each in considered])]
+    derived = [(make_formula(sql, typed), name) for name, sql in formulas.items()]
     candidates = []
-    for column in typed.chosen([each.name for each in considered]):
-        if column.name in numbers and column.storage in TEXTS:
+    for column, formula in [*columns, *((compile_formula(each, typed, name), each) for each, name in derived)]:
+        own = wishes.own.get(column.name, _PLAIN)
+        if own.type == "numeric" and column.storage in TEXTS:
             raise SqlscoreError(f"The column {column.name!r} holds text. Convert it to numbers first, in a view.")
-        verdict = candidate_or_drop(column, own.get(column.name, FeatureSettings()), named)
+        verdict = candidate_or_drop(column, own, column.name in wishes.named)
         if isinstance(verdict, Dropped):
             dropped.append(verdict)
         else:
-            candidates.append(verdict)
-    return Columns(typed, roles, candidates, dropped)
+            own = own if verdict.categorical else structs.replace(own, special=settings.of(own, "special"))
+            candidates.append(replace(verdict, settings=own, formula=formula))
+    refuse_dropping(dropped, wishes.forced)
+    order = [*(column.name for column in source.columns), *wishes.formulas]
+    return Columns(typed, roles, candidates, dropped, tuple(wishes.protected), order)
+
+
+def refuse_dropping(dropped: Sequence[Dropped], forced: Collection[str]) -> None:
+    for each in dropped:
+        if each.name in forced:
+            raise SqlscoreError(f"{each.name!r} is forced in, but it {each.reason}.")
+
+
+def _inputs(source: Source, expressions: Sequence[str]) -> list[str]:
+    return [column.name for column in source.chosen([name for text in expressions for name in columns_of(text)])]
+
+
+def _refuse_contradictions(source: Source, wishes: _Wishes, taken: Mapping[str, str], date: str | None) -> None:
+    for name in sorted(wishes.listed | wishes.forced):
+        if name in taken:
+            raise SqlscoreError(f"{name!r} is {taken[name]}, and so cannot be among --features or forced in.")
+        if name in wishes.protected:
+            raise SqlscoreError(f"{name!r} is protected, and so cannot be among --features or forced in.")
+        if name in wishes.excluded and wishes.own.get(name, _PLAIN).force != "out":
+            wish = "--features" if name in wishes.listed else "the features forced in"
+            raise SqlscoreError(f"{name!r} is in both {wish} and --exclude.")
+    # An age on the day of the application is a fair feature, so a formula may read the date.
+    barred = {name: role for name, role in taken.items() if name != date} | dict.fromkeys(wishes.protected, "protected")
+    for feature, sql in wishes.formulas.items():
+        inputs = _inputs(source, [sql])
+        if not inputs:
+            raise SqlscoreError(f"The formula of {feature!r} reads no column. Put names in double quotes, not single.")
+        for name in inputs:
+            if name in barred:
+                raise SqlscoreError(f"The formula of {feature!r} cannot read {name!r}, which is {barred[name]}.")
+
+
+def _typed(
+    source: Source,
+    settings: Settings,
+    wishes: _Wishes,
+    roles: Mapping[str, str],
+    considered: Sequence[Column],
+    inputs: Sequence[str],
+) -> Source:
+    """Return a source in which the cells of a text file have their types."""
+    numbers = {name for name, own in wishes.own.items() if own.type == "numeric"}
+    numbers |= {roles["weight"]} if "weight" in roles else set()
+    texts = {c.name for c in considered if c.name not in wishes.named and is_named_identifier(c)}
+    texts -= numbers | {name for name, own in wishes.own.items() if own.for_numbers} | set(inputs)
+    for name, own in wishes.own.items():
+        if own.type == "categorical" or any(isinstance(value, str) for group in own.groups or () for value in group):
+            texts.add(name)
+    texts |= {roles["key"]} if "key" in roles else set()
+
+    needed = {column.name: column for column in [*source.chosen([*roles.values(), *inputs]), *considered]}
+    needed |= {column.name: column for column in source.naturally(inputs) if column.storage == "date"}
+    if "date" in roles:
+        needed[roles["date"]] = source.date(roles["date"])
+    if settings.holdout and "key" not in roles:
+        # The holdout comes from whole rows, and so stays as it is when the choice of features changes.
+        with suppress(SqlscoreError):  # unless a column that was left out cannot be read
+            return source.typed([needed.get(column.name, column) for column in source.columns], texts, numbers)
+    return source.typed(list(needed.values()), texts, numbers)

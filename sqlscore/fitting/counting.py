@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from sqlscore import limits
 from sqlscore.analysis.distribution import Floats, steady
+from sqlscore.card.features import Formula
 from sqlscore.card.settings import FeatureSettings
 from sqlscore.card.values import BLANKS, FeatureType, Value, fold, match_key, plain_number
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes
@@ -38,10 +39,15 @@ class Candidate:
     categorical: bool
     named: bool
     """The user asked for it, which overrides the rules on names and leakage."""
+    formula: Formula | None = None
 
     @property
     def name(self) -> str:
         return self.column.name
+
+    @property
+    def forced(self) -> bool:
+        return self.settings.force == "in"
 
 
 def count_columns(population: Population, candidates: Sequence[Candidate]) -> list[Counts]:
@@ -112,10 +118,10 @@ def _grouped(
     for place, (candidate, (key, where)) in enumerate(zip(candidates, keys, strict=True)):
         column, double = candidate.column, population.source.dialect.double
         group = [key]
-        if specials := sorted(candidate.settings.special or ()):
-            # Each stated special code is a group of its own, and no group reaches across one.
-            x = cast(_X, "DOUBLE")
-            edges = [op(x, operator, double(special)) for special in specials for operator in ("<", "=")]
+        # Each stated special code is a group of its own, and no group reaches across one, or across a stated cut.
+        marks = {(float(code), sign) for code in candidate.settings.special or () for sign in "<="}
+        if marks := marks | {(float(cut), "<") for cut in candidate.settings.fixed_cuts}:
+            edges = (op(cast(_X, "DOUBLE"), sign, double(mark)) for mark, sign in sorted(marks))
             group.append(case(((edge, side) for side, edge in enumerate(edges)), -1))
         value = column.sql if column.storage == "integer" else column.double
         queries.append(population.counts({"x": value}, [nodes.node(place), *ends], group, where))

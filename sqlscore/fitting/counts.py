@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlscore.analysis.distribution import Floats
+from sqlscore.analysis.distribution import Floats, Ints
 from sqlscore.card.values import Value
 
 
@@ -38,6 +38,11 @@ class NumberCounts:
     @property
     def rows(self) -> Floats:
         return self.goods + self.bads
+
+    @property
+    def gaps(self) -> Ints:
+        """The groups that a cut can part from the one before. An infinity stays with its neighbour."""
+        return np.flatnonzero(np.isfinite(self.high[:-1]) & np.isfinite(self.low[1:])) + 1
 
     @property
     def is_whole(self) -> bool:

@@ -20,7 +20,7 @@ def candidate_count(events: float) -> int:
 
 def candidate_starts(counts: NumberCounts, number: int) -> Ints:
     """Return the groups at which a bin may start: about evenly spaced by rows, and at round numbers if possible."""
-    starts = np.flatnonzero(np.isfinite(counts.high[:-1]) & np.isfinite(counts.low[1:])) + 1
+    starts = counts.gaps
     if len(starts) < number:
         return starts
     share = counts.rows / counts.rows.sum()
@@ -30,6 +30,24 @@ def candidate_starts(counts: NumberCounts, number: int) -> Ints:
     roundest = starts[order[np.unique(window[order], return_index=True)[1]]]
     heavy = share >= 1 / number
     return np.union1d(roundest, starts[heavy[starts] | heavy[starts - 1]])
+
+
+def equal_width_cuts(counts: NumberCounts, bins: int) -> dict[int, float]:
+    """Return evenly spaced cuts of three digits or so, by the group above each. None lies among a group's values."""
+    if not len(gaps := counts.gaps):
+        return {}
+    low, high = float(counts.low[gaps[0] - 1]), float(counts.high[gaps[-1]])
+    width = high / bins - low / bins
+    cuts: dict[int, float] = {}
+    for step in range(1, bins):
+        cut = round(low + step * width, 2 - math.floor(math.log10(width)))
+        start = int(np.searchsorted(counts.low, cut).clip(gaps[0], gaps[-1]))
+        if cut - counts.low[start - 1] < counts.high[start - 1] - cut and start > gaps[0]:
+            start -= 1  # the nearer end of the group that it falls into
+        below, above = float(counts.high[start - 1]), float(counts.low[start])
+        is_clear = min(cut - below, above - cut) > abs(cut) / 2**22 or (below < cut <= above and cut == int(cut))
+        cuts.setdefault(start, cut if is_clear else short_cut(below, above))
+    return cuts
 
 
 def _roundness(counts: NumberCounts, starts: Ints) -> Ints:

@@ -1,7 +1,7 @@
 """Each row as the positions of its bins, found by the compiler's own CASE expressions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,26 @@ class Encoded:
     chance: Floats | None = None
     """In a sample, the chance that each row had of being drawn. Its weight already makes up for that."""
     sample: RegressionSample | None = None
+
+    @property
+    def bad_rate(self) -> float:
+        return float(np.average(self.bad, weights=self.weight))
+
+    def only(self, places: Sequence[int]) -> "Encoded":
+        return replace(self, codes=[self.codes[place] for place in places])
+
+    def joined(self, other: "Encoded") -> "Encoded":
+        """Return these rows followed by the other's."""
+
+        def factors(ours: Floats | None, theirs: Floats | None) -> Floats | None:
+            pairs = ((ours, len(self.bad)), (theirs, len(other.bad)))
+            filled = [np.ones(length) if values is None else values for values, length in pairs]
+            return None if ours is None and theirs is None else np.concatenate(filled)
+
+        codes = [np.concatenate(pair) for pair in zip(self.codes, other.codes, strict=True)]
+        bad, draw = np.concatenate([self.bad, other.bad]), np.concatenate([self.draw, other.draw])
+        weight, chance = factors(self.weight, other.weight), factors(self.chance, other.chance)
+        return Encoded(codes, bad, weight, draw, chance, self.sample)
 
 
 def encode(population: Population, features: Sequence[Feature], most_rows: int) -> Encoded:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqlscore.analysis.distribution import Floats
 from sqlscore.card.features import Trend
@@ -86,17 +87,21 @@ def best_partition(goods: Floats, bads: Floats, totals: Totals, limits: Constrai
     return starts[::-1], shapes[turns[-1], turns[0]] if turns else None
 
 
+def is_large_enough(goods: Floats, bads: Floats, totals: Totals, limits: Constraints) -> NDArray[np.bool_]:
+    rows, slack = goods + bads, 1 - 1e-9
+    return np.asarray(
+        (rows > 0)
+        & (rows >= limits.min_rows * slack)
+        & (np.maximum(bads, rows * totals.bad_rate) * totals.bad_worth >= limits.min_events * slack)
+        & (np.maximum(goods, rows * (1 - totals.bad_rate)) * totals.good_worth >= limits.min_events * slack)
+    )
+
+
 def _bin_values(goods: Floats, bads: Floats, totals: Totals, limits: Constraints) -> tuple[Floats, Floats]:
     """Return the gain and the bad rate of the bin from i to j. One that is not allowed gains minus infinity."""
     good, bad = (np.triu(sums - sums[:, None]) for sums in (np.r_[0, np.cumsum(each)] for each in (goods, bads)))
     rows = good + bad
-    slack = 1 - 1e-9
-    allowed = (
-        (rows > 0)
-        & (rows >= limits.min_rows * slack)
-        & (np.maximum(bad, rows * totals.bad_rate) * totals.bad_worth >= limits.min_events * slack)
-        & (np.maximum(good, rows * (1 - totals.bad_rate)) * totals.good_worth >= limits.min_events * slack)
-    )
+    allowed = is_large_enough(good, bad, totals, limits)
     rate = np.divide(bad, rows, out=np.zeros(rows.shape), where=allowed).round(12)
     # Whole multiples of a power of two add up exactly, so equal partitions tie instead of differing by rounding.
     gain = np.round(log_likelihood(good, bad, totals) * 2**20) / 2**20

@@ -1,16 +1,17 @@
 """The rows that a fit learns from: those that are good or bad, with their weights."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
 from sqlscore.analysis.distribution import steady
-from sqlscore.card.model import Target
+from sqlscore.card.model import Conditions, Target
 from sqlscore.card.settings import Settings
 from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, plural
-from sqlscore.fitting.target import find_target
+from sqlscore.fitting.samples import split
+from sqlscore.fitting.target import find_conditions, find_target
 from sqlscore.sql import nodes
 from sqlscore.sql.nodes import Node, call, cast, op
 from sqlscore.sql.outcomes import is_mature, outcome
@@ -44,13 +45,15 @@ class Totals:
 @dataclass(frozen=True)
 class Population:
     source: Source
-    target: Target
+    target: Target | Conditions
     bad: Node
     weight: Node | None
     totals: Totals
     good_records: int
     bad_records: int
     left_out: dict[str, int]
+    held_out: dict[str, Source] = field(default_factory=dict)
+    """The rows of the other samples, by name. Only the finished card meets them."""
 
     @property
     def records(self) -> int:
@@ -91,29 +94,51 @@ def _mature_rows(source: Source, settings: Settings) -> tuple[Source, dict[str, 
 
 
 def find_population(source: Source, settings: Settings) -> Population:
-    assert settings.target is not None
+    """Return the training rows."""
     source, young = _mature_rows(source, settings)
-    target, left_out = find_target(source, settings.target, settings.bad, settings.good)
-    is_flag = target.type != "text" and (target.good, target.bad) == ((0,), (1,))
-    bad = cast(source.column(target.column).sql, "INT") if is_flag and not left_out else outcome(target, source)
+    target: Target | Conditions
+    if settings.bad_when is not None:
+        target, left_out = find_conditions(source, settings.bad_when, settings.good_when)
+        bad = outcome(target, source)
+    else:
+        assert settings.target is not None
+        target, left_out = find_target(source, settings.target, settings.bad, settings.good)
+        is_flag = target.type != "text" and (target.good, target.bad) == ((0,), (1,))
+        bad = cast(source.column(target.column).sql, "INT") if is_flag and not left_out else outcome(target, source)
     if left_out:
         source = source.narrowed(nodes.not_null(bad))
-    left_out |= young
-    weight = weight_of(settings.weight, source)
+    source, weight, weightless = with_weight(source, settings.weight)
+    training, held_out, undated = split(source, settings, target.columns)
+    left_out |= young | weightless | undated
+    unsummed = Population(training, target, bad, weight, Totals(0, 0), 0, 0, left_out, held_out)
+    return summed(unsummed, settings, "The training rows")
 
-    sums = [weighted(weight), weighted(weight, weight)]
-    checks = [faulty_weights(weight), call("COUNT", nodes.case([(op(weight, "=", 0), 1)]))] if weight else [0, 0]
-    query = nodes.select([bad, nodes.count(), *sums, *checks], source.table, source.where, [nodes.node(1)])
-    _, records, weights, squares, faulty, zeros = zip(*sorted(source.engine.rows(query)), strict=True)
-    if sum(faulty):
+
+def with_weight(source: Source, name: str | None) -> tuple[Source, Node | None, dict[str, int]]:
+    """Check the weights, and leave out the rows that have none."""
+    weight = weight_of(name, source)
+    if weight is None:
+        return source, None, {}
+    checks = [faulty_weights(weight), call("COUNT", nodes.case([(op(weight, "=", 0), 1)]))]
+    ((faulty, zeros),) = source.engine.rows(nodes.select(checks, source.table, source.where))
+    if faulty:
         raise SqlscoreError(
-            f"The weight {settings.weight!r} is missing, negative or infinite in {plural(sum(faulty), 'row')}. "
+            f"The weight {name!r} is missing, negative or infinite in {plural(faulty, 'row')}. "
             "Correct them, or leave them out with --where."
         )
-    if not all(weights):
-        raise SqlscoreError(f"The weight {settings.weight!r} is 0 in every {'bad' if weights[0] else 'good'} row.")
-    if weight and sum(zeros):
-        source, left_out = source.narrowed(op(weight, ">", 0)), left_out | {"weight is 0": sum(zeros)}
+    return (source.narrowed(op(weight, ">", 0)), weight, {"weight is 0": zeros}) if zeros else (source, weight, {})
+
+
+def summed(population: Population, settings: Settings, description: str) -> Population:
+    """Count the goods and bads among the rows that the population's source now has."""
+    source, weight = population.source, population.weight
+    sums = [population.bad, nodes.count(), weighted(weight), weighted(weight, weight)]
+    classes = sorted(source.engine.rows(nodes.select(sums, source.table, source.where, [nodes.node(1)])))
+    if len(classes) < 2:
+        absent = "row" if not classes else "good row" if classes[0][0] else "bad row"
+        weighing = f" whose weight {settings.weight!r} is above 0" if weight else ""
+        raise SqlscoreError(f"{description} have no {absent}{weighing}. A fit needs goods and bads.")
+    _, records, weights, squares = zip(*classes, strict=True)
     worths = [sum(weights) / sum(squares), weights[0] / squares[0], weights[1] / squares[1]]
     totals = Totals(*steady(weights).tolist(), *([] if settings.frequency_weights else steady(worths).tolist()))
-    return Population(source, target, bad, weight, totals, records[0] - zeros[0], records[1] - zeros[1], left_out)
+    return replace(population, totals=totals, good_records=records[0], bad_records=records[1])

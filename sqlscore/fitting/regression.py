@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from sqlscore.analysis.distribution import Floats
@@ -30,8 +31,7 @@ class Design:
     worth: float = 1
 
     def only(self, places: Sequence[int]) -> "Design":
-        rows = replace(self.rows, codes=[self.rows.codes[place] for place in places])
-        return Design(rows, [self.woes[place] for place in places], self.worth)
+        return Design(self.rows.only(places), [self.woes[place] for place in places], self.worth)
 
     def thinned(self, share: float) -> "Design":
         rows = self.rows
@@ -86,8 +86,10 @@ class Fit:
     penalised: bool = False
     converged: bool = True
 
-    def estimates(self) -> list[Estimate]:
-        pairs = zip(self.coefficients.tolist(), np.sqrt(np.diag(self.covariance)).tolist(), strict=True)
+    def estimates(self, shift: float = 0) -> list[Estimate]:
+        """`shift` is added to the intercept."""
+        values = [float(self.coefficients[0]) + shift, *self.coefficients[1:].tolist()]
+        pairs = zip(values, np.sqrt(np.diag(self.covariance)).tolist(), strict=True)
         triples = ((value, error, math.erfc(abs(value / error) / math.sqrt(2))) for value, error in pairs)
         return [Estimate(*(float(f"{part:.9g}") for part in triple)) for triple in triples]
 
@@ -110,23 +112,41 @@ def regress(design: Design, start: Floats) -> Fit:
     return fit if design.rows.chance is None else _with_sampling_error(design, fit, design.rows.chance)
 
 
-def _probabilities(log_odds: Floats) -> Floats:
+def deviance(design: Design, coefficients: Floats) -> float:
+    def of_chunk(x: Floats, chunk: slice) -> Floats:
+        return np.asarray((design.weights(chunk) * losses(coefficients @ x, design.rows.bad[chunk])).sum())
+
+    return 2 * float(design.summed(of_chunk))
+
+
+def losses(log_odds: Floats, bad: NDArray[np.uint8]) -> Floats:
+    """Return each row's negative log-likelihood."""
+    return np.asarray(np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - bad * log_odds)
+
+
+def derivatives(design: Design, coefficients: Floats) -> tuple[Floats, Floats]:
+    """Return the gradient of the log-likelihood and the information matrix."""
+
+    def of_chunk(x: Floats, chunk: slice) -> Floats:
+        chance, weights = probabilities(coefficients @ x), design.weights(chunk)
+        gradient = x @ (weights * (design.rows.bad[chunk] - chance))
+        x *= np.sqrt(weights * chance * (1 - chance))
+        return np.vstack([gradient, x @ x.T])
+
+    sums = design.summed(of_chunk)
+    return sums[0], sums[1:]
+
+
+def probabilities(log_odds: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-log_odds.clip(-500, 500))))
 
 
 def _newton(design: Design, start: Floats, ridge: float, tolerance: float) -> Fit | None:
     pull = np.r_[0, np.full(len(start) - 1, ridge)]
-
-    def derivatives(x: Floats, chunk: slice) -> Floats:
-        chance, weights = _probabilities(beta @ x), design.weights(chunk)
-        gradient = x @ (weights * (design.rows.bad[chunk] - chance))
-        x *= np.sqrt(weights * chance * (1 - chance))
-        return np.vstack([gradient, x @ x.T])
-
     beta, step, slope = start, np.zeros(len(start)), 0.0
     for _ in range(_MOST_STEPS * (4 if ridge else 1)):
-        sums = design.summed(derivatives)
-        gradient, hessian = sums[0] - pull * (beta + 1), sums[1:] + np.diag(pull)
+        gradient, hessian = derivatives(design, beta)
+        gradient, hessian = gradient - pull * (beta + 1), hessian + np.diag(pull)
         if gradient @ step < -0.8 * slope:
             # The last step went so far past the maximum along its line that it may have lost ground.
             step, slope = step / 2, slope / 2
@@ -150,7 +170,7 @@ def _with_sampling_error(design: Design, fit: Fit, chance: Floats) -> Fit:
     """Add the variance that comes from having drawn a sample."""
 
     def spread(x: Floats, chunk: slice) -> Floats:
-        residual = design.rows.bad[chunk] - _probabilities(fit.coefficients @ x)
+        residual = design.rows.bad[chunk] - probabilities(fit.coefficients @ x)
         x *= design.weights(chunk) * residual * np.sqrt(1 - chance[chunk])
         return x @ x.T
 

@@ -1,45 +1,41 @@
-"""From coefficients to whole points, and the reasons that go with them."""
+"""From log-odds to whole points."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from sqlscore.card.features import Estimate, Feature
+from sqlscore.card.features import Feature
 from sqlscore.card.scale import Scale
-from sqlscore.card.settings import FeatureSettings
-from sqlscore.card.values import fold, printed
-from sqlscore.errors import SqlscoreError, listing
+from sqlscore.card.settings import Layout
 
 
-def base_points(intercept: Estimate, scale: Scale) -> int:
-    return round(scale.offset - scale.factor * intercept.value)
+def base_points(log_odds: float, scale: Scale) -> int:
+    return round(scale.offset - scale.factor * log_odds)
 
 
-def with_points(feature: Feature, coefficient: Estimate, scale: Scale) -> Feature:
+def with_points(feature: Feature, log_odds: Iterable[float], scale: Scale) -> Feature:
     bins = tuple(
-        replace(bin, points=round(-scale.factor * coefficient.value * bin.woe), woe=round(bin.woe, 12))
-        for bin in feature.bins
+        replace(bin, points=round(-scale.factor * each), woe=round(bin.woe, 12))
+        for bin, each in zip(feature.bins, log_odds, strict=True)
     )
-    return replace(feature, coefficient=coefficient, iv=round(feature.iv or 0, 12), bins=bins)
+    return replace(feature, iv=round(feature.iv or 0, 12), bins=bins)
 
 
-def with_reasons(feature: Feature, settings: FeatureSettings) -> Feature:
-    bins = list(feature.bins)
-    for label, reason in settings.bin_reasons.items():
-        place = find_bin(feature, label)
-        bins[place] = replace(bins[place], reason=reason)
-    return replace(feature, reason=settings.reason, bins=tuple(bins))
+def odds_ratio(bad_rate: float, true_bad_rate: float | None) -> float:
+    """Return by what the odds of bad in an oversampled file must be multiplied."""
+    return 1 if true_bad_rate is None else true_bad_rate / (1 - true_bad_rate) * (1 - bad_rate) / bad_rate
 
 
-def find_bin(feature: Feature, label: str) -> int:
-    """A user names a bin as `missing` or `unseen`, by one of its values, or by its range as printed."""
-    names: Sequence[dict[str, int]] = (
-        {bin.kind: place for place, bin in enumerate(feature.bins) if bin.kind in ("missing", "unseen")},
-        {fold(printed(value)): place for place, bin in enumerate(feature.bins) for value in bin.values},
-        {fold(bin.label): place for place, bin in enumerate(feature.bins)},
-    )
-    for known in names:
-        if fold(label) in known:
-            return known[fold(label)]
-    bins = listing(repr(bin.label[:40]) for bin in feature.bins)
-    raise SqlscoreError(f"The feature {feature.name!r} has no bin {label!r}. Its bins are {bins}.")
+def laid_out(base: int, features: Sequence[Feature], layout: Layout) -> tuple[int, list[Feature]]:
+    """Move whole points between the base and the features, which changes no score."""
+    shifts = [0] * len(features)
+    if layout == "spread":
+        shifts = [base // len(features) + (place < base % len(features)) for place in range(len(features))]
+    elif layout == "nonnegative":
+        shifts = [-math.floor(feature.points_range[0]) for feature in features]
+    shifted = [
+        replace(feature, bins=tuple(replace(bin, points=bin.points + shift) for bin in feature.bins))
+        for feature, shift in zip(features, shifts, strict=True)
+    ]
+    return base - sum(shifts), shifted

@@ -1,7 +1,6 @@
 """Columns that must not become features, told by their names, types and values."""
 
 import re
-from collections.abc import Collection
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from sqlscore import limits
 from sqlscore.card.model import Dropped
 from sqlscore.card.settings import FeatureSettings
 from sqlscore.engines.cells import DATE_FORM
+from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts
 from sqlscore.fitting.population import Population
@@ -52,7 +52,7 @@ def is_named_identifier(column: Column) -> bool:
     return bool(re.fullmatch(_IDENTIFIER, words(column.name)))
 
 
-def candidate_or_drop(column: Column, settings: FeatureSettings, named: Collection[str]) -> Candidate | Dropped:
+def candidate_or_drop(column: Column, settings: FeatureSettings, named: bool) -> Candidate | Dropped:
     type = natural_type(column)
     if column.storage == "date":
         return Dropped(column.name, "date", "is a date")
@@ -61,9 +61,12 @@ def candidate_or_drop(column: Column, settings: FeatureSettings, named: Collecti
     if type is None:
         return Dropped(column.name, "type", f"has the type {column.type_name}, which cannot be binned")
     # An identifier with few values, such as a branch's, is a set of codes and not a quantity.
-    are_codes = column.categorical or (is_named_identifier(column) and column.name not in named)
+    are_codes = (column.categorical or (is_named_identifier(column) and not named)) and not settings.for_numbers
+    are_codes |= settings.groups is not None
     categorical = type != "number" or (settings.type == "categorical" if settings.type else are_codes)
-    return Candidate(column, type, settings, categorical, column.name in named)
+    if categorical and settings.for_numbers:
+        raise SqlscoreError(f"{column.name!r} holds no numbers, so {settings.for_numbers} cannot be set for it.")
+    return Candidate(column, type, settings, categorical, named)
 
 
 def drop_at_a_glance(candidate: Candidate, population: Population) -> Dropped | None:

@@ -1,71 +1,219 @@
 """Which binned features enter the card. Each decision is recorded with its figure."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec.structs import replace
 
 from sqlscore.analysis.distribution import Distribution, Floats
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Dropped
 from sqlscore.card.settings import Settings
-from sqlscore.fitting.regression import Design, Fit, first_look, regress
+from sqlscore.errors import SqlscoreError
+from sqlscore.fitting.counting import Candidate
+from sqlscore.fitting.population import Totals
+from sqlscore.fitting.regression import Design, Fit, derivatives, deviance, first_look, regress
 
 LEAKING_AUC = 0.98
 SUSPICIOUS_IV = 0.5
+USEFUL_IV = 0.02
 _LEAST_OWN_VARIANCE = 1e-4
 
 
-def drop_by_strength(feature: Feature, named: bool, settings: Settings) -> Dropped | None:
-    iv = feature.iv or 0
-    if iv < settings.min_iv:
-        return Dropped(feature.name, "weak", f"is weak: IV {np.floor(iv * 1e4) / 1e4:.4f} is under {settings.min_iv:g}")
+def with_min_iv(settings: Settings, totals: Totals) -> Settings:
+    """Settle the default. A joint fit gains from weak features, where there are rows enough to tell them from noise."""
+    joint = round(min(max(10 / totals.events, 0.005), USEFUL_IV), 3)
+    default = joint if settings.method == "joint" else USEFUL_IV
+    return replace(settings, min_iv=default) if settings.min_iv is None else settings
+
+
+def drop_by_strength(feature: Feature, candidate: Candidate, settings: Settings) -> Dropped | None:
+    iv, min_iv = feature.iv or 0, settings.min_iv or 0
+    if iv < min_iv and not candidate.forced:
+        return Dropped(feature.name, "weak", f"is weak: IV {np.floor(iv * 1e4) / 1e4:.4f} is under {min_iv:g}")
     if len({round(bin.woe, 9) for bin in feature.bins if bin.rows}) < 2:
-        return Dropped(feature.name, "weak", "is weak: no split separates goods from bads")
+        return Dropped(feature.name, "weak", "is weak: no split that the settings allow separates goods from bads")
     auc = Distribution.of(*zip(*((bin.woe, bin.goods, bin.bads) for bin in feature.bins), strict=True)).auc
-    if auc and auc >= LEAKING_AUC and not named:
+    if auc and auc >= LEAKING_AUC and not candidate.named:
         reason = f"all but gives the target away (AUC {auc:.3f} alone), a sign of leakage; --features overrides this"
         return Dropped(feature.name, "leakage", reason)
     return None
 
 
-def uncorrelated(features: Sequence[Feature], correlations: Floats, most: float) -> tuple[list[int], list[Dropped]]:
-    """Keep each feature, from the strongest, unless the ones already kept say much the same."""
-    kept: list[int] = []
-    dropped = []
-    factor = np.zeros(correlations.shape)  # Cholesky, a column for each kept feature
-    for place, feature in enumerate(features):
-        alike = np.abs(correlations[place, kept]).round(9)
-        own = correlations[:, place] - factor[:, : len(kept)] @ factor[place, : len(kept)]
-        if kept and alike.max() > most:
-            reason = f"is correlated at {alike.max():.2f} with the stronger {features[kept[alike.argmax()]].name}"
-            dropped.append(Dropped(feature.name, "correlated", reason))
-        elif own[place] < _LEAST_OWN_VARIANCE:
-            dropped.append(Dropped(feature.name, "correlated", "is a combination of stronger features"))
-        else:
-            factor[:, len(kept)] = own / np.sqrt(own[place])
-            kept.append(place)
-    return kept, dropped
+@dataclass
+class Selection:
+    """The features, from the strongest, and the places of those that are still in."""
 
+    features: Sequence[Feature]
+    design: Design
+    forced: Collection[str]
+    totals: Totals
+    kept: list[int] = field(init=False)
+    dropped: list[Dropped] = field(default_factory=list)
 
-def rightly_signed(
-    features: Sequence[Feature], design: Design, log_odds: float
-) -> tuple[list[int], Fit, list[Dropped]]:
-    """Drop features whose points would run against their own bad rates, the most significant first."""
-    kept = list(range(len(features)))
-    dropped = []
-    fit = first_look(design, np.r_[log_odds, np.full(len(kept), -1 / len(kept))])
-    while not fit.converged or ((fit.coefficients[1:] >= 0).any() and len(kept) > 1):
-        beta, covariance = fit.coefficients, fit.covariance
-        # The covariance tells how the rest move when one is held at zero, so many can go for one refit.
-        while len(kept) > 1:
-            evidence = (beta[1:] / np.sqrt(np.diag(covariance)[1:])).round(7)
-            if evidence.max() < (0 if fit.converged else 1):
+    def __post_init__(self) -> None:
+        self.kept = list(range(len(self.features)))
+        self._correlations = self.design.correlations()
+
+    @property
+    def chosen(self) -> list[Feature]:
+        return [self.features[place] for place in self.kept]
+
+    def drop(self, place: int, rule: str, reason: str) -> None:
+        self.kept.remove(place)
+        self.dropped.append(Dropped(self.features[place].name, rule, reason))
+
+    def _is_forced(self, place: int) -> bool:
+        return self.features[place].name in self.forced
+
+    def _greatest(self, figures: Floats, places: Sequence[int]) -> tuple[int, float]:
+        """Return the position and the figure of the worst feature that may go. Of equals, the weaker goes."""
+        figures = np.where([self._is_forced(place) for place in places], -np.inf, figures.round(7))
+        position = len(figures) - 1 - int(figures[::-1].argmax())
+        return position, float(figures[position]) if len(places) > 1 else -math.inf
+
+    def drop_correlated(self, most: float) -> None:
+        """Keep each feature, from the strongest, unless the ones already kept say much the same."""
+        kept: list[int] = []
+        factor = np.zeros(self._correlations.shape)  # Cholesky, a column for each kept feature
+        for place in sorted(self.kept, key=lambda place: not self._is_forced(place)):
+            alike = np.abs(self._correlations[place, kept]).round(9)
+            own = self._correlations[:, place] - factor[:, : len(kept)] @ factor[place, : len(kept)]
+            if kept and alike.max() > most and not self._is_forced(place):
+                other = kept[alike.argmax()]
+                rival = f"the {'stronger' if other < place else 'forced'} {self.features[other].name}"
+                self.drop(place, "correlated", f"is correlated at {alike.max():.2f} with {rival}")
+            elif own[place] < _LEAST_OWN_VARIANCE:
+                self.drop(place, "correlated", "is a combination of stronger features")
+            else:
+                factor[:, len(kept)] = own / np.sqrt(own[place])
+                kept.append(place)
+
+    def inflation(self) -> Floats:
+        return np.diag(np.linalg.inv(self._correlations[np.ix_(self.kept, self.kept)]))
+
+    def drop_inflated(self, most: float) -> None:
+        while (worst := self._greatest(self.inflation(), self.kept))[1] > most:
+            self.drop(self.kept[worst[0]], "vif", f"has a VIF of {worst[1]:.2f}, above {most:g}")
+
+    def regressed(self, settings: Settings) -> Fit:
+        """Drop features by the tests of the regression, and return that of the rest."""
+        if len(self.forced) > (settings.max_features or math.inf):
+            raise SqlscoreError(
+                f"{len(self.forced)} features are forced in, but max_features is {settings.max_features}."
+            )
+        price = math.log(self.totals.rows * self.totals.worth) if settings.criterion == "bic" else 2.0
+        if settings.stepwise in ("forward", "both"):
+            self._step_forward(settings, price)
+        log_odds = math.log(self.totals.bads / self.totals.goods)
+        start = np.r_[log_odds, np.full(len(self.kept), -1 / len(self.kept))]
+        fit = self._rightly_signed(first_look(self.design.only(self.kept), start))
+        while verdict := self._least_useful(fit, settings, price):
+            position, rule, reason = verdict
+            self.drop(self.kept[position], rule, reason)
+            fit = self._rightly_signed(regress(self.design.only(self.kept), _without(fit, position).coefficients))
+        return fit
+
+    def _rightly_signed(self, fit: Fit) -> Fit:
+        """Drop features whose points would run against their own bad rates, the most significant first."""
+        while not fit.converged or self._greatest(_evidence(fit), self.kept)[1] >= 0:
+            # The covariance tells how the rest move when one is held at zero, so many can go for one refit.
+            while (worst := self._greatest(_evidence(fit), self.kept))[1] >= (0 if fit.converged else 1):
+                value = fit.coefficients[worst[0] + 1]
+                reason = f"has a coefficient of the wrong sign ({value:+.2f}) beside the other features"
+                self.drop(self.kept[worst[0]], "wrong sign", reason)
+                fit = _without(fit, worst[0])
+            fit = regress(self.design.only(self.kept), fit.coefficients)
+        return fit
+
+    def _least_useful(self, fit: Fit, settings: Settings, price: float) -> tuple[int, str, str] | None:
+        position, evidence = self._greatest(_evidence(fit), self.kept)
+        if evidence == -math.inf:
+            return None
+        p_value = fit.estimates()[position + 1].p_value
+        if settings.max_p_value is not None and p_value > settings.max_p_value:
+            return position, "p-value", f"has a p-value of {p_value:.3g}, above {settings.max_p_value:g}"
+        if settings.stepwise == "backward" and (gain := price - self._loss_without(self.kept, fit, position)) > 0:
+            return (
+                position,
+                "stepwise",
+                f"adds too little: the {settings.criterion.upper()} is {gain:.2f} lower without it",
+            )
+        if settings.max_features is not None and len(self.kept) > settings.max_features:
+            return (
+                position,
+                "max features",
+                f"adds least (z {-evidence:.1f}), and max_features is {settings.max_features}",
+            )
+        return None
+
+    def _loss_without(self, places: Sequence[int], fit: Fit, position: int) -> float:
+        smaller = self.design.only([*places[:position], *places[position + 1 :]])
+        refit = regress(smaller, _without(fit, position).coefficients)
+        return deviance(smaller, refit.coefficients) - deviance(self.design.only(places), fit.coefficients)
+
+    def _step_forward(self, settings: Settings, price: float) -> None:
+        """Add the most promising feature while that lowers the criterion. With `both`, one may leave again."""
+        inside = [place for place in self.kept if self._is_forced(place)]
+        outside = [place for place in self.kept if place not in inside]
+        fit = regress(self.design.only(inside), np.zeros(len(inside) + 1))
+        criterion, most = settings.criterion.upper(), settings.max_features or math.inf
+        while outside:
+            promise = self._score_tests(inside, outside, fit)
+            best = int(promise.round(7).argmax())
+            if len(inside) >= most or (inside and promise[best] <= 0):
                 break
-            worst = int(evidence.argmax()) + 1
-            reason = f"has a coefficient of the wrong sign ({beta[worst]:+.2f}) beside the other features"
-            dropped.append(Dropped(features[kept.pop(worst - 1)].name, "wrong sign", reason))
-            shift = covariance[:, worst] / covariance[worst, worst]
-            beta = np.delete(beta - shift * beta[worst], worst)
-            covariance = np.delete(np.delete(covariance - np.outer(shift, covariance[worst]), worst, 0), worst, 1)
-        fit = regress(design.only(kept), beta)
-    return kept, fit, dropped
+            larger = [*inside, outside[best]]
+            refit = regress(self.design.only(larger), np.r_[fit.coefficients, 0])
+            gain = deviance(self.design.only(inside), fit.coefficients) - deviance(
+                self.design.only(larger), refit.coefficients
+            )
+            if inside and gain <= price:
+                break
+            inside, fit = larger, refit
+            del outside[best]
+            while settings.stepwise == "both" and (worst := self._greatest(_evidence(fit), inside))[1] > -math.inf:
+                if (gain := price - self._loss_without(inside, fit, worst[0])) <= 0:
+                    break
+                self.drop(
+                    inside.pop(worst[0]), "stepwise", f"adds too little: the {criterion} is {gain:.2f} lower without it"
+                )
+                fit = regress(self.design.only(inside), _without(fit, worst[0]).coefficients)
+        for place, z in zip(outside, promise.tolist() if outside else [], strict=True):
+            if z <= 0:
+                self.drop(
+                    place, "wrong sign", f"would have a coefficient of the wrong sign (z {z:.1f}) beside the others"
+                )
+            elif len(inside) >= most:
+                self.drop(place, "max features", f"adds less than the others (z {z:.1f}), and max_features is {most}")
+            else:
+                self.drop(
+                    place,
+                    "stepwise",
+                    f"adds too little to lower the {criterion}: chi-square {z * z:.2f} against {price:.2f}",
+                )
+
+    def _score_tests(self, inside: Sequence[int], outside: Sequence[int], fit: Fit) -> Floats:
+        """Return Rao's z for adding each feature, from one pass. It is positive if the sign would be right."""
+        size = len(inside) + 1
+        gradient, information = derivatives(
+            self.design.only([*inside, *outside]), np.r_[fit.coefficients, np.zeros(len(outside))]
+        )
+        shared = information[:size, size:]
+        own = np.diag(information)[size:] - (shared * np.linalg.solve(information[:size, :size], shared)).sum(axis=0)
+        return np.asarray(-gradient[size:] / np.sqrt(np.maximum(own, 1e-12)))
+
+
+def _evidence(fit: Fit) -> Floats:
+    """Return each feature's z, which is negative if its sign is right."""
+    return np.asarray(fit.coefficients[1:] / np.sqrt(np.diag(fit.covariance)[1:]))
+
+
+def _without(fit: Fit, position: int) -> Fit:
+    """Return the fit as it would roughly be with one feature's coefficient held at zero."""
+    at, beta, covariance = position + 1, fit.coefficients, fit.covariance
+    shift = covariance[:, at] / covariance[at, at]
+    rest = np.delete(np.delete(covariance - np.outer(shift, covariance[at]), at, 0), at, 1)
+    return Fit(np.delete(beta - shift * beta[at], at), rest, fit.penalised, fit.converged)

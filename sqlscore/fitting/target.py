@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from sqlscore.card.model import Target
+from sqlscore.card.model import Conditions, Target
 from sqlscore.card.values import BLANKS, FeatureType, Value, fold, match_key, plain_number, printed, typed_value
 from sqlscore.engines.base import Source
-from sqlscore.errors import SqlscoreError, listing, suggestion
+from sqlscore.errors import SqlscoreError, listing, plural, suggestion
 from sqlscore.sql import nodes
+from sqlscore.sql.formulas import compile_formula, make_formula
+from sqlscore.sql.outcomes import outcome
 from sqlscore.sql.relation import NUMBERS, TEXTS, Column
 
 _MOST_VALUES = 1000
@@ -30,7 +32,7 @@ def find_target(
         raise SqlscoreError(f"The target {column.name!r} has the type {column.type_name}, which cannot be an outcome.")
     found, missing = _values(source, column, type or "text", (*bad, *good))
     if not found and not missing:
-        raise SqlscoreError(f"{source.description} has no rows{' that meet --where' if source.where else ''}.")
+        raise no_rows(source)
     if type is None or not found:
         raise SqlscoreError(f"The target {column.name!r} is missing in every row.")
     shown = listing(f"{printed(value)!r} ({rows:,})" for value, rows in found.most_common())
@@ -61,6 +63,33 @@ def find_target(
         raise SqlscoreError(f"{has} --bad and --good must each name different ones.")
     others = {f"target is {printed(value)}": rows for value, rows in found.items() if value not in bads + goods}
     return Target(column.name, type, bads, goods), ({"no target": missing} if missing else {}) | others
+
+
+def find_conditions(source: Source, bad_when: str, good_when: str | None) -> tuple[Conditions, dict[str, int]]:
+    """Return the conditions, and the number of rows that meet neither. Without `good_when`, what is not bad is good."""
+    otherwise = f"NOT ({bad_when}\n)" if "--" in bad_when else f"NOT ({bad_when})"  # a comment runs to the line's end
+    conditions = Conditions(*(make_formula(each, source) for each in (bad_when, good_when or otherwise)))
+    is_good = nodes.call("COUNT", nodes.case([(compile_formula(conditions.good, source).sql, 1)]))
+    query = nodes.select(
+        [outcome(conditions, source), nodes.count(), is_good], source.table, source.where, [nodes.node(1)]
+    )
+    found = {bad: (rows, goods) for bad, rows, goods in source.engine.rows(query)}
+    if not found:
+        raise no_rows(source)
+    for side, formula in ((1, conditions.bad), (0, conditions.good)):
+        if side not in found:
+            raise SqlscoreError(
+                f"No row is {'bad' if side else 'good'} by {formula.sql!r}. A fit needs goods and bads."
+            )
+    if both := found[1][1]:
+        raise SqlscoreError(
+            f"{plural(both, 'row')} would be both bad, by {bad_when!r}, and good, by {good_when!r}. Narrow one of them."
+        )
+    return conditions, {"indeterminate": found[None][0]} if None in found else {}
+
+
+def no_rows(source: Source, narrowed: str = "that meet --where") -> SqlscoreError:
+    return SqlscoreError(f"{source.description} has no rows{f' {narrowed}' if source.where else ''}.")
 
 
 def _values(source: Source, column: Column, type: FeatureType, named: Sequence[Value]) -> tuple[Counter[Value], int]:

@@ -1,0 +1,93 @@
+"""The modeller's rules for single bins: where missing and unseen values go, floors and reasons."""
+
+import math
+from typing import Literal
+
+from msgspec.structs import replace
+
+from sqlscore.card.features import Bin, Feature
+from sqlscore.card.settings import FeatureSettings, Floor, NamedBin, Settings
+from sqlscore.card.values import Value, fold, match_key, printed, typed_value
+from sqlscore.errors import SqlscoreError, listing
+
+Measure = Literal["woe", "points"]
+
+
+def with_overrides(feature: Feature, own: FeatureSettings, settings: Settings, measure: Measure) -> Feature:
+    """Apply the rules to the WOE, so that the regression allows for them, and again to the finished points."""
+    feature = _with_fallbacks(feature, own, settings, measure)
+    if own.floor is None:
+        return feature
+    return _with_fallbacks(_with_floor(feature, own.floor, measure), own, settings, measure)
+
+
+def _with_fallbacks(feature: Feature, own: FeatureSettings, settings: Settings, measure: Measure) -> Feature:
+    bins = list(feature.bins)
+    for place, bin in enumerate(bins):
+        choice = settings.of(own, bin.kind) if bin.kind in ("missing", "unseen") else "own"
+        if choice == "neutral" and measure == "woe":
+            bins[place] = replace(bin, woe=0.0)
+        elif choice not in ("own", "neutral"):
+            host = _host(replace(feature, bins=tuple(bins)), bin, choice, measure)
+            bins[place] = replace(bin, **{measure: getattr(host, measure)})
+    return replace(feature, bins=tuple(bins))
+
+
+def _host(feature: Feature, guest: Bin, choice: str | NamedBin, measure: Measure) -> Bin:
+    """Return the bin whose WOE and points a missing or unseen value takes."""
+    if isinstance(choice, NamedBin):
+        return feature.bins[find_bin(feature, choice.bin)]
+    if choice == "missing":
+        return feature.of_kind("missing")[0]
+    others = [bin for bin in feature.bins if bin.kind != guest.kind and bin.rows] or [guest]
+    if choice == "worst":
+        return min(others, key=lambda bin: getattr(bin, measure))
+    # With no rows to tell its risk, a value is taken for one of average risk.
+    average = sum(bin.bads for bin in feature.bins) / sum(bin.rows for bin in feature.bins)
+    rate = guest.bad_rate if guest.seen and guest.bad_rate is not None else average
+    return min(others, key=lambda bin: round(abs((bin.bad_rate or 0) - rate), 12))
+
+
+def _with_floor(feature: Feature, floor: Floor, measure: Measure) -> Feature:
+    if floor.points != "best" and measure == "woe":
+        return feature
+    least = max(getattr(bin, measure) for bin in feature.bins) if floor.points == "best" else floor.points
+    low, high = _ends(floor.lower, floor.upper)
+
+    def floored(bin: Bin) -> Bin:
+        lower, upper = _ends(bin.lower, bin.upper)
+        is_inside = bin.kind == "range" and low <= lower and upper <= high
+        return replace(bin, **{measure: max(getattr(bin, measure), least)}) if is_inside else bin
+
+    return replace(feature, bins=tuple(map(floored, feature.bins)))
+
+
+def _ends(lower: float | None, upper: float | None) -> tuple[float, float]:
+    return -math.inf if lower is None else lower, math.inf if upper is None else upper
+
+
+def with_reasons(feature: Feature, own: FeatureSettings, settings: Settings) -> Feature:
+    bins = list(feature.bins)
+    for label, reason in own.bin_reasons.items():
+        place = find_bin(feature, label)
+        bins[place] = replace(bins[place], reason=reason)
+    if settings.of(own, "unseen") == "missing" and bins[-1].kind == "unseen" and not bins[-1].reason:
+        bins[-1] = replace(bins[-1], reason=bins[find_bin(feature, "(missing)")].reason)
+    return replace(feature, reason=own.reason, bins=tuple(bins))
+
+
+def find_bin(feature: Feature, name: Value) -> int:
+    """A user names a bin as `missing` or `unseen`, by its range as printed, or by a value that falls into it."""
+    text, value, bins = fold(printed(name)), typed_value(name, feature.type), feature.bins
+    key = None if value is None else match_key(value, feature.exact)
+    tests = [
+        [bin.kind == text and bin.kind in ("missing", "unseen") for bin in bins],
+        [any(match_key(each, feature.exact) == key for each in bin.values) for bin in bins],
+        [fold(bin.label).replace(" ", "") == text.replace(" ", "") for bin in bins],
+        [bin.kind == "range" and value is not None and float(value) < _ends(None, bin.upper)[1] for bin in bins],
+    ]
+    for passed in tests:
+        if any(passed):
+            return passed.index(True)
+    labels = listing(repr(bin.label[:40]) for bin in bins)
+    raise SqlscoreError(f"The feature {feature.name!r} has no bin {name!r}. Its bins are {labels}.")
