@@ -3,21 +3,16 @@ from collections import Counter
 
 import duckdb
 import numpy as np
-import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 import reference
+from fits import with_risk
 from helpers import PUBLIC, PUBLIC_SETS, dropped, needs_public_data, only_bin, outcomes, public_frame, rules
 
 import sqlscore
 from sqlscore import SqlscoreError
 from sqlscore.card.table import to_csv
-
-
-def with_risk(values, log_odds, seed=0):
-    bad = np.random.default_rng(seed).random(len(values)) < 1 / (1 + np.exp(-np.asarray(log_odds, dtype=float)))
-    return pd.DataFrame({"x": values, "bad": bad})
 
 
 def assert_counts_match_the_table(card, frame, bad):

@@ -1,18 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-import reference
 import statsmodels.api as sm
+from fits import woe_matrix
 from helpers import dropped, make_loans, outcomes, rules
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import sqlscore
-from sqlscore.card.table import to_csv
-
-
-def woe_matrix(card, frame):
-    lines = reference.lines_of(to_csv(card), frame)
-    return sm.add_constant(pd.DataFrame({name: [float(line["woe"]) for line in each] for name, each in lines.items()}))
 
 
 def assert_same_estimates(card, model):

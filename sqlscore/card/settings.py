@@ -253,6 +253,8 @@ def make_settings(config: StrPath | Settings | None, options: Mapping[str, Any])
         fields = msgspec.structs.asdict(config)
     else:
         fields = {} if config is None else read_document(config, "settings file", tomllib.loads)
+    if isinstance(fields.get("features"), dict):
+        raise SqlscoreError(f"In {config}, one feature's settings go under [feature.NAME]. `features` is a list.")
     given = {name: value for name, value in options.items() if value is not None}
     replaced = {rival for name in given for rival in _RIVALS.get(name, ())}
     fields = _plain({name: value for name, value in fields.items() if name not in replaced})

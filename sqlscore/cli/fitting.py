@@ -48,7 +48,7 @@ _rows_and_bins = together(
     click.option("--monotone", is_flag=True, default=None, help="Forbid peaks and valleys in the bad rate."),
     click.option("--min-iv", type=float, metavar="IV", help="Drop weaker features. 0.02 by default."),
     _choice("--stability", settings.Stability, "With --date: what to do with unstable features. flag by default."),
-    _choice("--period", settings.Period, "By default the longest of which the rows have four."),
+    _choice("--period", settings.Period, "By default the longest of which the rows have three."),
 )
 _samples = together(
     click.option("--holdout", type=float, metavar="SHARE", help="Hold out this share of the rows, such as 0.3."),

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sqlscore.analysis.distribution import count
 from sqlscore.card.features import Bin, BinKind, Feature
 from sqlscore.card.settings import Settings
-from sqlscore.card.values import Value, match_key, plain_number, printed, typed_value
-from sqlscore.errors import SqlscoreError, suggestion
+from sqlscore.card.values import Value, match_key, plain_number, typed_value
+from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes
 from sqlscore.fitting.cuts import MOST_CANDIDATES, candidate_count, candidate_starts, equal_width_cuts, short_cut
@@ -120,14 +120,8 @@ def _as_stated(
             raise SqlscoreError(f"The groups of {candidate.name!r} list {value!r} twice.")
         known[match_key(typed, exact)] = place
         groups[place].append(typed)
-    places = [known.pop(match_key(value, exact), len(groups)) for value in counts.values]
+    places = [known.get(match_key(value, exact), len(groups)) for value in counts.values]
     rest = [value for value, place in zip(counts.values, places, strict=True) if place == len(groups)]
-    for absent in known:
-        if isinstance(absent, str) and (hint := suggestion(absent, map(printed, rest[:1000]))):
-            raise SqlscoreError(
-                f"The groups of {candidate.name!r} list {absent!r}, which no training row has.{hint} "
-                "If both are meant, list both."
-            )
     return groups + ([rest] if rest else []), np.array(places)
 
 

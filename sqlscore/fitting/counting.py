@@ -60,10 +60,10 @@ def count_columns(population: Population, candidates: Sequence[Candidate]) -> li
     return [counted[each.name] for each in candidates]
 
 
-def _batches(queries: Sequence[exp.Select]) -> Iterator[exp.Query]:
+def _batches(population: Population, queries: Sequence[exp.Select]) -> Iterator[exp.Query]:
     """One branch per column lets a columnar engine read each column once, and Postgres work in parallel."""
     for start in range(0, len(queries), _COLUMNS_PER_QUERY):
-        yield nodes.union_all(queries[start : start + _COLUMNS_PER_QUERY])
+        yield population.completed(nodes.union_all(queries[start : start + _COLUMNS_PER_QUERY]))
 
 
 def _numbers(population: Population, candidates: Sequence[Candidate]) -> list[NumberCounts]:
@@ -126,7 +126,7 @@ def _grouped(
         value = column.sql if column.storage == "integer" else column.double
         queries.append(population.counts({"x": value}, [nodes.node(place), *ends], group, where))
     counts = []
-    for batch in _batches(queries):
+    for batch in _batches(population, queries):
         places, low, high, goods, bads = (each.astype(float) for each in population.source.engine.arrays(batch))
         for place in np.unique(places):
             mine = places == place
@@ -154,7 +154,7 @@ def _categories(population: Population, candidates: Sequence[Candidate]) -> list
         query = population.counts({"x": value}, [nodes.node(place), _X], [_X])
         queries.append(nodes.select([exp.Star()], query.limit(_MOST_SPELLINGS + 1, copy=False)))
     found: list[list[tuple[Any, float, float]]] = [[] for _ in candidates]
-    for batch in _batches(queries):
+    for batch in _batches(population, queries):
         for place, value, goods, bads in population.source.engine.rows(batch):
             found[place].append((value, goods, bads))
     return [_merged(candidate, spellings) for candidate, spellings in zip(candidates, found, strict=True)]

@@ -12,7 +12,7 @@ from sqlscore.card.settings import Settings
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import Outcomes
 from sqlscore.fitting.methods import keeping_trend
-from sqlscore.fitting.overrides import with_overrides
+from sqlscore.fitting.overrides import with_fallbacks
 from sqlscore.fitting.population import Totals
 
 MIN_ROWS_TO_ESTIMATE = 20
@@ -48,7 +48,7 @@ def with_evidence(feature: Feature, candidate: Candidate, totals: Totals, settin
         is_known = not is_lone or (bin.seen and is_estimable(bin, totals))
         bins.append(replace(bin, woe=woe(outcomes, totals) if is_known else 0.0))
     feature = replace(feature, trend=_trend(evidence[: len(ranges)]), bins=tuple(bins))
-    feature = with_overrides(feature, candidate.settings, settings, "woe")
+    feature = with_fallbacks(feature, candidate.settings, settings, "woe")
     return replace(feature, iv=_information_value(feature, totals))
 
 

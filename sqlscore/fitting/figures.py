@@ -37,10 +37,6 @@ def distribution_of(card: Card, rows: Encoded) -> Distribution:
     return Distribution.of(lowest + present, goods[present], bads[present])
 
 
-def pooled(*parts: Distribution) -> Distribution:
-    return Distribution.of(*(np.concatenate([getattr(p, name) for p in parts]) for name in ("scores", "goods", "bads")))
-
-
 def training_scores(card: Card, population: Population, rows: Encoded) -> Distribution:
     totals = population.totals
     scores = _scanned(card, population, population.source)[0] if rows.sample else distribution_of(card, rows)
@@ -102,7 +98,7 @@ def _of_points(card: Card) -> Iterator[str]:
             "Check that each is known before the decision."
         )
     if wrong := [each.name for each in card.features if each.coefficient and each.coefficient.value > 0]:
-        yield f"Forced in with the wrong sign, so that riskier bins get more points: {listing(wrong)}."
+        yield f"Kept with the wrong sign, so that riskier bins get more points: {listing(wrong)}."
     (low, high), usual = card.score_range, card.scale and card.scale.range
     if usual and (low < usual[0] or high > usual[1]):
         yield f"Scores can run from {low} to {high}, outside the scale's usual {usual[0]} to {usual[1]}."

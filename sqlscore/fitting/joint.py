@@ -17,6 +17,7 @@ from sqlscore.fitting.regression import Design, losses, probabilities
 
 PENALTIES = (0.0625, 0.25, 1.0, 4.0, 16.0)
 FOLDS = 5
+_CLEAR_ERRORS = 3
 # A feature's log-odds are a multiple of its WOE plus a departure. These are their prior variances at a penalty of 1.
 _MULTIPLE_VARIANCE = 0.16
 _OWN_VARIANCE = 0.01
@@ -193,19 +194,25 @@ def _maximum(rows: _Rows, pilot: _Rows, precision: Floats, unknowns: Floats, tol
 
 
 def _cross_validated(pilot: _Rows, unknowns: Floats, stride: int) -> float:
-    """Return the penalty with the least loss on left-out folds. Each fold's fit is one Newton step from `unknowns`."""
+    """Return the penalty nearest to 1 whose loss on left-out rows is not clearly above the least.
+
+    The cuts have seen every fold, which flatters a small penalty, so a narrow win is not believed.
+    """
     folds = [pilot[start::FOLDS] for start in range(FOLDS)]
     informations = np.array([fold.information(unknowns) for fold in folds])
     slopes = np.array([fold.loss_and_gradient(unknowns)[1] for fold in folds]) + informations @ unknowns
     outcomes = np.array([[fold.sums(fold.weight * (fold.bad == bad)) for bad in (0, 1)] for fold in folds])
-    constraints, loss = _constraints(pilot), np.zeros(len(PENALTIES))
+    constraints, found = _constraints(pilot), []
     for out, fold in enumerate(folds):
         information, slope, counts = (each.sum(axis=0) - each[out] for each in (informations, slopes, outcomes))
-        # The WOE is found again without the fold. Otherwise it has seen the answers, and the WOE solution wins.
+        # The WOE is found again without the fold, and one Newton step takes the fit from all rows to the rest.
         counts = np.maximum(counts, stride / 2)
         woes = np.log(counts[0] / counts[1] * counts[1, 0] / counts[0, 0])
-        for place, penalty in enumerate(PENALTIES):
-            precision = _precision(pilot.blocks, woes, penalty) * stride
-            fitted = constrained_maximum(information + precision, slope, constraints)
-            loss[place] += fold.weight @ losses(fold.log_odds(fitted), fold.bad)
-    return PENALTIES[int(loss.round(6).argmin())]
+        curvatures = (information + _precision(pilot.blocks, woes, penalty) * stride for penalty in PENALTIES)
+        fits = (constrained_maximum(curvature, slope, constraints) for curvature in curvatures)
+        found.append([fold.weight * losses(fold.log_odds(fit), fold.bad) for fit in fits])
+    excess = np.concatenate(found, axis=1)
+    excess -= excess[excess.sum(axis=1).round(6).argmin()].copy()
+    margins = _CLEAR_ERRORS * excess.std(axis=1) * math.sqrt(excess.shape[1]) + 1e-6
+    close = np.array(PENALTIES)[excess.sum(axis=1) <= margins]
+    return float(close[np.abs(np.log(close)).argmin()])

@@ -41,7 +41,7 @@ def model(
 
     base, shifted = laid_out(int(card.base_points), card.features, settings.layout)
     final = tuple(
-        replace(with_overrides(each, candidates[each.name].settings, settings, "points"), vif=round(vif, 6))
+        replace(with_overrides(each, candidates[each.name].settings, settings), vif=round(vif, 6))
         for each, vif in zip(shifted, selection.inflation().tolist(), strict=True)
     )
     card = replace(card, base_points=base, features=final, dropped=(*card.dropped, *selection.dropped))

@@ -13,15 +13,14 @@ from sqlscore.errors import SqlscoreError, listing
 Measure = Literal["woe", "points"]
 
 
-def with_overrides(feature: Feature, own: FeatureSettings, settings: Settings, measure: Measure) -> Feature:
-    """Apply the rules to the WOE, so that the regression allows for them, and again to the finished points."""
-    feature = _with_fallbacks(feature, own, settings, measure)
-    if own.floor is None:
-        return feature
-    return _with_fallbacks(_with_floor(feature, own.floor, measure), own, settings, measure)
+def with_overrides(feature: Feature, own: FeatureSettings, settings: Settings) -> Feature:
+    """Apply the rules to the finished points. A floor is policy, not evidence, so the regression never sees it."""
+    feature = with_fallbacks(feature, own, settings, "points")
+    return with_fallbacks(_with_floor(feature, own.floor), own, settings, "points") if own.floor else feature
 
 
-def _with_fallbacks(feature: Feature, own: FeatureSettings, settings: Settings, measure: Measure) -> Feature:
+def with_fallbacks(feature: Feature, own: FeatureSettings, settings: Settings, measure: Measure) -> Feature:
+    """Done first on the WOE, so that the regression allows for it, and again on the points."""
     bins = list(feature.bins)
     for place, bin in enumerate(bins):
         choice = settings.of(own, bin.kind) if bin.kind in ("missing", "unseen") else "own"
@@ -48,16 +47,14 @@ def _host(feature: Feature, guest: Bin, choice: str | NamedBin, measure: Measure
     return min(others, key=lambda bin: round(abs((bin.bad_rate or 0) - rate), 12))
 
 
-def _with_floor(feature: Feature, floor: Floor, measure: Measure) -> Feature:
-    if floor.points != "best" and measure == "woe":
-        return feature
-    least = max(getattr(bin, measure) for bin in feature.bins) if floor.points == "best" else floor.points
+def _with_floor(feature: Feature, floor: Floor) -> Feature:
+    least = feature.points_range[1] if floor.points == "best" else floor.points
     low, high = _ends(floor.lower, floor.upper)
 
     def floored(bin: Bin) -> Bin:
         lower, upper = _ends(bin.lower, bin.upper)
         is_inside = bin.kind == "range" and low <= lower and upper <= high
-        return replace(bin, **{measure: max(getattr(bin, measure), least)}) if is_inside else bin
+        return replace(bin, points=max(bin.points, least)) if is_inside else bin
 
     return replace(feature, bins=tuple(map(floored, feature.bins)))
 

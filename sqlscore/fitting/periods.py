@@ -9,7 +9,7 @@ from sqlscore.sql.nodes import Node
 from sqlscore.sql.observing import Watch, period_of
 
 MONTHS: dict[Period, int] = {"year": 12, "quarter": 3, "month": 1}
-_ENOUGH_PERIODS = 4
+_ENOUGH_PERIODS = 3
 
 
 def month_of(source: Source, date: str) -> Node:

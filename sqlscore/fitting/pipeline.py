@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sqlscore import progress
+from sqlscore.analysis.distribution import Distribution
 from sqlscore.card.model import FORMAT_VERSION, Card, Conditions, Target
 from sqlscore.card.settings import Method, Settings
 from sqlscore.card.values import Value
@@ -86,7 +87,7 @@ def fit_population(population: Population, columns: Columns, rejected: Source | 
         features = recounted(features, [candidates[each.name] for each in features], guessed, everyone, settings)
         card, places = model(card, features, candidates, rows.joined(guessed), everyone)
         scores = figures.training_scores(card, population, rows.only(places))
-        bands = figures.pooled(scores, figures.distribution_of(card, guessed.only(places))).bands()
+        bands = Distribution.pooled([scores, figures.distribution_of(card, guessed.only(places))]).bands()
         card = replace(card, bands=bands, warnings=(*card.warnings, _on_rejects(guessed, records, settings)))
 
     names = {feature.name for feature in card.features}

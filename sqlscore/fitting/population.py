@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -10,12 +11,14 @@ from sqlscore.card.model import Conditions, Target
 from sqlscore.card.settings import Settings
 from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, plural
-from sqlscore.fitting.samples import split
+from sqlscore.fitting.samples import is_hashed, split
 from sqlscore.fitting.target import find_conditions, find_target
 from sqlscore.sql import nodes
 from sqlscore.sql.nodes import Node, call, cast, op
 from sqlscore.sql.outcomes import is_mature, outcome
 from sqlscore.sql.weights import faulty_weights, weight_of, weighted
+
+_SHARED = "sqlscore_training"
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,26 @@ class Population:
     def counts(
         self, values: Mapping[str, Node], outputs: Sequence[Node], group: Sequence[Node], where: Node | None = None
     ) -> exp.Select:
-        """Return a query of `outputs`, goods and bads by `group`, all of which refer to `values` by name."""
-        rows = nodes.select({**values, **self.outcome_columns}, self.source.table, self.source.where)
+        """Return a query of `outputs`, goods and bads by `group`, all of which refer to `values` by name.
+
+        It runs once it is `completed`, alone or in a union with others.
+        """
+        origin = (nodes.table(_SHARED), None) if self._shares_rows else (self.source.table, self.source.where)
+        rows = nodes.select({**values, **self.outcome_columns}, *origin)
         columns = [*outputs, *goods_and_bads(nodes.column("bad"), self.weight and nodes.column("weight"))]
         return nodes.select({f"c{place}": column for place, column in enumerate(columns)}, rows, where, group)
+
+    def completed(self, query: exp.Query) -> exp.Query:
+        """Where the rows are chosen by a costly hash, the branches of a union share one pass that finds them."""
+        if self._shares_rows:
+            rows = nodes.select([exp.Star()], self.source.table, self.source.where)
+            shared = exp.CTE(this=rows, alias=exp.TableAlias(this=nodes.name(_SHARED)))
+            query.set("with_", exp.With(expressions=[shared]))
+        return query
+
+    @cached_property
+    def _shares_rows(self) -> bool:
+        return is_hashed(self.source)
 
 
 def goods_and_bads(bad: Node, weight: Node | None) -> list[Node]:
@@ -137,7 +156,9 @@ def summed(population: Population, settings: Settings, description: str) -> Popu
     if len(classes) < 2:
         absent = "row" if not classes else "good row" if classes[0][0] else "bad row"
         weighing = f" whose weight {settings.weight!r} is above 0" if weight else ""
-        raise SqlscoreError(f"{description} have no {absent}{weighing}. A fit needs goods and bads.")
+        by_content = settings.holdout and settings.key is None
+        hint = " Without --key, equal rows are held out together." if by_content else ""
+        raise SqlscoreError(f"{description} have no {absent}{weighing}. A fit needs goods and bads.{hint}")
     _, records, weights, squares = zip(*classes, strict=True)
     worths = [sum(weights) / sum(squares), weights[0] / squares[0], weights[1] / squares[1]]
     totals = Totals(*steady(weights).tolist(), *([] if settings.frequency_weights else steady(worths).tolist()))

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sqlscore import progress
 from sqlscore.card.settings import Settings, make_settings
 from sqlscore.engines.base import Source
 from sqlscore.engines.options import SourceOptions
@@ -32,7 +33,11 @@ def opened(source: Any, config: Config, options: Mapping[str, Any]) -> Iterator[
         settings = replace(settings, rejects=None)  # a frame has no name to remember
     settings = _completed(settings, rejects is not None)
     with open_source(source, reading | {"where": settings.where}) as rows:
-        yield rows, None if rejects is None else open_beside(rows, rejects).filtered(settings.reject_where), settings
+        rejected = None if rejects is None else open_beside(rows, rejects).filtered(settings.reject_where)
+        try:
+            yield rows, rejected, settings
+        finally:
+            progress.step("Fitting")  # a step with no percentage, which a closed engine could not tell
 
 
 def _completed(settings: Settings, has_rejects: bool) -> Settings:

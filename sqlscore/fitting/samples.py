@@ -16,6 +16,7 @@ from sqlscore.sql.relation import NUMBERS, TEXTS, Column, name_key
 
 VALIDATION, OUT_OF_TIME = "validation", "out-of-time"
 _HEX_DIGITS = 8
+_MOST_ARGUMENTS = 90  # Postgres takes 100
 
 
 def split(
@@ -46,6 +47,11 @@ def before(date: Node, day: datetime.date) -> Node:
     return op(date, "<", cast(str(day), "DATE"))
 
 
+def is_hashed(source: Source) -> bool:
+    """Whether every scan of these rows must compute a hash."""
+    return source.where is not None and any(each.name == "MD5" for each in source.where.find_all(exp.Anonymous))
+
+
 def count_rows(source: Source) -> int:
     return int(source.engine.rows(nodes.select([nodes.count()], source.table, source.where))[0][0])
 
@@ -66,7 +72,8 @@ def _is_drawn(source: Source, settings: Settings, outcomes: Collection[str]) -> 
         skipped = {name_key(name) for name in (*outcomes, settings.weight or "")}
         columns = sorted((c for c in source.columns if name_key(c.name) not in skipped), key=lambda c: name_key(c.name))
     parts = [call("COALESCE", text, "") for column in columns if (text := _spelled(column))]
-    content = call("CONCAT_WS", "|", str(settings.seed), *parts)
+    runs = (call("CONCAT_WS", "|", *parts[at : at + _MOST_ARGUMENTS]) for at in range(0, len(parts), _MOST_ARGUMENTS))
+    content = call("CONCAT_WS", "|", str(settings.seed), *runs)
     threshold = f"{round(settings.holdout * 16**_HEX_DIGITS):0{_HEX_DIGITS}x}"
     return op(call("SUBSTR", call("MD5", content), 1, _HEX_DIGITS), "<", threshold)
 

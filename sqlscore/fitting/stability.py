@@ -45,9 +45,10 @@ class History:
         every = np.maximum(rows.sum(axis=1, keepdims=True), 1e-300)
         rate, centred = bads.sum(axis=1, keepdims=True) / every, woes - (rows * woes).sum(axis=1, keepdims=True) / every
         variance = (rate * (1 - rate) * rows * centred**2).sum(axis=1)
-        z = np.divide(
-            (bads * centred).sum(axis=1), np.sqrt(variance.clip(0)), out=np.zeros(len(rows)), where=variance > 1e-12
-        )
+        excess = (bads * centred).sum(axis=1)
+        # Yates's correction keeps a bad or two in a small bin from looking significant. It never changes the sign.
+        corrected = np.maximum(excess - np.ptp(woes) / 2, excess / 1000)
+        z = np.divide(corrected, np.sqrt(variance.clip(0)), out=np.zeros(len(rows)), where=variance > 1e-12)
         return np.asarray(z.round(7))
 
 
@@ -117,7 +118,7 @@ def reversals(feature: Feature, history: History, candidate: Candidate) -> list[
     for place in range(ordinary - 1 if len(history.periods) > 1 else 0):
         pair = slice(place, place + 2)
         if all(bin.rows for bin in feature.bins[pair]) and feature.bins[place].woe != feature.bins[place + 1].woe:
-            z = history.against(np.array([-(bin.bad_rate or 0) for bin in feature.bins[pair]]), pair)
+            z = history.against(np.argsort([bin.woe for bin in feature.bins[pair]]).astype(float), pair)
             found.append((float(z.max()), place, history.periods[int(z.argmax())]))
     return found
 
