@@ -16,6 +16,7 @@ from sqlscore.card.documents import converted, read_document
 from sqlscore.card.record import Record
 from sqlscore.card.scale import PRESETS, Scale
 from sqlscore.card.settings_errors import located
+from sqlscore.card.shorthands import plain, unabridged
 from sqlscore.card.values import Value
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.output import StrPath
@@ -232,8 +233,6 @@ class Settings(Record, frozen=True, omit_defaults=False):
         return self.resolved_scale.range if self.clamp is True else self.clamp or None
 
 
-_LISTS = ("bad", "good", "features", "exclude", "protected", "special", "numeric", "categorical")
-_SCALE_PARTS = ("base_score", "odds", "pdo")
 # An option also replaces the settings that it contradicts.
 _RIVALS = {
     "target": ("bad_when", "good_when"),
@@ -257,8 +256,8 @@ def make_settings(config: StrPath | Settings | None, options: Mapping[str, Any])
         raise SqlscoreError(f"In {config}, one feature's settings go under [feature.NAME]. `features` is a list.")
     given = {name: value for name, value in options.items() if value is not None}
     replaced = {rival for name in given for rival in _RIVALS.get(name, ())}
-    fields = _plain({name: value for name, value in fields.items() if name not in replaced})
-    fields = _unabridged(fields) | _unabridged(_plain(given), fields)
+    fields = plain({name: value for name, value in fields.items() if name not in replaced})
+    fields = unabridged(fields) | unabridged(plain(given), fields)
     if "features" in given and not fields["features"]:
         raise SqlscoreError("The list of features is empty. Name some, or leave it out to consider every column.")
     complaint = "The settings are wrong" + ("" if config is None or isinstance(config, Settings) else f" in {config}")
@@ -275,32 +274,3 @@ def make_settings(config: StrPath | Settings | None, options: Mapping[str, Any])
         for name in names
     }
     return replace(settings, feature=settings.feature | typed)
-
-
-def _unabridged(fields: dict[str, Any], earlier: Mapping[str, Any] = {}) -> dict[str, Any]:
-    fields = {name: [each] if name in _LISTS and isinstance(each, Value) else each for name, each in fields.items()}
-    if isinstance(fields.get("monotone"), bool):
-        fields = {"trend": "monotone" if fields.pop("monotone") else "auto"} | fields
-    if parts := {name: fields.pop(name) for name in _SCALE_PARTS if name in fields}:
-        scale = fields.get("scale", _unabridged(dict(earlier)).get("scale", "bank"))
-        if isinstance(scale, str) and scale in PRESETS:
-            scale = {name: getattr(PRESETS[scale], name) for name in _SCALE_PARTS}
-        fields["scale"] = scale | parts if isinstance(scale, dict) else scale
-    if isinstance(own := fields.get("feature"), dict) and isinstance(before := earlier.get("feature"), dict):
-        tables = [name for name in own if isinstance(own[name], dict) and isinstance(before.get(name), dict)]
-        fields["feature"] = before | own | {name: before[name] | own[name] for name in tables}
-    return fields
-
-
-def _plain(fields: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        return dict(msgspec.to_builtins(fields, enc_hook=_from_object))
-    except (TypeError, RecursionError) as error:
-        raise SqlscoreError(f"The settings are wrong: {error}.") from None
-
-
-def _from_object(value: Any) -> Any:
-    """Accept NumPy and pandas values, such as `frame.columns[2:]`."""
-    if not hasattr(value, "tolist"):
-        raise SqlscoreError(f"The settings are wrong: a {type(value).__name__} cannot be a setting.")
-    return value.tolist()

@@ -104,13 +104,12 @@ class Selection:
             raise SqlscoreError(
                 f"{len(self.forced)} features are forced in, but max_features is {settings.max_features}."
             )
-        price = math.log(self.totals.rows * self.totals.worth) if settings.criterion == "bic" else 2.0
         if settings.stepwise in ("forward", "both"):
-            self._step_forward(settings, price)
+            self._step_forward(settings)
         log_odds = math.log(self.totals.bads / self.totals.goods)
         start = np.r_[log_odds, np.full(len(self.kept), -1 / len(self.kept))]
         fit = self._rightly_signed(first_look(self.design.only(self.kept), start))
-        while verdict := self._least_useful(fit, settings, price):
+        while verdict := self._least_useful(fit, settings):
             position, rule, reason = verdict
             self.drop(self.kept[position], rule, reason)
             fit = self._rightly_signed(regress(self.design.only(self.kept), _without(fit, position).coefficients))
@@ -128,72 +127,68 @@ class Selection:
             fit = regress(self.design.only(self.kept), fit.coefficients)
         return fit
 
-    def _least_useful(self, fit: Fit, settings: Settings, price: float) -> tuple[int, str, str] | None:
+    def _least_useful(self, fit: Fit, settings: Settings) -> tuple[int, str, str] | None:
         position, evidence = self._greatest(_evidence(fit), self.kept)
         if evidence == -math.inf:
             return None
         p_value = fit.estimates()[position + 1].p_value
         if settings.max_p_value is not None and p_value > settings.max_p_value:
             return position, "p-value", f"has a p-value of {p_value:.3g}, above {settings.max_p_value:g}"
-        if settings.stepwise == "backward" and (gain := price - self._loss_without(self.kept, fit, position)) > 0:
-            return (
-                position,
-                "stepwise",
-                f"adds too little: the {settings.criterion.upper()} is {gain:.2f} lower without it",
-            )
-        if settings.max_features is not None and len(self.kept) > settings.max_features:
-            return (
-                position,
-                "max features",
-                f"adds least (z {-evidence:.1f}), and max_features is {settings.max_features}",
-            )
+        if settings.stepwise == "backward" and (reason := self._not_worth_it(self.kept, fit, position, settings)):
+            return position, "stepwise", reason
+        if len(self.kept) > (most := settings.max_features or math.inf):
+            return position, "max features", f"adds least (z {-evidence:.1f}), and max_features is {most}"
         return None
 
-    def _loss_without(self, places: Sequence[int], fit: Fit, position: int) -> float:
-        smaller = self.design.only([*places[:position], *places[position + 1 :]])
-        refit = regress(smaller, _without(fit, position).coefficients)
-        return deviance(smaller, refit.coefficients) - deviance(self.design.only(places), fit.coefficients)
+    def _price(self, settings: Settings) -> float:
+        """Return by how much a feature must lower the deviance."""
+        return math.log(self.totals.rows * self.totals.worth) if settings.criterion == "bic" else 2.0
 
-    def _step_forward(self, settings: Settings, price: float) -> None:
+    def _deviance(self, places: Sequence[int], fit: Fit) -> float:
+        return deviance(self.design.only(places), fit.coefficients)
+
+    def _not_worth_it(self, places: Sequence[int], fit: Fit, position: int, settings: Settings) -> str | None:
+        """Say by how much the criterion falls without one feature, if it does."""
+        price = self._price(settings)
+        if _evidence(fit)[position] < -3 * math.sqrt(price):
+            return None  # so far from the price that no refit is needed
+        rest = [*places[:position], *places[position + 1 :]]
+        refit = regress(self.design.only(rest), _without(fit, position).coefficients)
+        gain = price - self._deviance(rest, refit) + self._deviance(places, fit)
+        return f"adds too little: the {settings.criterion.upper()} is {gain:.2f} lower without it" if gain > 0 else None
+
+    def _step_forward(self, settings: Settings) -> None:
         """Add the most promising feature while that lowers the criterion. With `both`, one may leave again."""
         inside = [place for place in self.kept if self._is_forced(place)]
-        outside = [place for place in self.kept if place not in inside]
         fit = regress(self.design.only(inside), np.zeros(len(inside) + 1))
-        criterion, most = settings.criterion.upper(), settings.max_features or math.inf
-        while outside:
+        while outside := [place for place in self.kept if place not in inside]:
             promise = self._score_tests(inside, outside, fit)
             best = int(promise.round(7).argmax())
-            if len(inside) >= most or (inside and promise[best] <= 0):
-                break
+            is_full = len(inside) >= (settings.max_features or math.inf)
+            if is_full or (inside and promise[best] <= 0):
+                return self._leave_out(outside, promise, is_full, settings)
             larger = [*inside, outside[best]]
             refit = regress(self.design.only(larger), np.r_[fit.coefficients, 0])
-            gain = deviance(self.design.only(inside), fit.coefficients) - deviance(
-                self.design.only(larger), refit.coefficients
-            )
-            if inside and gain <= price:
-                break
+            if inside and self._not_worth_it(larger, refit, len(inside), settings):
+                return self._leave_out(outside, promise, False, settings)
             inside, fit = larger, refit
-            del outside[best]
-            while settings.stepwise == "both" and (worst := self._greatest(_evidence(fit), inside))[1] > -math.inf:
-                if (gain := price - self._loss_without(inside, fit, worst[0])) <= 0:
+            while settings.stepwise == "both":
+                position, evidence = self._greatest(_evidence(fit), inside)
+                if evidence == -math.inf or not (reason := self._not_worth_it(inside, fit, position, settings)):
                     break
-                self.drop(
-                    inside.pop(worst[0]), "stepwise", f"adds too little: the {criterion} is {gain:.2f} lower without it"
-                )
-                fit = regress(self.design.only(inside), _without(fit, worst[0]).coefficients)
-        for place, z in zip(outside, promise.tolist() if outside else [], strict=True):
+                self.drop(inside.pop(position), "stepwise", reason)
+                fit = regress(self.design.only(inside), _without(fit, position).coefficients)
+        return None
+
+    def _leave_out(self, places: Sequence[int], promise: Floats, is_full: bool, settings: Settings) -> None:
+        for place, z in zip(places, promise.tolist(), strict=True):
             if z <= 0:
-                self.drop(
-                    place, "wrong sign", f"would have a coefficient of the wrong sign (z {z:.1f}) beside the others"
-                )
-            elif len(inside) >= most:
-                self.drop(place, "max features", f"adds less than the others (z {z:.1f}), and max_features is {most}")
+                self.drop(place, "wrong sign", f"would have the wrong sign (z {z:.1f}) beside the other features")
+            elif is_full:
+                self.drop(place, "max features", f"adds less (z {z:.1f}), and max_features is {settings.max_features}")
             else:
-                self.drop(
-                    place,
-                    "stepwise",
-                    f"adds too little to lower the {criterion}: chi-square {z * z:.2f} against {price:.2f}",
-                )
+                figures = f"chi-square {z * z:.2f} against {self._price(settings):.2f}"
+                self.drop(place, "stepwise", f"adds too little to lower the {settings.criterion.upper()}: {figures}")
 
     def _score_tests(self, inside: Sequence[int], outside: Sequence[int], fit: Fit) -> Floats:
         """Return Rao's z for adding each feature, from one pass. It is positive if the sign would be right."""
