@@ -1,5 +1,6 @@
 """A scorecard as a scikit-learn classifier."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -7,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sqlscore.errors import SqlscoreError, listing
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
 from sqlscore.fitting.pipeline import fit
 from sqlscore.fitting.request import Config
 from sqlscore.scoring.batch import score
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
     raise ImportError("ScorecardClassifier needs scikit-learn: pip install 'sqlscore[sklearn]'") from error
@@ -24,7 +26,7 @@ _TARGET, _WEIGHT, _PREFIX = "sqlscore_target", "sqlscore_weight", "sqlscore_"
 class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Fits `card_`, an ordinary card, and predicts with its SQL.
 
-    `bad` is the class that means bad: by default the greater of the two, such as 1 or True. The other parameters are
+    `bad` is the class that means bad: by default the greater number, or the word "bad". The other parameters are
     the settings of the same names, where None stands for the default. `settings` holds any others.
     """
 
@@ -66,16 +68,9 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(frame, labels, sample_weight)
         if pd.isna(labels).any():
             raise ValueError("y has missing values. Leave those rows out.")
+        check_classification_targets(labels)
         self.classes_ = np.unique(labels)
-        if len(self.classes_) != 2:
-            raise ValueError(
-                f"Only binary classification is supported, and y has the classes {listing(self.classes_)}."
-            )
-        if self.bad is None and self.classes_.dtype.kind not in "biuf":
-            raise ValueError(f"Say which of {listing(map(repr, self.classes_.tolist()))} is bad, with bad=.")
-        if self.bad is not None and self.bad not in self.classes_.tolist():
-            raise ValueError(f"bad={self.bad!r} is not one of the classes {listing(self.classes_)}.")
-        self.bad_ = self.classes_[1] if self.bad is None else self.bad
+        self.bad_ = self._bad_class(self.classes_.tolist())
 
         named = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
         options: Any = {**named.pop("settings", {}), **named, "bad": [1], "good": [0]}
@@ -90,7 +85,23 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.card_ = fit(frame.assign(**added), **options | {"target": target})
         except SqlscoreError as error:
             raise ValueError(str(error)) from error
+        for each in self.card_.dropped:
+            if each.rule == "leakage":  # no summary is printed here, and the loss of the strongest column must show
+                warnings.warn(f"{each.name} is left out, because it {each.reason}.", SqlscoreWarning, stacklevel=2)
         return self
+
+    def _bad_class(self, classes: list[Any]) -> Any:
+        shown = listing(map(repr, classes))
+        if len(classes) != 2:
+            raise ValueError(f"Only binary classification is supported, and y has {len(classes)} class(es): {shown}.")
+        if self.bad is not None and self.bad not in classes:
+            raise ValueError(f"bad={self.bad!r} is not one of the classes {shown}.")
+        if self.bad is not None or not isinstance(classes[0], str):
+            return classes[1] if self.bad is None else self.bad
+        # A guess between two words could turn the card upside down.
+        if [label.lower() for label in classes].count("bad") != 1:
+            raise ValueError(f"Say which of {shown} is bad, with bad=.")
+        return next(label for label in classes if label.lower() == "bad")
 
     def predict_score(self, X: Any) -> NDArray[Any]:
         """Return each row's points. Higher is safer."""

@@ -48,7 +48,7 @@ def test_clamping(loans, card):
     scores = sqlscore.score(clamped, loans).score
     assert scores.tolist() == sqlscore.score(card, loans).score.clip(520, 580).tolist()
     assert clamped.bands[0].rows == (scores < clamped.bands[1].lower).sum()
-    wide = {"scale": {"base_score": 600, "odds": 50, "pdo": 90, "range": [300, 850]}}
+    wide = {"pdo": 90}
     assert any("outside" in warning for warning in sqlscore.fit(loans, "bad", **wide).warnings)
     assert sqlscore.fit(loans, "bad", clamp=True, **wide).score_range[0] == 300
 

@@ -127,7 +127,7 @@ def test_options_win_over_the_file_and_python_has_the_same_settings(folder, loan
         ("scale = { base_score = 600, odds = 50 }", "scale: Object missing required field `pdo`"),
         ("clamp = [850, 300]", "clamp must run from low to high"),
         ("out_of_time_from = 2024-10-01", "out_of_time_from needs date"),
-        ('date = "applied_on"\nout_of_time_from = "soon"', "out_of_time_from: Invalid"),
+        ('date = "applied_on"\nout_of_time_from = "soon"', "out_of_time_from: Expected a date such as"),
         ("[feature.age]\ncut = [25]", "no setting 'feature.age.cut'. Did you mean 'cuts'?"),
         ("[feature.age]\nholdout = 0.2", "goes above the first [feature.NAME] line"),
         ("[feature.age]\ncuts = [40, 25]", "feature.age: cuts must rise, but 25 follows 40"),

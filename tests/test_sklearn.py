@@ -48,9 +48,19 @@ def test_a_pipeline_with_arrays_labels_and_weights(loans):
     assert set(pipeline.predict(X)) == {"default", "paid"}
 
 
+def test_a_class_named_bad_is_bad(loans, card):
+    model = ScorecardClassifier().fit(loans.drop(columns="bad"), np.where(loans.bad, "Bad", "Good"))
+    assert rules(model.card_) == rules(card)
+
+
+def test_a_leaking_column_is_left_out_aloud(loans):
+    with pytest.warns(sqlscore.SqlscoreWarning, match="written_off is left out"):
+        ScorecardClassifier().fit(loans.rename(columns={"bad": "written_off"}), loans.bad)
+
+
 def test_wrong_input_is_refused(loans):
     X = loans.drop(columns="bad")
-    for y, fault in ((loans.late_payments, "Only binary"), (np.where(loans.bad, "bad", "good"), "with bad=")):
+    for y, fault in ((loans.late_payments, "Only binary"), (np.where(loans.bad, "no", "yes"), "with bad=")):
         with pytest.raises(ValueError, match=fault):
             ScorecardClassifier().fit(X, y)
     with pytest.raises(ValueError, match="max_bins"):

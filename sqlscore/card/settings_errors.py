@@ -53,6 +53,7 @@ def _check_table(table: dict[Any, Any], record: inspect.StructType, path: tuple[
         msgspec.convert(table, record.cls)
     except (msgspec.ValidationError, OverflowError) as error:
         fault, _, place = str(error).partition(" - at `$.")
+        fault = fault.replace("Invalid RFC3339 encoded date", "Expected a date such as 2025-01-31")
         key = re.split(r"\W", place)[0]
         where = ".".join([*path, *filter(None, [place.rstrip("`")])])
         given = f" It is {str(table[key])[:80]!r}." if key in table else ""

@@ -21,7 +21,9 @@ def unabridged(fields: dict[str, Any], earlier: Mapping[str, Any] = {}) -> dict[
     if parts := {name: fields.pop(name) for name in _SCALE_PARTS if name in fields}:
         scale = fields.get("scale", unabridged(dict(earlier)).get("scale", "bank"))
         if isinstance(scale, str) and scale in PRESETS:
-            scale = {name: getattr(PRESETS[scale], name) for name in _SCALE_PARTS}
+            # A preset's range goes with its base score.
+            names = _SCALE_PARTS if "base_score" in parts else (*_SCALE_PARTS, "range")
+            scale = {name: getattr(PRESETS[scale], name) for name in names}
         fields["scale"] = scale | parts if isinstance(scale, dict) else scale
     if isinstance(own := fields.get("feature"), dict) and isinstance(before := earlier.get("feature"), dict):
         tables = [name for name in own if isinstance(own[name], dict) and isinstance(before.get(name), dict)]

@@ -151,7 +151,7 @@ def with_weight(source: Source, name: str | None) -> tuple[Source, Node | None, 
 def summed(population: Population, settings: Settings, description: str) -> Population:
     """Count the goods and bads among the rows that the population's source now has."""
     source, weight = population.source, population.weight
-    sums = [population.bad, nodes.count(), weighted(weight), weighted(weight, weight)]
+    sums = {"c0": population.bad, "c1": nodes.count(), "c2": weighted(weight), "c3": weighted(weight, weight)}
     classes = sorted(source.engine.rows(nodes.select(sums, source.table, source.where, [nodes.node(1)])))
     if len(classes) < 2:
         absent = "row" if not classes else "good row" if classes[0][0] else "bad row"
