@@ -1,7 +1,8 @@
 PYTHON ?= $(shell python3 -c 'import sys; assert sys.version_info >= (3, 11)' 2>/dev/null && echo python3 || echo python3.11)
 BIN := .venv/bin
+HEAVY := test-snowflake test-spark test-dbt test-report test-peers test-package test-oldest
 
-.PHONY: demo test test-snowflake lint benchmark examples
+.PHONY: demo test lint benchmark examples $(HEAVY)
 
 demo: .venv/.demo
 	mkdir -p build/demo
@@ -11,25 +12,48 @@ demo: .venv/.demo
 	$(BIN)/sqlscore sql build/demo/card.json --dialect duckdb --from new_loans --keep loan_id
 
 test: .venv/.test
-	$(BIN)/pytest -q
-
-test-snowflake: .venv-snowflake/.installed
-	.venv-snowflake/bin/pytest -q tests/integration/test_snowflake.py
+	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test-snowflake: .venv-snowflake/.installed
+	.venv-snowflake/bin/pytest -q tests/integration/test_snowflake.py
+
+test-spark: .venv-spark/.installed
+	SQLSCORE_TEST_ENGINES=spark .venv-spark/bin/pytest -q -k spark tests/integration/test_spark_frames.py \
+		tests/test_engines.py tests/test_analysis.py tests/test_monitor.py tests/test_calibrate.py tests/test_samples.py
+
+test-dbt: .venv/.test .venv-dbt/.installed
+	$(BIN)/pytest -q -n 2 tests/integration/test_dbt.py
+
+test-report: .venv/.test
+	$(BIN)/pytest -q tests/integration/test_report_page.py tests/integration/test_report_calculator.py
+
+test-peers: .venv-peers/.installed
+	.venv-peers/bin/pytest -q tests/integration/test_libraries.py
+
+test-package: .venv/.test
+	$(BIN)/pytest -q -n 2 tests/integration/test_package.py
+
+test-oldest: .venv-oldest/.installed
+	.venv-oldest/bin/pytest -q -n auto --maxprocesses 4
 
 benchmark: .venv/.test .venv-peers/.installed
 	$(BIN)/python benchmarks/run.py $(CASES)
 
-# Write the example card, and its SQL in each dialect, again.
+# Write the example card, all that is compiled from it, and the command reference again.
 examples: .venv/.demo
 	$(BIN)/sqlscore fit examples/loans.csv --target bad --key loan_id --date applied_on -o examples/card.json
 	for dialect in duckdb postgres snowflake spark; do for query in scores psi; do \
 		$(BIN)/sqlscore sql examples/card.json --dialect $$dialect --from loans --query $$query >dialects/$$dialect/$$query.sql; \
 	done; done
+	$(BIN)/sqlscore dbt examples/dbt/card.json --project examples/dbt --ref stg_applications --name application \
+		--reasons 2 --adapters duckdb
+	$(BIN)/python docs/make_commands.py >docs/commands.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -38,16 +62,18 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 
-.venv/.test .venv/.test-snowflake: .venv-snowflake/.installed
-	.venv-snowflake/bin/pytest -q tests/integration/test_snowflake.py
-
-lint: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e '.[$*]'
 	touch $@
 
-# Tools whose pins conflict with sqlscore's own live in environments of their own.
-.PRECIOUS: .venv-%/.installed
-.venv-%/.installed: requirements/%.txt
+# Tools that are large, or whose pins conflict with the newest versions, live in environments of their own.
+.venv-%/.installed: requirements/%.txt pyproject.toml
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install -q -r $<
+	touch $@
+
+.venv-oldest/.installed: requirements/oldest.py pyproject.toml
+	$(PYTHON) -m venv .venv-oldest
+	$(PYTHON) $< >.venv-oldest/constraints.txt
+	.venv-oldest/bin/python -m pip install -q -c .venv-oldest/constraints.txt -e '.[test]'
 	touch $@

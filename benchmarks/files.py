@@ -14,6 +14,8 @@ def fit(bench: Bench) -> None:
     ours = bench.ours("fit", train, "--target", "bad", "-o", card)
     for library in ("fastbinning", "optbinning"):
         faster("fit, 1M × 30 Parquet", ours, library, bench.peer("fit", library, train, model))
+    joint = bench.ours("fit", train, "--target", "bad", "--method", "joint", "-o", bench.folder / "joint.json")
+    overhead("fit --method joint, 1M × 30", joint, "the default fit", ours)
     overhead("fit, 10M × 30 Parquet", tenfold, "fit on 1M rows", ours)
 
     scores, peer_scores = bench.folder / "scores.parquet", bench.folder / "peer_scores.parquet"
@@ -37,6 +39,42 @@ def shapes(bench: Bench) -> None:
         ours = bench.ours("fit", rows, "--target", "bad", "-o", card)
         for library in libraries:
             faster(f"fit, {label}", ours, library, bench.peer("fit", library, rows, model))
+
+
+def unlike(bench: Bench) -> None:
+    """Data unlike the generator's."""
+    (card, model), usual = _models(bench), f"'{bench.data(MILLION)}'"
+    texts = r"""'level ' || left(COLUMNS('.*_[12]$')::TEXT, 3) AS "text \0" """
+    sets = {
+        "1M × 20 text columns": (bench.derived("texts", f"SELECT id, month, bad, {texts} FROM {usual}"), []),
+        "1M × 30, 1% bad": (
+            bench.derived("rare", f"SELECT * REPLACE (bad * (hash(id) % 10 = 0)::INT AS bad) FROM {usual}"),
+            [],
+        ),
+        "1M × 30, weighted": (
+            bench.derived("weighted", f"SELECT *, 1 + id % 7 / 2 AS weight FROM {usual}"),
+            ["--weight", "weight"],
+        ),
+    }
+    if bench.public:
+        target = bench.public.read_text().partition("\n")[0].split(",")[-1].strip()
+        rows = f"read_csv('{bench.public}', nullstr = '?'), range(50)"
+        query = f'SELECT "{target}" AS bad, COLUMNS(* EXCLUDE ("{target}", range)) * (1 + random() / 100) FROM {rows}'
+        sets[f"{bench.public.stem} × 50 with jitter"] = bench.derived(bench.public.stem, query), []
+    for label, (path, options) in sets.items():
+        ours = bench.ours("fit", path, "--target", "bad", "-o", card, *options)
+        faster(f"fit, {label}", ours, "optbinning", bench.peer("fit", "optbinning", path, model))
+
+
+def huge(bench: Bench) -> None:
+    """100M rows × 10 features, which needs 4 GB of disk."""
+    rows, card = bench.data(100 * MILLION, 10), bench.folder / "huge.json"
+    scan = bench.python(f"import duckdb; duckdb.sql(\"SELECT max(hash(COLUMNS(*))) FROM '{rows}'\").fetchall()")
+    overhead(
+        "fit, 100M × 10 Parquet", bench.ours("fit", rows, "--target", "bad", "-o", card), "DuckDB reading it", scan
+    )
+    scored = bench.ours("score", card, rows, "--keep", "id", "-o", bench.folder / "scores.parquet")
+    overhead("score --keep id, 100M × 10 Parquet", scored, "DuckDB reading it", scan)
 
 
 def copying(bench: Bench) -> None:
@@ -69,4 +107,4 @@ def _auc(rows: object, scores: object) -> float:
     return roc_auc_score(pd.read_parquet(rows, columns=["bad"]).bad, -pd.read_parquet(scores).score)
 
 
-CASES = [fit, shapes, copying, startup]
+CASES = [fit, shapes, unlike, copying, startup, huge]

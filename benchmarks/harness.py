@@ -28,6 +28,7 @@ class Bench:
     generator: Path
     peers_python: Path
     repeats: int
+    public: Path | None
 
     def data(self, rows: int, features: int = 30, seed: int = 0, suffix: str = "parquet") -> Path:
         path = self.folder / f"{self.generator.stem}_{rows}x{features}_{seed}.{suffix}"
@@ -47,13 +48,13 @@ class Bench:
     def process(self, *command: object) -> Cost:
         """Return the fastest of several runs, with the peak memory of the largest process in it."""
         costs = []
-        while len(costs) < self.repeats and sum(cost.seconds for cost in costs) < 60:
+        while len(costs) < self.repeats and sum(cost.seconds for cost in costs) < 15:
             with tempfile.TemporaryFile() as errors:
                 start = time.perf_counter()
                 child = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL, stderr=errors)
                 _, status, usage = os.wait4(child.pid, 0)
                 costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss / 1024))
-                if status:
+                if os.waitstatus_to_exitcode(status) not in (0, 1 * ("monitor" in command and "--format" in command)):
                     errors.seek(0)
                     sys.exit(f"{command} failed:\n{errors.read().decode()}")
         return min(costs, key=lambda cost: cost.seconds)
@@ -63,6 +64,25 @@ class Bench:
 
     def peer(self, *arguments: object) -> Cost:
         return self.process(self.peers_python, HERE / "peer.py", *arguments)
+
+    def peer_call(self, *arguments: object) -> Cost:
+        command = [self.peers_python, HERE / "peer.py", "timed", *arguments]
+        return Cost(float(subprocess.run(list(map(str, command)), check=True, capture_output=True).stdout.split()[-1]))
+
+    def peer_model(self) -> Path:
+        """Return optbinning's scorecard of the usual file."""
+        path = self.folder / f"{self.generator.stem}.pickle"
+        if not path.exists():
+            self.peer("fit", "optbinning", self.data(10**6), path)
+        return path
+
+    def derived(self, name: str, query: str) -> Path:
+        path = self.folder / f"{self.generator.stem}_{name}.parquet"
+        if not path.exists():
+            subprocess.run(
+                [sys.executable, "-c", f"import duckdb; duckdb.sql({f'COPY ({query}) TO {str(path)!r}'!r})"], check=True
+            )
+        return path
 
     def python(self, code: str) -> Cost:
         return self.process(sys.executable, "-c", code)
@@ -77,7 +97,7 @@ class Bench:
         return Cost(min(seconds))
 
     def card(self, rows: int = 10**6, features: int = 30) -> Path:
-        path = self.folder / "card.json"
+        path = self.folder / f"card_{rows}x{features}.json"
         command = ["fit", self.data(rows, features), "--target", "bad", "--key", "id", "--date", "month", "-o", path]
         subprocess.run([sys.executable, "-m", "sqlscore", *map(str, command)], check=True, capture_output=True)
         return path

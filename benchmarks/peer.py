@@ -1,10 +1,11 @@
 """The scorecard job done with other libraries, in the peers' own environment. Each call is timed as a process.
 
-python peer.py fit LIBRARY ROWS MODEL | score MODEL ROWS OUT
+python peer.py fit LIBRARY ROWS MODEL | score MODEL ROWS OUT | monitor MODEL EXPECTED ACTUAL | timed JOB MODEL ROWS
 """
 
 import pickle
 import sys
+import timeit
 import warnings
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def read(rows: str) -> pd.DataFrame:
 
 
 def split(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
-    return rows.drop(columns=["id", "month", "bad"]), rows["bad"]
+    return rows.drop(columns=["id", "month", "bad", "weight"], errors="ignore"), rows["bad"]
 
 
 def regression():
@@ -71,6 +72,21 @@ def fit(library: str, rows: str, model: str) -> None:
 def score(model: str, rows: str, out: str) -> None:
     frame = read(rows)
     frame[["id"]].assign(score=pickle.loads(Path(model).read_bytes()).score(split(frame)[0])).to_parquet(out)
+
+
+def monitor(model: str, expected: str, actual: str) -> None:
+    from optbinning.scorecard import ScorecardMonitoring
+
+    card = pickle.loads(Path(model).read_bytes())
+    ScorecardMonitoring(card, psi_method="quantile", psi_n_bins=10).fit(*split(read(actual)), *split(read(expected)))
+
+
+def timed(job: str, model: str, rows: str) -> None:
+    """Print the seconds that a job takes on a DataFrame that is already in memory."""
+    (x, y), card = split(read(rows)), pickle.loads(Path(model).read_bytes())
+    one = x[:1]
+    work = {"fit": lambda: with_optbinning(x, y), "score": lambda: card.score(x), "single": lambda: card.score(one)}
+    print(min(timeit.repeat(work[job], number=1, repeat={"fit": 1, "score": 2, "single": 100}[job])))
 
 
 if __name__ == "__main__":

@@ -4,10 +4,12 @@ import argparse
 import multiprocessing
 from pathlib import Path
 
+import commands
 import files
+import warehouse
 from harness import HERE, Bench
 
-CASES = {case.__name__: case for module in (files,) for case in module.CASES}
+CASES = {case.__name__: case for module in (files, commands, warehouse) for case in module.CASES}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -15,10 +17,13 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, default=HERE.parent / "build/benchmark", help="where data is kept")
     parser.add_argument("--generator", type=Path, default=HERE / "make_data.py", help="a script with the same options")
     parser.add_argument("--peers-python", type=Path, default=HERE.parent / ".venv-peers/bin/python")
+    parser.add_argument(
+        "--public", type=Path, help="a CSV file of numbers whose last column is 0 or 1, to repeat with jitter"
+    )
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    bench = Bench(options.folder, options.generator, options.peers_python, options.repeats)
+    bench = Bench(options.folder, options.generator, options.peers_python, options.repeats, options.public)
     print("| job | sqlscore | beside | its cost | ratio |\n|---|---|---|---|---|", flush=True)
     for name in options.cases or CASES:
         # A child's peak memory starts from its parent's, so no case may inherit what another has loaded.

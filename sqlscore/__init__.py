@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from sqlscore.fitting.backtesting import backtest as backtest
     from sqlscore.fitting.calibration.procedure import calibrate as calibrate
     from sqlscore.fitting.pipeline import fit as fit
-    from sqlscore.formats.dbt.export import to_dbt as to_dbt
     from sqlscore.fitting.ranking import screen as screen
     from sqlscore.fitting.settings_file import to_config as to_config
+    from sqlscore.formats.dbt.export import to_dbt as to_dbt
     from sqlscore.formats.exchange import export_card as export_card
     from sqlscore.formats.exchange import import_card as import_card
     from sqlscore.reporting.documents import charts as charts

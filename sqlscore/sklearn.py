@@ -18,7 +18,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
-    raise ImportError("ScorecardClassifier needs scikit-learn: pip install 'sqlscore[sklearn]'") from error
+    raise ImportError("ScorecardClassifier needs the extra [sklearn]: pip install scikit-learn") from error
 
 _TARGET, _WEIGHT, _PREFIX = "sqlscore_target", "sqlscore_weight", "sqlscore_"
 

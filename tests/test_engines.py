@@ -140,14 +140,16 @@ def test_names_and_values_stay_text(engine):
     names = [*AWKWARD_NAMES, "50% :x", "long" * 15 + "_a", "long" * 15 + "_b"]
     points = {text: place for place, text in enumerate([*AWKWARD_TEXTS, "'; DROP TABLE t; --", "__SENTINEL_LB__"], 1)}
     card = card_of(*(category_feature(name, points) for name in names))
-    engine.load('"My Table"', pd.DataFrame(dict.fromkeys(names, tuple(points))))
+    # Spark's own catalog allows only plain names for tables and views.
+    table, view = ("my_table", "its") if engine.dialect == "spark" else ("My Table", "it's")
+    engine.load(f'"{table}"', pd.DataFrame(dict.fromkeys(names, tuple(points))))
     expected = [500 + len(names) * each for each in points.values()]
-    scored = engine.score(card, "My Table", points=True, reasons=1)
+    scored = engine.score(card, table, points=True, reasons=1)
     assert (scored.score.tolist(), scored.columns.nunique()) == (expected, 2 * len(names) + 3)
-    assert engine.run(sqlscore.to_sql(card, '"My Table"', engine.dialect, points=True)).score.tolist() == expected
-    sqlscore.deploy(card, '"My Table"', db=engine.db, name="it's")
-    assert engine.run('SELECT score FROM "it\'s_scores"').score.tolist() == expected
-    assert sqlscore.verify(card, engine.db, "it's").differences == []
+    assert engine.run(sqlscore.to_sql(card, f'"{table}"', engine.dialect, points=True)).score.tolist() == expected
+    sqlscore.deploy(card, table, db=engine.db, name=view)
+    assert engine.run(f'SELECT score FROM "{view}_scores"').score.tolist() == expected
+    assert sqlscore.verify(card, engine.db, view).differences == []
 
 
 def test_plain_names_follow_the_engine_unless_exact(engine):
@@ -170,7 +172,7 @@ def test_reasons(engine):
     assert reasons_of(scored, 3) == [[None] * 3, ["age", "R1", None], ["R9", "R2", "age"], ["age", "R2", None]]
     assert scored.reason_1_text[2] == "No bureau file"
     # The averages are 20/3 for age, -10 for bureau and -4 for each debt.
-    scored = sqlscore.score(replace(card, reason_basis="average"), "rows", db=engine.db, reasons=3).sort_values("n")
+    scored = engine.score(replace(card, reason_basis="average"), "rows", reasons=3).sort_values("n")
     assert reasons_of(scored, 3) == [[None] * 3, ["age", None, None], ["R9", "R2", "age"], ["age", "R2", None]]
 
 
@@ -218,7 +220,7 @@ def test_derived_features(engine, formula, values):
 
 @pytest.mark.parametrize(("stored", "feature"), [("TEXT", "age"), ("DOUBLE PRECISION", "housing"), ("DATE", "income")])
 def test_a_column_of_the_wrong_type_is_refused_before_any_work(engine, card, loans, stored, feature):
-    engine.load("loans", loans.assign(**{feature: None}), **{feature: stored})
+    engine.load("loans", loans.assign(**{feature: pd.Series(dtype="string")}), **{feature: stored})
     with pytest.raises(SqlscoreError, match=f"'{feature}' .* has the type .*, but the card expects"):
         engine.score(card, "loans")
     with pytest.raises(SqlscoreError, match="but the card expects"):

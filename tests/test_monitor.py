@@ -222,3 +222,8 @@ def test_a_new_baseline_changes_no_score(card, folder):
     assert replace(reset, baseline=None) == card
     result = sqlscore.monitor(reset, "applicants.parquet", date="")
     assert [*result.periods.psi, *result.features.psi] == pytest.approx([0] * (1 + len(card.features)))
+
+
+def test_a_stated_target_may_have_one_class():
+    result = sqlscore.monitor(book(2000).assign(bad=0), score_column="age", target="bad", date="applied_on")
+    assert (result.auc, set(result.periods.bad_rate)) == (None, {0})

@@ -157,7 +157,8 @@ def test_a_comment_in_a_formula_is_not_passed_on():
 def test_a_card_of_every_format_version_opens_whole(version, tmp_path):
     """The files of a released version are never edited."""
     folder = ROOT / "tests/cards" / f"version_{version}"
-    for path in sorted(folder.glob("*.json")):
+    assert (paths := sorted(folder.glob("*.json")))
+    for path in paths:
         expected = pd.read_csv(path.with_suffix(".csv"))
         card = sqlscore.load(path)
         scored = sqlscore.score(card, folder / "rows.csv", keep=[], reasons=2 * ("reason_1" in expected))
@@ -168,7 +169,6 @@ def test_a_card_of_every_format_version_opens_whole(version, tmp_path):
             json.loads((tmp_path / "again.json").read_text()),
             json.loads(path.read_text()) | {"format_version": FORMAT_VERSION},
         )
-    assert path
 
 
 def assert_holds(saved, original):

@@ -11,6 +11,7 @@ import numpy as np
 
 from sqlscore import limits, progress
 from sqlscore.analysis.distribution import Distribution, Floats, steady
+from sqlscore.analysis.target import find_target
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.card.values import Value, plain_number
@@ -18,7 +19,6 @@ from sqlscore.engines.base import Source
 from sqlscore.engines.options import SourceOptions
 from sqlscore.engines.sources import open_beside, open_source
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, check_names, listing
-from sqlscore.fitting.target import find_target
 from sqlscore.sql import nodes
 from sqlscore.sql.continuous import ranking_query, runs_query
 from sqlscore.sql.monitoring import bin_counts
@@ -198,7 +198,7 @@ def scored_by(scorer: CardLike | ScoreColumn, rows: Source, options: AnalysisOpt
     name, target = options.get("target") or (remembered.column if remembered and (bad or good) else None), None
     if name:
         holder = outcomes or rows
-        target, _ = find_target(holder.with_natural(name), name, bad, good)
+        target, _ = find_target(holder.with_natural(name), name, bad, good, needs_both=False)
     return Scored(rows, card or scorer, make_watch(card, rows, options, outcomes, target))  # type: ignore[arg-type]
 
 

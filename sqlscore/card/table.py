@@ -7,7 +7,7 @@ import html
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from sqlscore.card.model import Card
@@ -73,13 +73,18 @@ def points_table(card: CardLike) -> pd.DataFrame:
 
 
 def to_csv(card: Card) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
     rows = list(table_rows(card))
     columns = _columns(rows)
-    writer.writerow(columns)
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue()
+    return csv_text([columns, *([row.get(column) for column in columns] for row in rows)])
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    def line(row: Iterable[Any]) -> str:
+        text = io.StringIO()
+        csv.writer(text).writerow(map(_cell, row))  # only with its own line end does it quote a carriage return
+        return text.getvalue()[:-2] + "\n"
+
+    return "".join(map(line, rows))
 
 
 def _columns(rows: list[dict[str, Any]]) -> list[str]:

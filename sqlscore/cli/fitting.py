@@ -1,6 +1,5 @@
 """Commands that fit."""
 
-import csv
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, get_args
@@ -162,12 +161,11 @@ def backtest_command(source: str, format: str, **options: Any) -> None:
 
 def _print_records(records: Sequence[Any], format: str) -> None:
     """Print named tuples for other programs."""
-    from sqlscore.card.table import _cell as cell
+    from sqlscore.card.table import csv_text
 
     if format == "json":
         sys.stdout.write(msgspec.json.format(msgspec.json.encode([each._asdict() for each in records])).decode() + "\n")
     elif records:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(records[0]._fields)
-        for record in msgspec.to_builtins([tuple(each) for each in records]):
-            writer.writerow(cell(" | ".join(each) if isinstance(each, tuple | list) else each) for each in record)
+        rows = msgspec.to_builtins([tuple(each) for each in records])
+        cells = ([" | ".join(each) if isinstance(each, tuple | list) else each for each in row] for row in rows)
+        sys.stdout.write(csv_text([records[0]._fields, *cells]))

@@ -87,7 +87,10 @@ class Duck(Engine):
         return [Column(name, nodes.column(name), storage_of(type, _STORAGES), type) for name, type, *_ in described]
 
     def percent(self) -> float:
-        return float(self.connection.query_progress())
+        try:
+            return float(self.connection.query_progress())
+        except duckdb.Error:  # the display's thread may ask just after the connection has closed
+            return -1
 
     def commit(self) -> None:
         self.rows("COMMIT")

@@ -12,10 +12,13 @@ from sqlscore.engines.options import SourceOptions
 from sqlscore.engines.profiles import Profile, Reading, batch_reading, lone_reading, profile, style_of
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
+from sqlscore.sql.dialects import DUCKDB
 from sqlscore.sql.nodes import Node, call, cast, op
 from sqlscore.sql.relation import TEXTS, Column, Need
 
 _HEAD_CELLS = 30_000
+# DuckDB folds a Parquet column once per distinct value, but other text once per row.
+_KNOWN_SPELLINGS_FIRST = replace(DUCKDB, folds_cheaply=lambda _: False)
 _ADVICE = " Correct it, fit the column as categories with --categorical, or leave it out with --exclude."
 
 
@@ -31,6 +34,7 @@ class LocalSource(Source):
     ) -> None:
         super().__init__(duck, table, columns, description)
         self.options = options
+        self.dialect = _KNOWN_SPELLINGS_FIRST
         mark = options.get("decimal")
         self._chosen_reading = Reading(mark) if mark else None
         self._readings: dict[str, Reading] = {}

@@ -20,12 +20,17 @@ from sqlscore.sql.rules import bind
 from sqlscore.sql.scores import add_score
 from sqlscore.sql.steps import Steps
 
+_CACHED_ROWS = 2**15
+
 
 def scores_of(card: Card, rows: Encoded) -> Floats:
     """Every row's bins are at hand as the SQL found them, which saves a scan."""
     scores = np.full(len(rows.bad), float(card.base_points))
-    for feature, codes in zip(card.features, rows.codes, strict=True):
-        scores += np.array([bin.points for bin in feature.bins], dtype=float).take(codes, mode="wrap")
+    tables = [np.array([bin.points for bin in feature.bins], dtype=float) for feature in card.features]
+    for start in range(0, len(scores), _CACHED_ROWS):
+        part = slice(start, start + _CACHED_ROWS)
+        for points, codes in zip(tables, rows.codes, strict=True):
+            scores[part] += points.take(codes[part], mode="wrap")
     return scores.clip(*card.clamp) if card.clamp else scores
 
 

@@ -7,12 +7,12 @@ from functools import cached_property
 from sqlglot import exp
 
 from sqlscore.analysis.distribution import steady
+from sqlscore.analysis.target import find_conditions, find_target
 from sqlscore.card.model import Conditions, Target
 from sqlscore.card.settings import Settings
 from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, plural
 from sqlscore.fitting.samples import is_hashed, split
-from sqlscore.fitting.target import find_conditions, find_target
 from sqlscore.sql import nodes
 from sqlscore.sql.nodes import Node, call, cast, op
 from sqlscore.sql.outcomes import is_mature, outcome

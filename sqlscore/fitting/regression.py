@@ -14,7 +14,7 @@ from sqlscore.card.features import Estimate
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.encoding import Encoded
 
-_CHUNK_CELLS = 2**17
+_CHUNK_CELLS = 2**18
 _WARM_START_ROWS = 60_000
 _TOLERANCE = 2e-6
 """The error after a Newton step is about the square of that step."""

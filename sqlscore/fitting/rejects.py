@@ -8,6 +8,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from sqlscore.analysis.distribution import Floats, count, steady
+from sqlscore.analysis.target import no_rows
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Card
 from sqlscore.card.settings import Settings
@@ -19,7 +20,6 @@ from sqlscore.fitting.figures import scores_of
 from sqlscore.fitting.population import Population, Totals, with_weight
 from sqlscore.fitting.regression import probabilities
 from sqlscore.fitting.samples import before, count_rows
-from sqlscore.fitting.target import no_rows
 from sqlscore.sql import nodes
 
 

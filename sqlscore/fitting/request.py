@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sqlscore import progress
 from sqlscore.card.settings import Settings, make_settings
 from sqlscore.engines.base import Source
 from sqlscore.engines.options import SourceOptions
@@ -34,10 +33,7 @@ def opened(source: Any, config: Config, options: Mapping[str, Any]) -> Iterator[
     settings = _completed(settings, rejects is not None)
     with open_source(source, reading | {"where": settings.where}) as rows:
         rejected = None if rejects is None else open_beside(rows, rejects).filtered(settings.reject_where)
-        try:
-            yield rows, rejected, settings
-        finally:
-            progress.step("Fitting")  # a step with no percentage, which a closed engine could not tell
+        yield rows, rejected, settings
 
 
 def _completed(settings: Settings, has_rejects: bool) -> Settings:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from sqlscore import limits
+from sqlscore.analysis.target import natural_type
 from sqlscore.card.model import Dropped
 from sqlscore.card.settings import FeatureSettings
 from sqlscore.engines.cells import DATE_FORM
@@ -12,7 +13,6 @@ from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts
 from sqlscore.fitting.population import Population
-from sqlscore.fitting.target import natural_type
 from sqlscore.sql import nodes
 from sqlscore.sql.relation import Column
 

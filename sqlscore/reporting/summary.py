@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sqlscore.analysis.alerts import Thresholds
+from sqlscore.analysis.cutoffs import FAIR_RATIO
 from sqlscore.card.model import Card, Conditions, Target
 from sqlscore.card.values import parse_window, printed
 from sqlscore.errors import listing, plural
@@ -147,7 +148,7 @@ def _of_rows(evidence: Evidence) -> Iterator[Finding]:
         f"{row['group']} ({row['ratio']:.3f})" for row in tables.groups(evidence).rows if row["flag"] != "OK"
     ]:
         cutoff = printed(evidence.cutoffs[evidence.start[0]]["cutoff"])
-        text = f"At a cutoff of {cutoff}, approval is under {tables.FAIR_RATIO} of the highest group's for "
+        text = f"At a cutoff of {cutoff}, approval is under {FAIR_RATIO} of the highest group's for "
         yield "Warning", f"{text}{listing(unfair, 6)}."
     fallbacks = [
         f"{feature.name} ({plural(rows, 'row')})"

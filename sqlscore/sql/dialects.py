@@ -39,6 +39,8 @@ class Dialect:
     """Is 0, or stops the query with the message. Most engines can raise an error only by a failed cast."""
     unquoted: Callable[[str], str] = str
     """The spelling under which the engine stores a name that was written without quotes."""
+    tests_row_by_row: bool = False
+    """Each WHEN then costs each row that reaches it, and statistics that overlook NaN decide none beforehand."""
     ignores_case: bool = False
     name_bytes: int = 255
     view_options: str = ""
@@ -133,6 +135,7 @@ POSTGRES = Dialect(
     folds_cheaply=lambda _: False,
     # A set-returning function stops inlining but, unlike OFFSET 0, lets a filter through to an index.
     once=lambda value: call("UNNEST", array([value])),
+    tests_row_by_row=True,
     unquoted=str.lower,
     name_bytes=63,
     # Otherwise the view would read with its owner's rights, past the reader's row security.

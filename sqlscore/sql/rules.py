@@ -42,9 +42,13 @@ class Rules:
         """Return `result` of the bin into which a row falls."""
         ranges = self.feature.of_kind("range")
         last = ranges[-1] if ranges else self.feature.of_kind("unseen")[0]
-        branches = [(condition, result(bin)) for condition, bin in self._listed()]
-        branches += [(self._below(bin), result(bin)) for bin in ranges[:-1]]
-        return case(branches, result(last))
+        tests = [*self._listed(), *((self._below(bin), bin) for bin in ranges[:-1])]
+        if self.dialect.tests_row_by_row:
+            # NULL and NaN pass no other test, so most rows are spared theirs, and common categories go first.
+            (is_missing, missing), *others = tests
+            common = len(self.feature.of_kind("value"))
+            tests = [*sorted(others[:common], key=lambda test: -test[1].rows), *others[common:], (is_missing, missing)]
+        return case(((test, result(bin)) for test, bin in tests), result(last))
 
     def points(self) -> Node:
         line = self.feature.line

@@ -31,24 +31,29 @@ class Steps:
         self._taken: set[str] = set()
         self._passed: dict[str, Node] = {}
         self._computed_once = False
+        self._columns: list[str] = []
+        self._guarded: dict[int, list[str]] = {}
+        """For each step with a guard against inlining, the columns that its `*` stands for."""
 
     def add(self, hint: str, value: Node, once: bool = False) -> Node:
         """`once` marks a costly column that later steps refer to repeatedly."""
         is_plain = not self._chain and isinstance(value, exp.Column)
         if is_plain and value.name in self._passed:
             return self._passed[value.name]
-        alias = self.reserve(hint)
+        alias = self._free(self.relation.spelled(hint))
         if once and not self._computed_once:
             # One guard covers its whole step.
-            value, self._computed_once = self.dialect.once(value), True
+            guarded = self.dialect.once(value)
+            value, self._computed_once = guarded, guarded is not value
         self._open[alias] = value
         if is_plain:
             self._passed[value.name] = nodes.column(alias)
         return nodes.column(alias)
 
     def reserve(self, hint: str) -> str:
-        """Return a name that no other column or step has."""
-        return self._free(self.relation.spelled(hint))
+        """Return a name, which no other has, for a column that a join brings in."""
+        self._columns.append(name := self._free(self.relation.spelled(hint)))
+        return name
 
     def close(self, title: str, join: tuple[Node, Node | None, str | None] | None = None) -> None:
         """`join` is a table, a condition and a side, as for `nodes.joined`."""
@@ -58,11 +63,14 @@ class Steps:
         else:
             query = nodes.select(self._open, self.relation.table, self.relation.where)
         self.define(title, nodes.joined(query, *join) if join else query)
+        if self._computed_once and len(self._chain) > 1:
+            self._guarded[len(self._steps) - 1] = list(self._columns)
+        self._columns += self._open
         self._open, self._computed_once = {}, False
 
     def aside(self, title: str, query: exp.Query) -> Node:
         """Name a query that is no link of the chain, and return the table by which to read it."""
-        self._steps.append((self.reserve(f"sqlscore_{title}"), query))
+        self._steps.append((self._free(self.relation.spelled(f"sqlscore_{title}")), query))
         return nodes.table(self._steps[-1][0])
 
     def listed(self, title: str, rows: Iterable[Iterable[Operand]], columns: Sequence[str]) -> Node:
@@ -96,8 +104,16 @@ class Steps:
         return self.finish(nodes.select(columns, self._chain[step].copy(), where, group))
 
     def finish(self, query: exp.Select) -> exp.Select:
-        tables = [exp.CTE(this=step, alias=exp.TableAlias(this=nodes.name(title))) for title, step in self._steps]
-        query.set("with_", exp.With(expressions=tables))
+        steps = [step for _, step in self._steps]
+        for place, available in self._guarded.items():
+            # A guarded step copies each column that it lists for every row, used or not.
+            used = {column.name for later in [query, *steps[place + 1 :]] for column in later.find_all(exp.Column)}
+            steps[place] = steps[place].copy()
+            steps[place].set(
+                "expressions", [*(nodes.column(n) for n in available if n in used), *steps[place].selects[1:]]
+            )
+        titles = (exp.TableAlias(this=nodes.name(title)) for title, _ in self._steps)
+        query.set("with_", exp.With(expressions=[exp.CTE(this=s, alias=t) for s, t in zip(steps, titles, strict=True)]))
         return query
 
     def _filled(self, template: str, parts: Mapping[str, Node]) -> exp.Select:

@@ -68,6 +68,7 @@ def open_files(source: StrPath, duck: Duck, options: SourceOptions) -> LocalSour
     result = LocalSource(duck, table, columns, str(source), options)
     result.files, result.parts = files, list(zip(map(str, files), tables, strict=True))
     result.separator, result.is_text_file = scans[0].separator, format != "parquet"
+    result.dialect = duck.dialect if format == "parquet" else result.dialect
     return result
 
 

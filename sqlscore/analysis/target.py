@@ -23,7 +23,7 @@ def natural_type(column: Column) -> FeatureType | None:
 
 
 def find_target(
-    source: Source, name: str, bad: Sequence[Value], good: Sequence[Value]
+    source: Source, name: str, bad: Sequence[Value], good: Sequence[Value], needs_both: bool = True
 ) -> tuple[Target, dict[str, int]]:
     """Return the target, and the number of rows that it leaves out for each reason."""
     column = source.column(name)
@@ -37,8 +37,15 @@ def find_target(
         raise SqlscoreError(f"The target {column.name!r} is missing in every row.")
     shown = listing(f"{printed(value)!r} ({rows:,})" for value, rows in found.most_common())
     has = f"The target {column.name!r} has the values {shown}."
+    if not needs_both:
+        # A month with no bads can still be watched, so a value need not occur if its meaning is plain.
+        is_flag = all(typed_value(value, "boolean") is not None for value in found) and type != "text"
+        implied = [typed_value(value, type) for value in [*bad, *good, *([0, 1] if is_flag else [])]]
+        for value in implied if len(found) == 1 else ():
+            if value is not None and match_key(value) not in map(match_key, found):
+                found[value] = 0
     if len(found) == 1:
-        raise SqlscoreError(f"The target {column.name!r} has only one class, {shown}. A fit needs goods and bads.")
+        raise SqlscoreError(f"The target {column.name!r} has only one class, {shown}. Both goods and bads are needed.")
 
     def named(values: Sequence[Value], option: str) -> tuple[Value, ...]:
         spellings = {match_key(value): value for value in found}

@@ -1,0 +1,44 @@
+import re
+import runpy
+import shlex
+import shutil
+
+import pandas as pd
+import pytest
+from helpers import EXAMPLES, ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted(page for page in (ROOT / "docs").glob("*.md") if page.stem != "tutorial")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch, request):
+    monkeypatch.chdir(shutil.copytree(EXAMPLES, tmp_path / "examples"))
+    text = page.read_text().replace("\\\n", " ")
+    if "me@localhost/bank" in text:
+        postgres = request.getfixturevalue("postgres")
+        for name in ("loans", "new_loans"):
+            postgres.load(name, pd.read_csv(f"{name}.csv"), applied_on="DATE")
+        text = text.replace("postgresql://me@localhost/bank", postgres.db)
+    names = {}
+    for kind, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if kind == "python":
+            exec(block, names)
+        elif kind == "toml":
+            (tmp_path / "examples/build.toml").write_text(block)
+        for line in re.findall("^sqlscore (.*)", block, re.MULTILINE) if kind == "sh" else ():
+            assert run(*shlex.split(line, comments=True)).output
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/tutorial.md", *ROOT.glob("dialects/*/*.md")], ids=str)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in [
+            title.lower().replace(" ", "-") for title in re.findall("^#+ (.*)", target.read_text(), re.MULTILINE)
+        ]
+
+
+def test_the_command_reference_is_current():
+    """`make examples` writes it again."""
+    assert (ROOT / "docs/commands.md").read_text() == runpy.run_path(ROOT / "docs/make_commands.py")["reference"]()
