@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -124,4 +125,4 @@ def test_progress_shows_on_a_terminal_only(folder):
     assert "\x1b" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr
     ours, theirs = os.openpty()
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
-    assert b"Fitting" in os.read(ours, 2**16)
+    assert re.search(rb"\x1b.*(Reading|Counting|Encoding|Fitting|Scoring)", os.read(ours, 2**16))

@@ -157,7 +157,8 @@ def test_a_comment_in_a_formula_is_not_passed_on():
 def test_a_card_of_every_format_version_opens_whole(version, tmp_path):
     """The files of a released version are never edited."""
     folder = ROOT / "tests/cards" / f"version_{version}"
-    assert (paths := sorted(folder.glob("*.json")))
+    paths = sorted(folder.glob("*.json"))
+    assert paths
     for path in paths:
         expected = pd.read_csv(path.with_suffix(".csv"))
         card = sqlscore.load(path)

@@ -1,4 +1,4 @@
--- Written by sqlscore for application as application_drift.sql, checksum ef062de4937c.
+-- Written by sqlscore for application as application_drift.sql, checksum 98a401ec46d1.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 {{ config(materialized='view') }}
@@ -9,91 +9,91 @@
 WITH "sqlscore_inputs" AS (
   SELECT
     CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
-    CAST("age" AS DOUBLE) AS "age",
-    CAST("income" AS DOUBLE) AS "income",
-    CAST("utilisation" AS DOUBLE) AS "utilisation",
-    CAST("months_on_file" AS DOUBLE) AS "months_on_file",
-    CAST("late_payments" AS DOUBLE) AS "late_payments",
+    CAST("age" AS DOUBLE) AS "input_age",
+    CAST("income" AS DOUBLE) AS "input_income",
+    CAST("utilisation" AS DOUBLE) AS "input_utilisation",
+    CAST("months_on_file" AS DOUBLE) AS "input_months_on_file",
+    CAST("late_payments" AS DOUBLE) AS "input_late_payments",
     LOWER(
       TRIM(
         REPLACE(REPLACE(CAST("housing" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
         ' ' || CHR(9) || CHR(10) || CHR(13)
       )
-    ) AS "housing",
+    ) AS "input_housing",
     LOWER(
       TRIM(
         REPLACE(REPLACE(CAST("purpose" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
         ' ' || CHR(9) || CHR(10) || CHR(13)
       )
-    ) AS "purpose"
+    ) AS "input_purpose"
   FROM {{ upstream }}
 ), "sqlscore_codes" AS (
   SELECT
     *,
     CASE
-      WHEN "age" IS NULL OR ISNAN("age") THEN 9
-      WHEN "age" < 19 THEN 0
-      WHEN "age" < 22 THEN 1
-      WHEN "age" < 25 THEN 2
-      WHEN "age" < 27 THEN 3
-      WHEN "age" < 30 THEN 4
-      WHEN "age" < 39 THEN 5
-      WHEN "age" < 42 THEN 6
-      WHEN "age" < 52 THEN 7
+      WHEN "input_age" IS NULL OR ISNAN("input_age") THEN 9
+      WHEN "input_age" < 19 THEN 0
+      WHEN "input_age" < 22 THEN 1
+      WHEN "input_age" < 25 THEN 2
+      WHEN "input_age" < 27 THEN 3
+      WHEN "input_age" < 30 THEN 4
+      WHEN "input_age" < 39 THEN 5
+      WHEN "input_age" < 42 THEN 6
+      WHEN "input_age" < 52 THEN 7
       ELSE 8
     END + CASE
-      WHEN "income" IS NULL OR ISNAN("income") THEN 80
-      WHEN "income" < 16000 THEN 0
-      WHEN "income" < 23000 THEN 10
-      WHEN "income" < 28000 THEN 20
-      WHEN "income" < 31000 THEN 30
-      WHEN "income" < 33000 THEN 40
-      WHEN "income" < 41000 THEN 50
-      WHEN "income" < 57000 THEN 60
+      WHEN "input_income" IS NULL OR ISNAN("input_income") THEN 80
+      WHEN "input_income" < 16000 THEN 0
+      WHEN "input_income" < 23000 THEN 10
+      WHEN "input_income" < 28000 THEN 20
+      WHEN "input_income" < 31000 THEN 30
+      WHEN "input_income" < 33000 THEN 40
+      WHEN "input_income" < 41000 THEN 50
+      WHEN "input_income" < 57000 THEN 60
       ELSE 70
     END AS "codes_0",
     CASE
-      WHEN "utilisation" IS NULL OR ISNAN("utilisation") THEN 7
-      WHEN "utilisation" < 0.2495e0 THEN 0
-      WHEN "utilisation" < 0.3295e0 THEN 1
-      WHEN "utilisation" < 0.5495e0 THEN 2
-      WHEN "utilisation" < 0.6395e0 THEN 3
-      WHEN "utilisation" < 0.7195e0 THEN 4
-      WHEN "utilisation" < 0.8995e0 THEN 5
+      WHEN "input_utilisation" IS NULL OR ISNAN("input_utilisation") THEN 7
+      WHEN "input_utilisation" < 0.2495e0 THEN 0
+      WHEN "input_utilisation" < 0.3295e0 THEN 1
+      WHEN "input_utilisation" < 0.5495e0 THEN 2
+      WHEN "input_utilisation" < 0.6395e0 THEN 3
+      WHEN "input_utilisation" < 0.7195e0 THEN 4
+      WHEN "input_utilisation" < 0.8995e0 THEN 5
       ELSE 6
     END + CASE
-      WHEN "months_on_file" IS NULL OR ISNAN("months_on_file") THEN 80
-      WHEN "months_on_file" = -9 THEN 72
-      WHEN "months_on_file" < 20 THEN 0
-      WHEN "months_on_file" < 34 THEN 8
-      WHEN "months_on_file" < 38 THEN 16
-      WHEN "months_on_file" < 45 THEN 24
-      WHEN "months_on_file" < 62 THEN 32
-      WHEN "months_on_file" < 68 THEN 40
-      WHEN "months_on_file" < 73 THEN 48
-      WHEN "months_on_file" < 110 THEN 56
+      WHEN "input_months_on_file" IS NULL OR ISNAN("input_months_on_file") THEN 80
+      WHEN "input_months_on_file" = -9 THEN 72
+      WHEN "input_months_on_file" < 20 THEN 0
+      WHEN "input_months_on_file" < 34 THEN 8
+      WHEN "input_months_on_file" < 38 THEN 16
+      WHEN "input_months_on_file" < 45 THEN 24
+      WHEN "input_months_on_file" < 62 THEN 32
+      WHEN "input_months_on_file" < 68 THEN 40
+      WHEN "input_months_on_file" < 73 THEN 48
+      WHEN "input_months_on_file" < 110 THEN 56
       ELSE 64
     END AS "codes_1",
     CASE
-      WHEN "late_payments" IS NULL OR ISNAN("late_payments") THEN 4
-      WHEN "late_payments" < 1 THEN 0
-      WHEN "late_payments" < 2 THEN 1
-      WHEN "late_payments" < 3 THEN 2
+      WHEN "input_late_payments" IS NULL OR ISNAN("input_late_payments") THEN 4
+      WHEN "input_late_payments" < 1 THEN 0
+      WHEN "input_late_payments" < 2 THEN 1
+      WHEN "input_late_payments" < 3 THEN 2
       ELSE 3
     END + CASE
-      WHEN "housing" IS NULL OR "housing" = '' THEN 20
-      WHEN "housing" = 'with parents' THEN 0
-      WHEN "housing" = 'rent' THEN 5
-      WHEN "housing" = 'mortgage' THEN 10
-      WHEN "housing" = 'own' THEN 15
+      WHEN "input_housing" IS NULL OR "input_housing" = '' THEN 20
+      WHEN "input_housing" = 'with parents' THEN 0
+      WHEN "input_housing" = 'rent' THEN 5
+      WHEN "input_housing" = 'mortgage' THEN 10
+      WHEN "input_housing" = 'own' THEN 15
       ELSE 25
     END + CASE
-      WHEN "purpose" IS NULL OR "purpose" = '' THEN 150
-      WHEN "purpose" = 'business' THEN 0
-      WHEN "purpose" = 'holiday' THEN 30
-      WHEN "purpose" = 'debt consolidation' THEN 60
-      WHEN "purpose" = 'car' THEN 90
-      WHEN "purpose" = 'home improvement' THEN 120
+      WHEN "input_purpose" IS NULL OR "input_purpose" = '' THEN 150
+      WHEN "input_purpose" = 'business' THEN 0
+      WHEN "input_purpose" = 'holiday' THEN 30
+      WHEN "input_purpose" = 'debt consolidation' THEN 60
+      WHEN "input_purpose" = 'car' THEN 90
+      WHEN "input_purpose" = 'home improvement' THEN 120
       ELSE 180
     END AS "codes_2"
   FROM "sqlscore_inputs"

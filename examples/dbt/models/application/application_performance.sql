@@ -1,4 +1,4 @@
--- Written by sqlscore for application as application_performance.sql, checksum 6b5ba4a7bedb.
+-- Written by sqlscore for application as application_performance.sql, checksum a7e21581d93c.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 {{ config(materialized='view') }}
@@ -10,23 +10,23 @@
 WITH "sqlscore_inputs" AS (
   SELECT
     CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
-    CAST("age" AS DOUBLE) AS "age",
-    CAST("income" AS DOUBLE) AS "income",
-    CAST("utilisation" AS DOUBLE) AS "utilisation",
-    CAST("months_on_file" AS DOUBLE) AS "months_on_file",
-    CAST("late_payments" AS DOUBLE) AS "late_payments",
+    CAST("age" AS DOUBLE) AS "input_age",
+    CAST("income" AS DOUBLE) AS "input_income",
+    CAST("utilisation" AS DOUBLE) AS "input_utilisation",
+    CAST("months_on_file" AS DOUBLE) AS "input_months_on_file",
+    CAST("late_payments" AS DOUBLE) AS "input_late_payments",
     LOWER(
       TRIM(
         REPLACE(REPLACE(CAST("housing" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
         ' ' || CHR(9) || CHR(10) || CHR(13)
       )
-    ) AS "housing",
+    ) AS "input_housing",
     LOWER(
       TRIM(
         REPLACE(REPLACE(CAST("purpose" AS TEXT), CHR(304), CHR(305)), CHR(160), ' '),
         ' ' || CHR(9) || CHR(10) || CHR(13)
       )
-    ) AS "purpose",
+    ) AS "input_purpose",
     CASE
       WHEN CAST("bad" AS DOUBLE) IS NULL OR ISNAN(CAST("bad" AS DOUBLE)) THEN NULL
       WHEN CAST("bad" AS DOUBLE) = 0 THEN 0
@@ -37,73 +37,73 @@ WITH "sqlscore_inputs" AS (
   SELECT
     *,
     CASE
-      WHEN "age" IS NULL OR ISNAN("age") THEN 0
-      WHEN "age" < 19 THEN -34
-      WHEN "age" < 22 THEN -30
-      WHEN "age" < 25 THEN -16
-      WHEN "age" < 27 THEN -12
-      WHEN "age" < 30 THEN -8
-      WHEN "age" < 39 THEN -3
-      WHEN "age" < 42 THEN 6
-      WHEN "age" < 52 THEN 8
+      WHEN "input_age" IS NULL OR ISNAN("input_age") THEN 0
+      WHEN "input_age" < 19 THEN -34
+      WHEN "input_age" < 22 THEN -30
+      WHEN "input_age" < 25 THEN -16
+      WHEN "input_age" < 27 THEN -12
+      WHEN "input_age" < 30 THEN -8
+      WHEN "input_age" < 39 THEN -3
+      WHEN "input_age" < 42 THEN 6
+      WHEN "input_age" < 52 THEN 8
       ELSE 17
     END AS "points_age",
     CASE
-      WHEN "income" IS NULL OR ISNAN("income") THEN -7
-      WHEN "income" < 16000 THEN -19
-      WHEN "income" < 23000 THEN -12
-      WHEN "income" < 28000 THEN -9
-      WHEN "income" < 31000 THEN -3
-      WHEN "income" < 33000 THEN -2
-      WHEN "income" < 41000 THEN 1
-      WHEN "income" < 57000 THEN 6
+      WHEN "input_income" IS NULL OR ISNAN("input_income") THEN -7
+      WHEN "input_income" < 16000 THEN -19
+      WHEN "input_income" < 23000 THEN -12
+      WHEN "input_income" < 28000 THEN -9
+      WHEN "input_income" < 31000 THEN -3
+      WHEN "input_income" < 33000 THEN -2
+      WHEN "input_income" < 41000 THEN 1
+      WHEN "input_income" < 57000 THEN 6
       ELSE 16
     END AS "points_income",
     CASE
-      WHEN "utilisation" IS NULL OR ISNAN("utilisation") THEN 0
-      WHEN "utilisation" < 0.2495e0 THEN 18
-      WHEN "utilisation" < 0.3295e0 THEN 12
-      WHEN "utilisation" < 0.5495e0 THEN 4
-      WHEN "utilisation" < 0.6395e0 THEN -3
-      WHEN "utilisation" < 0.7195e0 THEN -6
-      WHEN "utilisation" < 0.8995e0 THEN -11
+      WHEN "input_utilisation" IS NULL OR ISNAN("input_utilisation") THEN 0
+      WHEN "input_utilisation" < 0.2495e0 THEN 18
+      WHEN "input_utilisation" < 0.3295e0 THEN 12
+      WHEN "input_utilisation" < 0.5495e0 THEN 4
+      WHEN "input_utilisation" < 0.6395e0 THEN -3
+      WHEN "input_utilisation" < 0.7195e0 THEN -6
+      WHEN "input_utilisation" < 0.8995e0 THEN -11
       ELSE -16
     END AS "points_utilisation",
     CASE
-      WHEN "months_on_file" IS NULL OR ISNAN("months_on_file") THEN 0
-      WHEN "months_on_file" = -9 THEN -12
-      WHEN "months_on_file" < 20 THEN -13
-      WHEN "months_on_file" < 34 THEN -9
-      WHEN "months_on_file" < 38 THEN -7
-      WHEN "months_on_file" < 45 THEN -4
-      WHEN "months_on_file" < 62 THEN 0
-      WHEN "months_on_file" < 68 THEN 2
-      WHEN "months_on_file" < 73 THEN 4
-      WHEN "months_on_file" < 110 THEN 7
+      WHEN "input_months_on_file" IS NULL OR ISNAN("input_months_on_file") THEN 0
+      WHEN "input_months_on_file" = -9 THEN -12
+      WHEN "input_months_on_file" < 20 THEN -13
+      WHEN "input_months_on_file" < 34 THEN -9
+      WHEN "input_months_on_file" < 38 THEN -7
+      WHEN "input_months_on_file" < 45 THEN -4
+      WHEN "input_months_on_file" < 62 THEN 0
+      WHEN "input_months_on_file" < 68 THEN 2
+      WHEN "input_months_on_file" < 73 THEN 4
+      WHEN "input_months_on_file" < 110 THEN 7
       ELSE 16
     END AS "points_months_on_file",
     CASE
-      WHEN "late_payments" IS NULL OR ISNAN("late_payments") THEN 0
-      WHEN "late_payments" < 1 THEN 7
-      WHEN "late_payments" < 2 THEN -8
-      WHEN "late_payments" < 3 THEN -15
+      WHEN "input_late_payments" IS NULL OR ISNAN("input_late_payments") THEN 0
+      WHEN "input_late_payments" < 1 THEN 7
+      WHEN "input_late_payments" < 2 THEN -8
+      WHEN "input_late_payments" < 3 THEN -15
       ELSE -31
     END AS "points_late_payments",
     CASE
-      WHEN "housing" IS NULL OR "housing" = '' THEN 0
-      WHEN "housing" = 'with parents' THEN -9
-      WHEN "housing" = 'rent' THEN -3
-      WHEN "housing" = 'mortgage' THEN 4
-      WHEN "housing" = 'own' THEN 13
+      WHEN "input_housing" IS NULL OR "input_housing" = '' THEN 0
+      WHEN "input_housing" = 'with parents' THEN -9
+      WHEN "input_housing" = 'rent' THEN -3
+      WHEN "input_housing" = 'mortgage' THEN 4
+      WHEN "input_housing" = 'own' THEN 13
       ELSE 0
     END AS "points_housing",
     CASE
-      WHEN "purpose" IS NULL OR "purpose" = '' THEN 0
-      WHEN "purpose" = 'business' THEN -14
-      WHEN "purpose" = 'holiday' THEN -6
-      WHEN "purpose" = 'debt consolidation' THEN -2
-      WHEN "purpose" = 'car' THEN 4
-      WHEN "purpose" = 'home improvement' THEN 8
+      WHEN "input_purpose" IS NULL OR "input_purpose" = '' THEN 0
+      WHEN "input_purpose" = 'business' THEN -14
+      WHEN "input_purpose" = 'holiday' THEN -6
+      WHEN "input_purpose" = 'debt consolidation' THEN -2
+      WHEN "input_purpose" = 'car' THEN 4
+      WHEN "input_purpose" = 'home improvement' THEN 8
       ELSE 0
     END AS "points_purpose"
   FROM "sqlscore_inputs"
