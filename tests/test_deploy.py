@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, card_of, number_feature, refusal, run
+from helpers import ROOT, card_of, category_feature, number_feature, refusal, run
 from msgspec.structs import replace
 from postgres_server import PASSWORD
 from warehouses import PostgresWarehouse
@@ -247,3 +247,39 @@ def test_a_lost_connection_leaves_nothing_half_done(deployed, destination):
 def test_the_example_sql_is_current(path):
     """`make examples` writes these files again."""
     assert path.read_text() == sqlscore.to_sql(ROOT / "examples/card.json", "loans", path.parent.name, query=path.stem)
+
+
+def test_a_files_word_for_null_cannot_be_deployed_over_real_nulls(engine, loans, folder):
+    loans.loc[loans.housing == "own", "housing"] = None
+    loans.to_csv("dump.csv", index=False, na_rep="NULL")
+    engine.load("loans", loans)
+    with pytest.raises(SqlscoreError, match="'NULL' as a category of housing"):
+        sqlscore.deploy(sqlscore.fit("dump.csv", "bad"), "loans", db=engine.db, name="app")
+    card = sqlscore.fit("dump.csv", "bad", feature={"housing": {"missing": "NULL"}})
+    sqlscore.deploy(card, "loans", db=engine.db, name="app", keep=["loan_id"])
+    assert (
+        engine.run("SELECT score FROM app_scores ORDER BY loan_id").score.tolist()
+        == sqlscore.score(card, "dump.csv").score.tolist()
+    )
+
+
+def test_into_refuses_a_table_behind_a_view_in_another_schema_or_database(bank):
+    bank.run("CREATE SCHEMA risk; CREATE VIEW risk.recent AS SELECT * FROM loans WHERE age < 20")
+    score = ["score", "card.json", "risk.recent", "--db", bank.db, "--replace", "--into"]
+    assert "is the source" in refusal(*score, "loans")
+    assert "cannot reach archive" in refusal(*score, "archive.main.log")
+
+
+@pytest.mark.parametrize("change", [{"probability": "NUMERIC(5, 1)"}, {"housing": "INT"}, {"scored_at": "DATE"}])
+def test_append_never_alters_what_it_records(bank, change):
+    types = {"housing": "TEXT", "score": "NUMERIC(9, 2)", "probability": "DOUBLE PRECISION", "card_fingerprint": "TEXT"}
+    columns = ", ".join(map(" ".join, (types | {"scored_at": "TIMESTAMPTZ"} | change).items()))
+    bank.run(f"CREATE TABLE log ({columns})")
+    message = refusal("score", "card.json", "loans", "--db", bank.db, "--keep", "housing", "--into", "log", "--append")
+    assert f"{next(iter(change))!r} of" in message
+
+
+def test_integer_codes_can_be_deployed(engine):
+    engine.run("CREATE TABLE t AS SELECT 2 AS branch")
+    sqlscore.deploy(card_of(category_feature("branch", {"1": 1, "2": 2})), "t", db=engine.db, name="app")
+    assert engine.run("SELECT score FROM app_scores").score.tolist() == [502]

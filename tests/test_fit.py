@@ -188,3 +188,19 @@ def test_where_filters_any_source(loans, folder):
     chosen = loans[(loans.age >= 30) & ((loans.applied_on.map(str) < "2024-10") | (loans.housing == "own"))]
     for source in (loans, "loans.csv"):
         assert rules(sqlscore.fit(source, "bad", where=condition)) == rules(sqlscore.fit(chosen, "bad"))
+
+
+@pytest.mark.parametrize(("codes", "stray"), [([-9], -99), ([999998, 999999], 50)])
+def test_sentinels_are_found_behind_a_stray_row_and_within_one_group(codes, stray):
+    rng = np.random.default_rng(2)
+    x = np.r_[stray, rng.integers(0, 100, 6000), np.repeat(codes, 45)]
+    x = np.r_[x, np.repeat(codes, 200 * (len(codes) == 1))]
+    assert sqlscore.fit(with_risk(x, np.clip(x, 0, 100) / 40 - 2), "bad").features[0].values == codes
+
+
+def test_columns_of_unusual_types_are_passed_over(card, loans):
+    banded = loans.assign(band=pd.cut(loans.age, 3))
+    wide = pl.from_pandas(loans).with_columns(huge=pl.lit(1, pl.Int128))
+    for frame in (banded, wide):
+        assert list(sqlscore.score(card, frame)["score"]) == sqlscore.score(card, loans).score.tolist()
+    assert "(17.938, 38.667]" in sqlscore.fit(banded, "bad", features=["band"]).features[0].values

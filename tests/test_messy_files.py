@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import sqlscore
 from sqlscore import SqlscoreError
+from sqlscore.card.features import NumberStyle
 
 CLEAN = make_loans(900, seed=4).drop(columns=["sex", "channel"]).assign(income=lambda rows: rows.income + 0.25)
 CLEAN["housing"] = CLEAN.housing.replace({"rent": "Löyer; 年", "own": "NA"})
@@ -229,3 +230,56 @@ def test_day_and_month_are_never_guessed(folder):
     with pytest.raises(SqlscoreError, match="--date-order"):
         points(text, where="day >= '2025-02-01'")
     assert [points(text, where="day >= '2025-02-01'", date_order=order) for order in ("dmy", "mdy")] == [[1], [2]]
+
+
+def test_a_lone_number_never_reads_otherwise_through_another_format(folder):
+    german = card_of(number_feature("x", [1000], [1, 2], style=NumberStyle(",", ";", thousands=True)), base=0)
+    assert points("id;x\n1;8.500\n", german) == [2]
+    with pytest.raises(SqlscoreError, match="--decimal"):
+        sqlscore.Scorer(german)({"x": "8.500"})
+
+
+@pytest.mark.parametrize("kind", ["workbook", "frame"])
+def test_a_decimal_mark_does_not_touch_cells_that_are_numbers(folder, kind):
+    save_workbook("book.xlsx", Only=[["id", "x"], [1, "8.500,50"], [2, 1.125]])
+    source = "book.xlsx" if kind == "workbook" else pd.DataFrame({"x": ["8.500,50", 1.125]})
+    card = card_of(number_feature("x", [1000], [1, 2]), base=0)
+    assert sqlscore.score(card, source, decimal=",").score.tolist() == [2, 1]
+    with pytest.raises(SqlscoreError, match="--decimal"):
+        sqlscore.score(card, source)
+
+
+def test_a_two_digit_year_is_not_put_into_the_future(folder):
+    with pytest.raises(SqlscoreError, match="either century"):
+        points("born,x\n15-Mar-60,1\n", where="born < '2000-01-01'")
+
+
+def test_a_damaged_gzip_file_is_refused(folder):
+    content = bytearray(gzip.compress(("id,x\n" + "1,1\n" * 200_000).encode(), compresslevel=0))
+    content[content.rindex(b"1,1\n") + 2] = ord("5")
+    Path("rows.csv.gz").write_bytes(content)
+    with pytest.raises(SqlscoreError, match="CRC"):
+        sqlscore.score(card_of(number_feature("x", [2], [1, 2])), "rows.csv.gz")
+
+
+def test_stray_cells_do_not_turn_a_quantity_into_categories(folder):
+    rows = CLEAN.astype({"age": str})
+    rows.assign(age=["0" + rows.age[0], *rows.age[1:]]).to_csv("rows.csv", index=False)
+    assert rules(sqlscore.fit("rows.csv", "bad")) == rules(sqlscore.fit(CLEAN, "bad"))
+    rows.assign(age=rows.age.where(rows.index % 3 == 0, "None")).to_csv("rows.csv", index=False)
+    with pytest.raises(SqlscoreError, match="'None' is not a number"):
+        sqlscore.fit("rows.csv", "bad")
+
+
+def test_json_loses_no_digit_and_no_key(folder):
+    card = card_of(number_feature("x", [2], [1, 2]))
+    Path("rows.jsonl").write_text('{"account": 98765432109876543210, "x": 1.5}\n')
+    assert sqlscore.score(card, "rows.jsonl").account.tolist() == ["98765432109876543210"]
+    Path("rows.jsonl").write_text('{"x": 1}\n{"X": 5}\n')
+    with pytest.raises(SqlscoreError, match="both the keys 'x' and 'X'"):
+        sqlscore.score(card, "rows.jsonl")
+
+
+def test_a_totals_row_can_be_left_out(folder):
+    text = "id,x\n" + "".join(f"{n},1\n" for n in range(20)) + "Total,20\n"
+    assert points(text, where="id <> 'Total'") == [1] * 20

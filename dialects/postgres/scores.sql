@@ -80,13 +80,16 @@ WITH "sqlscore_inputs" AS (
       WHEN "input_housing" = 'mortgage' THEN 4
       WHEN "input_housing" = 'own' THEN 13
       WHEN "input_housing" = 'with parents' THEN -9
-      WHEN LOWER(BTRIM(REPLACE("input_housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'with parents' THEN -9
-      WHEN LOWER(BTRIM(REPLACE("input_housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'rent' THEN -3
-      WHEN LOWER(BTRIM(REPLACE("input_housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'mortgage' THEN 4
-      WHEN LOWER(BTRIM(REPLACE("input_housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'own' THEN 13
-      WHEN LOWER(BTRIM(REPLACE("input_housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = '' THEN 0
       WHEN "input_housing" IS NULL THEN 0
-      ELSE 0
+      ELSE COALESCE(
+        (
+          ARRAY[0, -9, -3, 4, 13]
+        )[ARRAY_POSITION(
+          ARRAY['', 'with parents', 'rent', 'mortgage', 'own'],
+          LOWER(BTRIM(REPLACE("input_housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C")
+        )],
+        0
+      )
     END AS "points_housing",
     CASE
       WHEN "input_purpose" = 'debt consolidation' THEN -2
@@ -94,14 +97,16 @@ WITH "sqlscore_inputs" AS (
       WHEN "input_purpose" = 'home improvement' THEN 8
       WHEN "input_purpose" = 'business' THEN -14
       WHEN "input_purpose" = 'holiday' THEN -6
-      WHEN LOWER(BTRIM(REPLACE("input_purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'business' THEN -14
-      WHEN LOWER(BTRIM(REPLACE("input_purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'holiday' THEN -6
-      WHEN LOWER(BTRIM(REPLACE("input_purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'debt consolidation' THEN -2
-      WHEN LOWER(BTRIM(REPLACE("input_purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'car' THEN 4
-      WHEN LOWER(BTRIM(REPLACE("input_purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = 'home improvement' THEN 8
-      WHEN LOWER(BTRIM(REPLACE("input_purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C") = '' THEN 0
       WHEN "input_purpose" IS NULL THEN 0
-      ELSE 0
+      ELSE COALESCE(
+        (
+          ARRAY[0, -14, -6, -2, 4, 8]
+        )[ARRAY_POSITION(
+          ARRAY['', 'business', 'holiday', 'debt consolidation', 'car', 'home improvement'],
+          LOWER(BTRIM(REPLACE("input_purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C")
+        )],
+        0
+      )
     END AS "points_purpose"
   FROM "sqlscore_inputs"
 ), "sqlscore_score" AS (

@@ -4,7 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 
 from sqlscore.card.model import Conditions, Target
-from sqlscore.card.values import BLANKS, FeatureType, Value, fold, match_key, plain_number, printed, typed_value
+from sqlscore.card.values import (
+    BLANKS,
+    NULL_SPELLINGS,
+    FeatureType,
+    Value,
+    fold,
+    match_key,
+    plain_number,
+    printed,
+    typed_value,
+)
 from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, listing, plural, suggestion
 from sqlscore.sql import nodes
@@ -13,7 +23,6 @@ from sqlscore.sql.outcomes import outcome
 from sqlscore.sql.relation import NUMBERS, TEXTS, Column
 
 _MOST_VALUES = 1000
-_NO_OUTCOME = {"", "na", "n/a", "#n/a", "null", "nan", "?"}
 
 
 def natural_type(column: Column) -> FeatureType | None:
@@ -106,7 +115,7 @@ def _values(source: Source, column: Column, type: FeatureType, named: Sequence[V
     counted = source.engine.rows(query.limit(_MOST_VALUES + 1, copy=False))
     if len(counted) > _MOST_VALUES:
         raise SqlscoreError(f"The target {column.name!r} has more than {_MOST_VALUES:,} values, so it is no outcome.")
-    markers = _NO_OUTCOME - {fold(printed(each)) for each in named} | {""}
+    markers = {*NULL_SPELLINGS} - {fold(printed(each)) for each in named} | {""}
     spellings: dict[Value, Value] = {}
     found: Counter[Value] = Counter()
     missing = 0

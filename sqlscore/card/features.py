@@ -7,7 +7,7 @@ from msgspec import Meta
 from sqlscore import limits
 from sqlscore.card.record import Record
 from sqlscore.card.settings import Reason
-from sqlscore.card.values import FeatureType, InputType, Value, printed
+from sqlscore.card.values import NULL_SPELLINGS, FeatureType, InputType, Value, fold, printed
 
 Count = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=1e150)]
 _POINTS = Meta(ge=-limits.POINTS, le=limits.POINTS)
@@ -117,6 +117,14 @@ class Feature(Record, frozen=True, kw_only=True):
     @property
     def inputs(self) -> dict[str, InputType]:
         return self.formula.inputs if self.formula else {self.name: self.type}
+
+    @property
+    def spelled_null(self) -> str | None:
+        """A category that may be a file's way to write NULL, if real NULLs were never seen and score otherwise."""
+        missing = self.of_kind("missing")[0]
+        others = (value for bin in self.bins if bin.points != missing.points for value in bin.values)
+        words = [value for value in others if isinstance(value, str) and fold(value) in NULL_SPELLINGS]
+        return words[0] if words and not missing.seen else None
 
     def follows_line(self, bin: Bin) -> bool:
         return self.line is not None and bin.kind == "range" and bin.seen

@@ -17,6 +17,7 @@ Value = bool | int | float | str
 _WINDOW = r"^\s*(\d{1,4})\s*(d|days?|m|months?|y|years?)?\s*$"
 Window = Annotated[str, Meta(pattern=_WINDOW)]
 
+NULL_SPELLINGS = ("na", "n/a", "#n/a", "null", "nan", "?", "<na>", "\\n")
 BLANKS = " \t\n\r"
 NO_BREAK_SPACE = "\xa0"
 _FOLDING = str.maketrans(string.ascii_uppercase + NO_BREAK_SPACE, string.ascii_lowercase + " ")

@@ -46,7 +46,7 @@ class CellParser:
 
     def date(self, column: Column, order: DateOrder | None) -> Column:
         parsed = call("cell_date", cast(column.sql, "TEXT"), _DAY_AND_MONTH[order or self._date_order(column)])
-        return self._checked(column, parsed, "date", "a date.")
+        return self._checked(column, parsed, "date", "a date, or has a two-digit year that could be in either century.")
 
     def _checked(self, column: Column, parsed: Node, storage: Storage, expected: str) -> Column:
         """Stop the query at a cell that neither parses nor marks a missing value."""

@@ -1,9 +1,13 @@
 """Numbers, booleans and dates as people write them, as DuckDB macros over text."""
 
+import datetime
+import re
+
+from sqlscore.card.values import NULL_SPELLINGS, printed
 from sqlscore.engines.options import Mark
 
 # A dash is left out on purpose: in a ledger it means zero.
-MISSING_MARKERS = ("", "na", "n/a", "#n/a", "null", "nan", "?", ".", "<na>", "\\n")
+MISSING_MARKERS = ("", ".", *NULL_SPELLINGS)
 TRUTHS = {"true": ("true", "t", "yes", "y", "1", "1.0"), "false": ("false", "f", "no", "n", "0", "0.0")}
 FAULT = "sqlscore cannot read"
 
@@ -38,6 +42,15 @@ def number_form(mark: Mark) -> str:
 def doubtful_form(marks: str) -> str:
     """Matches `1.234`, which is a little over one in London and over a thousand in Berlin."""
     return rf"[^\d.,]*[1-9]\d{{0,2}}[{marks}]\d{{3}}[^\d.,]*"
+
+
+def spelled_cell(value: object, mark: Mark | None) -> str:
+    """Write a typed value among text cells. A number is written so that it has only one reading."""
+    if not isinstance(value, bool | float):
+        return str(value)
+    text = printed(value)
+    text += "0" * bool(re.fullmatch(doubtful_form("."), text))
+    return text.replace(".", mark or ".")
 
 
 def literal(value: str) -> str:
@@ -81,13 +94,15 @@ MACROS = f"""
 
     CREATE TEMP MACRO cell_dashed(cell) AS
         regexp_replace(regexp_replace(trim(cell), {literal("(?i)" + _TIME + "$")}, ''), '[/., ]+', '-', 'g');
+    -- A two-digit year that lands in the future could be a birth in the last century.
+    CREATE TEMP MACRO cell_recent(day) AS CASE WHEN year(day) <= {datetime.date.today().year + 1} THEN day END;
     CREATE TEMP MACRO cell_parsed_date(dashed, day_and_month) AS CAST(CASE
         WHEN regexp_full_match(dashed, '\\d\\d?-\\d\\d?-\\d{{4}}') THEN try_strptime(dashed, day_and_month || '-%Y')
-        WHEN regexp_full_match(dashed, '\\d\\d?-\\d\\d?-\\d\\d') THEN try_strptime(dashed, day_and_month || '-%y')
+        WHEN regexp_full_match(dashed, '\\d\\d?-\\d\\d?-\\d\\d') THEN cell_recent(try_strptime(dashed, day_and_month || '-%y'))
         WHEN regexp_full_match(dashed, '(19|20)\\d{{4}}(-0)?') THEN try_strptime(dashed[:6], '%Y%m')
         WHEN regexp_full_match(dashed, '(19|20)\\d{{6}}(-0)?') THEN try_strptime(dashed[:8], '%Y%m%d')
         WHEN regexp_matches(dashed, '\\d{{4}}') THEN try_strptime(dashed, {_listed(_DATE_FORMATS)})
-        ELSE try_strptime(dashed, ['%b-%y', '%d-%b-%y']) END AS DATE);
+        ELSE cell_recent(try_strptime(dashed, ['%b-%y', '%d-%b-%y'])) END AS DATE);
     CREATE TEMP MACRO cell_date(cell, day_and_month) AS CASE
         WHEN cell LIKE '____-__-__' THEN TRY_CAST(cell AS DATE)
         ELSE cell_parsed_date(cell_dashed(cell), day_and_month) END;

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from sqlscore.engines.base import check_width
+from sqlscore.engines.cells import spelled_cell
 from sqlscore.engines.duck import Duck
 from sqlscore.engines.local import LocalSource
-from sqlscore.engines.options import SourceOptions
+from sqlscore.engines.options import Mark, SourceOptions
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
 from sqlscore.sql.relation import Column
@@ -24,9 +25,12 @@ class FrameSource(LocalSource):
             self.library, self.frame = "pandas", frame
             names = [str(name) for name in frame.columns]
             check_width(len(names), "The frame")
-            arrays = [_from_pandas(series, place, mixed) for place, (_, series) in enumerate(frame.items())]
+            arrays = [
+                _from_pandas(series, place, mixed, options.get("decimal"))
+                for place, (_, series) in enumerate(frame.items())
+            ]
         elif hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype"):
-            table = frame.to_arrow() if self.library == "polars" else pa.table(frame)
+            table = _from_polars(frame) if self.library == "polars" else pa.table(frame)
             self.frame = frame if self.library == "polars" else table
             names, arrays = table.column_names, table.columns
         else:
@@ -67,18 +71,25 @@ class FrameSource(LocalSource):
         return pa.table([*kept.columns, *added.columns], names=[*kept.column_names, *added.column_names])
 
 
-def _from_pandas(series: Any, place: int, mixed: set[int]) -> pa.Array:
+def _from_pandas(series: Any, place: int, mixed: set[int], mark: Mark | None) -> pa.Array:
+    if series.dtype.name == "category" and series.cat.categories.dtype.kind == "O":
+        series = series.cat.rename_categories(str)  # such as the intervals of `pd.cut`
     try:
         return pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         # Numbers among text, as `read_csv` and `read_excel` leave them, are read like the cells of a file.
         mixed.add(place)
-        return pa.array(series.astype(object).map(str).to_numpy(object), pa.string(), mask=series.isna().to_numpy())
+        return pa.array(
+            [spelled_cell(each, mark) for each in series.tolist()], pa.string(), mask=series.isna().to_numpy()
+        )
+
+
+def _from_polars(frame: Any) -> pa.Table:
+    """Arrow has no integers of 128 bits."""
+    return frame.cast({name: str for name, type in frame.schema.items() if "Int128" in str(type)}).to_arrow()
 
 
 def _scannable(array: pa.Array) -> pa.Array:
     if pa.types.is_float16(array.type):
         return array.cast(pa.float32())
-    if pa.types.is_dictionary(array.type) and isinstance(array.type.value_type, pa.BaseExtensionType):
-        return pa.array(array.to_pandas().astype(str).where(array.is_valid().to_numpy(False)), from_pandas=True)
-    return array
+    return array.cast(pa.string()) if pa.types.is_decimal256(array.type) else array

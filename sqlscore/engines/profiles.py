@@ -29,6 +29,7 @@ class Profile:
     fractions: int = 0
     booleans: int = 0
     dates: int = 0
+    distinct_others: int = 0
     file_mark: Mark | None = None
     """The decimal mark on which the file's numeric columns agree."""
 
@@ -42,8 +43,12 @@ class Profile:
         if self.dates == self.filled:
             return "date"
         strays = self.filled - self.numbers
-        mostly_numbers = strays < self.numbers and (self.distinct_numbers > 12 or strays <= max(1, self.filled / 100))
-        return "number" if mostly_numbers and (self.fractions or not self.codes) else "text"
+        if self.distinct_numbers > 12:
+            mostly_numbers = strays < self.numbers or self.distinct_others <= 3
+        else:
+            mostly_numbers = strays < self.numbers and strays <= max(1, self.filled / 100)
+        are_codes = not self.fractions and self.codes > self.filled / 200
+        return "number" if mostly_numbers and not are_codes else "text"
 
     @property
     def mark(self) -> Mark | None:
@@ -73,7 +78,8 @@ def profile(duck: Duck, table: Node, where: Node | None, cells: Sequence[Node], 
             sum(n) FILTER (cell_is_code(cell)),
             sum(n) FILTER (point <> comma OR regexp_full_match(cell, {literal(doubtful_form(".,"))})),
             sum(n) FILTER (cell_word(cell) IN ('true', 'false')),
-            sum(n) FILTER (NOT (point OR comma) AND regexp_full_match(cell, {literal(DATE_FORM)}))
+            sum(n) FILTER (NOT (point OR comma) AND regexp_full_match(cell, {literal(DATE_FORM)})),
+            count(*) FILTER (NOT (point OR comma))
         FROM tried GROUP BY place""")
     profiles = {place: Profile(*_zeroed(counts)) for place, *counts in found}
     marks = {each.mark for each in profiles.values() if each.mark and each.content == "number"}
@@ -96,7 +102,8 @@ def lone_reading(separator: str, style: NumberStyle | None) -> Reading:
     """Return how to read a value with no other rows to go by."""
     if style and style.separator == separator:
         return Reading(style.decimal, "" if style.thousands else other_mark(style.decimal))
-    return Reading(".", "," if separator == "," else ".,")
+    is_plain = separator == "," and not (style and style.decimal == ",")
+    return Reading(".", "," if is_plain else ".,")
 
 
 def batch_reading(lone: Reading, evidence: Mark | None) -> Reading:

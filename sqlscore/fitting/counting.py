@@ -26,7 +26,7 @@ _COARSE_SHARE = 1 / 64
 _REFINEMENTS = 3
 # Lifts a value that is a short decimal, even as a 4-byte float, clear of the edge of its group.
 _NUDGE = 1e-4
-_X = nodes.column("x")
+_X, _EXPONENT = nodes.column("x"), nodes.column("exponent")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _batches(population: Population, queries: Sequence[exp.Select]) -> Iterator[
 
 
 def _numbers(population: Population, candidates: Sequence[Candidate]) -> list[NumberCounts]:
-    counts = _grouped(population, candidates, [(_rounded(population, each), None) for each in candidates])
+    counts = _grouped(population, candidates, [(_rounded(population), None)] * len(candidates))
     for _ in range(_REFINEMENTS):
         coarse = {place: mask for place, each in enumerate(counts) if (mask := _too_coarse(each)).any()}
         keys = [_finer(population, candidates[place], counts[place][mask]) for place, mask in coarse.items()]
@@ -79,22 +79,33 @@ def _numbers(population: Population, candidates: Sequence[Candidate]) -> list[Nu
     return counts
 
 
-def _rounded(population: Population, candidate: Candidate) -> Node:
+def _exponent(population: Population, column: Column) -> Node:
+    """Return a value's power of ten, or NULL for one that is a group of its own."""
+    double, size = population.source.dialect.double, call("ABS", column.double)
+    magnitude = op(call("LN", op(size, "+", double(1e-200))), "*", double(1 / math.log(10)))
+    # Small integers are spared the logarithm. The keys of larger ones start at 10,900.
+    is_rounded = op(size, ">=", 1000) if column.storage == "integer" else op(size, "<", cast("inf", "DOUBLE"))
+    return case([(is_rounded, call("FLOOR", op(magnitude, "+", double(1e-7))))])
+
+
+def _rounded(population: Population) -> Node:
     """Return a key that is equal for values that share their sign, magnitude and first three digits."""
     double, x = population.source.dialect.double, cast(_X, "DOUBLE")
-    magnitude = op(call("LN", op(call("ABS", x), "+", double(1e-200))), "*", double(1 / math.log(10)))
-    exponent = call("FLOOR", op(magnitude, "+", double(1e-7)))
-    scale = call("EXP", op(op(2, "-", exponent), "*", double(math.log(10))))
-    key = op(call("FLOOR", op(op(x, "*", scale), "+", double(_NUDGE))), "+", op(exponent, "*", 4000))
-    if candidate.column.storage == "integer":
-        # A small integer is its own group, which spares the logarithm. Other keys start at 10,900.
-        return case([(all_of([op(_X, ">", -1000), op(_X, "<", 1000)]), x)], key)
-    return case([(op(call("ABS", x), "<", cast("inf", "DOUBLE")), key)], x)
+    scale = call("EXP", op(op(2, "-", _EXPONENT), "*", double(math.log(10))))
+    key = op(call("FLOOR", op(op(x, "*", scale), "+", double(_NUDGE))), "+", op(_EXPONENT, "*", 4000))
+    return call("COALESCE", key, x)
 
 
 def _too_coarse(counts: NumberCounts) -> Any:
     """Three digits are too few for values such as 1000.01 to 1000.99, and can hide a spike among its neighbours."""
-    return (counts.low < counts.high) & (counts.rows > _COARSE_SHARE * counts.rows.sum())
+    coarse = counts.rows > _COARSE_SHARE * counts.rows.sum()
+    if len(counts) > 1:
+        # A group far out at an end may hold several special codes, such as 999998 and 999999.
+        for end, next_in in ((0, 1), (-1, -2)):
+            coarse[end] |= (
+                abs(counts.low[end]) > 2 * abs(counts.low[next_in]) and counts.rows[end] > counts.rows[next_in]
+            )
+    return (counts.low < counts.high) & coarse
 
 
 def _finer(population: Population, candidate: Candidate, coarse: NumberCounts) -> tuple[Node, Node]:
@@ -124,7 +135,8 @@ def _grouped(
             edges = (op(cast(_X, "DOUBLE"), sign, double(mark)) for mark, sign in sorted(marks))
             group.append(case(((edge, side) for side, edge in enumerate(edges)), -1))
         value = column.sql if column.storage == "integer" else column.double
-        queries.append(population.counts({"x": value}, [nodes.node(place), *ends], group, where))
+        values = {"x": value} if where else {"x": value, "exponent": _exponent(population, column)}
+        queries.append(population.counts(values, [nodes.node(place), *ends], group, where))
     counts = []
     for batch in _batches(population, queries):
         places, low, high, goods, bads = (each.astype(float) for each in population.source.engine.arrays(batch))

@@ -74,6 +74,9 @@ def short_cut(below: float, above: float) -> int | float:
     margin = margin if high - low > 4 * margin else Fraction(0)
     top = math.floor(math.log10(size)) + 1
     for power in range(top, top - 18, -1):
+        unit = 10.0 ** max(min(power, 300), -300)
+        if abs(power) < 300 and top - power < 9 and math.floor(below / unit - 1e-4) == math.floor(above / unit + 1e-4):
+            continue  # plainly no multiple in the gap, which spares the exact arithmetic
         step = Fraction(10) ** power
         first, last = math.floor((low + margin) / step) + 1, math.ceil((high - margin) / step) - 1
         if power >= 0:

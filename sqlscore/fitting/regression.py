@@ -96,9 +96,9 @@ class Fit:
 
 def first_look(design: Design, start: Floats) -> Fit:
     """Return a fit that is close enough to judge signs by. On many rows it takes one pass, from a subsample's fit."""
-    share = max(_WARM_START_ROWS, 200 * len(start)) / len(design.rows.bad)
+    share = max(min(_WARM_START_ROWS, len(design.rows.bad) / 5), 100 * len(start), 10_000) / len(design.rows.bad)
     if share < 0.4 and len((thin := design.thinned(share)).rows.bad) > 20 * len(start):
-        rough = _newton(thin, start, 0, 1e-2)
+        rough = _newton(thin, start, 0, 0.1)
         if close := rough and _newton(design, rough.coefficients, 0, 0.3):
             return replace(close, converged=False)
     return regress(design, start)

@@ -12,6 +12,7 @@ _CODE = re.compile(r"-\d|-?9+\d|-?9{2,}\.9+|-?(8{4,}|7{4,}|1{5,})|-?9{4,}\d\d")
 _NINES = re.compile(r"-?9{3,}")
 _MOST_AT_AN_END = 10
 _NEIGHBOURS = 10
+_STRAYS = 0.002
 _FAR = 8
 """A gap is far if it is this many times the usual gap between the neighbouring values."""
 
@@ -27,11 +28,15 @@ def find_sentinels(counts: NumberCounts, worth: float) -> NDArray[np.bool_]:
         inward = inward[~special[inward]]
         gaps = np.abs(near[inward[1:]] / 2 - far[inward[:-1]] / 2)
         strides = np.abs(np.diff(near[inward] / 2))
-        run = 0
+        run, codes = 0, list[bool]()
         for length, place in enumerate(inward[: min(_MOST_AT_AN_END, max(len(inward) - 2, 0))], 1):
             is_code = repeated[place] and bool(_CODE.fullmatch(printed(float(near[place]))))
             if not (is_code or frequent[place]):
-                break
+                if rows[inward[:length]][~np.array([*codes, False])].sum() > _STRAYS * rows.sum():
+                    break
+                codes.append(False)  # a few stray rows beyond a code do not make it a quantity
+                continue
+            codes.append(True)
             rest = inward[length:]
             ratio = gaps[length - 1] / max(float(np.median(strides[length : length + _NEIGHBOURS])), 1e-300)
             # A negative code below a quantity that is never negative stands apart, however near it is.
@@ -39,7 +44,7 @@ def find_sentinels(counts: NumberCounts, worth: float) -> NDArray[np.bool_]:
             is_dense = frequent[rest[:_NEIGHBOURS]].any() or len(rest) > _NEIGHBOURS
             if (ratio >= _FAR and is_dense) or (is_code and (below_zero or (ratio > 2 and frequent[place]))):
                 run = length
-        special[inward[:run]] = True
+        special[inward[:run]] = codes[:run]
     for place in np.flatnonzero(frequent):
         around = np.delete(rows, place)[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS]
         if _NINES.fullmatch(printed(float(counts.low[place]))) and len(around) >= _NEIGHBOURS:

@@ -9,6 +9,7 @@ from sqlscore import limits
 from sqlscore.card.table import FORMULA
 from sqlscore.engines.files.delimited import find_header, read_small
 from sqlscore.engines.files.locating import FORMATS, suffix_of
+from sqlscore.engines.options import Mark
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.formats.labels import is_number, spans
 from sqlscore.sql.relation import name_key
@@ -45,14 +46,14 @@ class Line:
         return SqlscoreError(f"{self.place} ({self['feature'] or 'base'} {self['bin']!r}): {cause}.")
 
 
-def read_lines(path: Path, encoding: str | None, sheet: str | None) -> tuple[list[Line], str]:
+def read_lines(path: Path, encoding: str | None, sheet: str | None, mark: Mark | None) -> tuple[list[Line], str]:
     """Return the lines below the header, and the file's separator."""
     if path.stat().st_size > limits.DOCUMENT_BYTES:
         raise SqlscoreError(f"{path} is larger than the {limits.DOCUMENT_BYTES >> 20} MB that a points table may have.")
     if FORMATS.get(suffix_of(path)) == "workbook":
         from sqlscore.engines.files.workbooks import read_sheet
 
-        rows, separator = read_sheet(path, sheet), ","
+        rows, separator = read_sheet(path, sheet, mark), ","
     else:
         rows, separator = read_small(path, encoding)
     first, _ = find_header(rows, str(path))

@@ -36,7 +36,7 @@ def read_table(
     categorical: Collection[str],
     split: str | None,
 ) -> Card:
-    lines, separator = read_lines(path, encoding, sheet)
+    lines, separator = read_lines(path, encoding, sheet, decimal)
     bases, groups = [line for line in lines if line.kind == "base"], dict[str, list[Line]]()
     for line in lines:
         if line.kind != "base":

@@ -9,7 +9,7 @@ from sqlscore.engines.base import Source
 from sqlscore.engines.databases.catalog import Stored, TableSource
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.scoring.tally import ScoreSummary, count_unseen
-from sqlscore.sql.relation import NUMBERS, Column
+from sqlscore.sql.relation import NUMBERS, TEXTS, Column, Storage
 from sqlscore.sql.scores import Added, compile_scores, record_columns
 
 
@@ -48,8 +48,22 @@ def _receiving(rows: TableSource, table: Stored, query: exp.Select, sent: Sequen
         raise SqlscoreError(f"{table} has no column {listing(map(repr, absent))}. Add it there, or choose with --keep.")
     columns = [existing.column(name) for name in query.named_selects]
     for ours, theirs in zip(sent, columns, strict=True):
-        if ours.storage in NUMBERS and ours.storage != "integer" and theirs.storage == "integer":
+        if not _holds(theirs, ours):
             raise SqlscoreError(
-                f"The column {theirs.name!r} of {table} holds whole numbers, and would round the new rows."
+                f"The column {theirs.name!r} of {table} has the type {theirs.type_name}, and would round or alter the new rows."
             )
     return columns
+
+
+def _holds(theirs: Column, ours: Column) -> bool:
+    if theirs.type_name == ours.type_name or theirs.storage in TEXTS:
+        return True
+    if theirs.storage == "decimal" and "(" in theirs.type_name:
+        return ours.storage == "integer"
+    wider: dict[Storage, tuple[Storage, ...]] = {
+        "integer": NUMBERS,
+        "real": ("double", "decimal"),
+        "double": ("decimal",),
+    }
+    is_day = theirs.type_name.lower() == "date"
+    return theirs.storage in (ours.storage, *wider.get(ours.storage, ())) and not is_day

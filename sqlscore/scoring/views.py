@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
+from sqlscore.engines.base import Source
 from sqlscore.engines.databases.catalog import Catalog, Stored
 from sqlscore.engines.databases.connecting import connect
 from sqlscore.errors import SqlscoreError, check_names
@@ -48,6 +49,7 @@ def deploy(
         source = catalog.source(table, for_views=True).filtered(where)
         second = catalog.source(outcomes, for_views=True) if outcomes else None
         watch = make_watch(card, source, options, second)
+        _refuse_spelled_nulls(card, source)
         views = {query: catalog.place(name, f"_{query}") for query in QUERY_NAMES}
         inputs = {each for read in (source, second) if read for each in catalog.reads(read.stored)}
         for view in views.values():
@@ -71,6 +73,19 @@ def deploy(
                 plan.seal()
     script = "".join(f"\n{statement};\n" for statement in statements)
     return Deployment([str(plan.view) for plan in plans], f"{header(card)}\n{script}")
+
+
+def _refuse_spelled_nulls(card: Card, source: Source) -> None:
+    """A view cannot warn, so a table with NULL where the card's file had a word for it is refused beforehand."""
+    for feature in card.features:
+        if feature.spelled_null and not feature.formula:
+            absent = source.narrowed(nodes.is_null(source.column(feature.name).sql))
+            if source.engine.rows(nodes.select([1], absent.table, absent.where).limit(1)):
+                raise SqlscoreError(
+                    f"The card has {feature.spelled_null!r} as a category of {feature.name}, where {source.description} "
+                    "has NULLs, which would score differently. Fit on the table itself, or set "
+                    f'missing = "{feature.spelled_null}" for that feature in the settings.'
+                )
 
 
 @dataclass(frozen=True)

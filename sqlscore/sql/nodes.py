@@ -68,6 +68,11 @@ def array(values: Iterable[Operand]) -> Node:
     return exp.Array(expressions=[node(value) for value in values])
 
 
+def element(values: Node, position: Node) -> Node:
+    """Index an array from 1."""
+    return exp.Bracket(this=exp.Paren(this=values), expressions=[position], offset=1)
+
+
 def case(branches: Iterable[tuple[Node, Operand]], otherwise: Operand = None) -> Node:
     whens = [exp.If(this=condition, true=node(result)) for condition, result in branches]
     if not whens:

@@ -129,7 +129,8 @@ class Relation:
         tree = exp.Paren(this=parse_condition(text, self.dialect.name))
         mentions = list(tree.find_all(exp.Column))
         for mention, bound in zip(mentions, self.naturally([each.name for each in mentions]), strict=True):
-            mention.replace(bound.sql.copy())
+            is_read_as_text = bound.storage == "double" and _is_used_as_text(mention)
+            mention.replace((self.column(mention.name) if is_read_as_text else bound).sql.copy())
         return tree
 
     def naturally(self, names: Sequence[str]) -> list[Column]:
@@ -192,6 +193,16 @@ class Relation:
 
 
 _PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
+
+
+def _is_used_as_text(mention: Node) -> bool:
+    """As in `id <> 'Total'`, where a file's column of numbers has a word in it."""
+    user = mention.parent
+    if isinstance(user, exp.Cast):
+        return user.to.is_type(*exp.DataType.TEXT_TYPES)
+    return isinstance(user, exp.EQ | exp.NEQ | exp.In | exp.Like) and any(
+        each.is_string for each in user.iter_expressions()
+    )
 
 
 def _spelled_alike(storage: Storage, categories: Sequence[Value]) -> bool:

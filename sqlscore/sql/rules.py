@@ -10,7 +10,7 @@ from sqlscore.card.values import fold
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.formulas import compile_formula
-from sqlscore.sql.nodes import Node, Operand, any_of, call, case, decimal, is_in, is_null, node, op
+from sqlscore.sql.nodes import Node, Operand, any_of, array, call, case, decimal, element, is_in, is_null, node, op
 from sqlscore.sql.relation import Column, Need
 from sqlscore.sql.steps import Steps
 
@@ -43,12 +43,20 @@ class Rules:
         ranges = self.feature.of_kind("range")
         last = ranges[-1] if ranges else self.feature.of_kind("unseen")[0]
         tests = [*self._listed(), *((self._below(bin), bin) for bin in ranges[:-1])]
+        otherwise = result(last)
         if self.dialect.tests_row_by_row:
             # NULL and NaN pass no other test, so most rows are spared theirs, and common categories go first.
             (is_missing, missing), *others = tests
-            common = len(self.feature.of_kind("value"))
-            tests = [*sorted(others[:common], key=lambda test: -test[1].rows), *others[common:], (is_missing, missing)]
-        return case(((test, result(bin)) for test, bin in tests), result(last))
+            listed = self.feature.of_kind("value")
+            rest = others[len(listed) :]
+            if True in self._foldings:
+                # The planner charges every row for every branch. One look-up keeps it from compiling at length.
+                spellings = {"": missing} | {fold(str(value)): bin for bin in listed for value in bin.values}
+                place = call("ARRAY_POSITION", array(spellings), self.dialect.fold(self.value, self._categories))
+                found = element(array(map(result, spellings.values())), place)
+                rest, otherwise = [], call("COALESCE", found, otherwise)
+            tests = [*sorted(others[: len(listed)], key=lambda test: -test[1].rows), *rest, (is_missing, missing)]
+        return case(((test, result(bin)) for test, bin in tests), otherwise)
 
     def points(self) -> Node:
         line = self.feature.line

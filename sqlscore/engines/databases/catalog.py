@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlscore.engines.base import Engine, Source
 from sqlscore.errors import SqlscoreError, suggestion
 from sqlscore.sql import nodes
-from sqlscore.sql.relation import Column, qualified
+from sqlscore.sql.relation import Column, Need, qualified
 from sqlscore.sql.user_sql import parse_table
 
 
@@ -37,6 +37,7 @@ class Stored:
 
 class Catalog(ABC):
     files: Sequence[Path] = ()
+    spans_databases = False
     views_pin_types = False
     """Whether a column's type cannot change under a view, so that the view's SQL may rely on it."""
 
@@ -59,7 +60,13 @@ class Catalog(ABC):
         """Return the text of a view as the engine keeps it."""
 
     def database_named(self, name: str) -> str:
-        return name
+        """Where a connection is to one database, names leave it out."""
+        if self.spans_databases:
+            return name
+        ((current,),) = self.engine.rows("SELECT current_database()")
+        if name.lower() != current.lower():
+            raise SqlscoreError(f"The connection is to the database {current}, and cannot reach {name}.")
+        return ""
 
     def place(self, text: str, suffix: str = "", anywhere: bool = False) -> Stored:
         """Return the object of this name, or else the place where it would be created."""
@@ -91,11 +98,7 @@ class Catalog(ABC):
 
     def source(self, text: str, for_views: bool = False) -> "TableSource":
         stored = self.find(text)
-        columns = self.columns(stored)
-        if for_views and not self.views_pin_types:
-            # The table may come back with doubles in place of integers, so every number is cast.
-            columns = [replace(c, storage="decimal") if c.storage in ("integer", "double") else c for c in columns]
-        return TableSource(self, stored, columns)
+        return TableSource(self, stored, self.columns(stored), for_views and not self.views_pin_types)
 
     def reads(self, stored: Stored) -> Iterator[Stored]:
         """Yield an object and all from which its rows come."""
@@ -105,7 +108,8 @@ class Catalog(ABC):
                 self.definition(stored), dialect=self.dialect.name, error_level=sqlglot.ErrorLevel.IGNORE
             )
             for table in tree.find_all(exp.Table):
-                named = self.objects(stored.database, table.db or stored.schema, table.name) if table.name else []
+                schemas = {table.db} if table.db else {stored.schema, *(schema for _, schema in self.search_path())}
+                named = [each for schema in schemas for each in self.objects(stored.database, schema, table.name)]
                 for each in named:
                     if each.name.lower() == table.name.lower() and each != stored:
                         yield from self.reads(each)
@@ -127,6 +131,16 @@ class Catalog(ABC):
 
 
 class TableSource(Source):
-    def __init__(self, catalog: Catalog, stored: Stored, columns: Sequence[Column]) -> None:
+    def __init__(self, catalog: Catalog, stored: Stored, columns: Sequence[Column], may_change: bool = False) -> None:
         super().__init__(catalog.engine, stored.table, columns, str(stored))
         self.catalog, self.stored, self.files = catalog, stored, catalog.files
+        self._may_change = may_change
+
+    def convert(self, found: Column, need: Need) -> Column:
+        column = super().convert(found, need)
+        # Under a view the table may come back with doubles in place of integers, so every number is cast.
+        return (
+            replace(column, storage="decimal")
+            if self._may_change and column.storage in ("integer", "double")
+            else column
+        )

@@ -20,9 +20,6 @@ class DuckCatalog(Catalog):
     def search_path(self) -> list[tuple[str, str]]:
         return [("", "main")]
 
-    def database_named(self, name: str) -> str:
-        return ""
-
     def objects(self, database: str, schema: str, name: str | None = None) -> list[Stored]:
         found = self.engine.rows(_OBJECTS.format(self.literal(schema)))
         return [Stored("", schema, name, kind, comment or "") for _, schema, name, kind, comment, _ in found]

@@ -37,11 +37,6 @@ class PostgresCatalog(Catalog):
     def search_path(self) -> list[tuple[str, str]]:
         return [("", schema) for (schema,) in self.engine.rows("SELECT unnest(current_schemas(false))::text")]
 
-    def database_named(self, name: str) -> str:
-        if name != (current := self.engine.rows("SELECT current_database()")[0][0]):
-            raise SqlscoreError(f"The connection is to the database {current}, and cannot reach {name}.")
-        return ""
-
     def objects(self, database: str, schema: str, name: str | None = None) -> list[Stored]:
         named = f"lower(c.relname) = lower({self.literal(name)})" if name else "c.relkind IN ('r', 'p', 'v', 'm', 'f')"
         return self._objects(f"n.nspname = {self.literal(schema)} AND {named}")

@@ -22,6 +22,7 @@ _STORAGES: dict[str, Storage] = {
 
 class SnowflakeCatalog(Catalog):
     engine: Alchemy
+    spans_databases = True
 
     def search_path(self) -> list[tuple[str, str]]:
         ((database, schema),) = self.engine.rows("SELECT CURRENT_DATABASE(), CURRENT_SCHEMA()")

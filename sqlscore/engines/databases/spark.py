@@ -64,6 +64,7 @@ class Spark(Engine):
 
 class SparkCatalog(Catalog):
     engine: Spark
+    spans_databases = True
 
     def search_path(self) -> list[tuple[str, str]]:
         return [

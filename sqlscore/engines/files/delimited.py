@@ -3,6 +3,7 @@
 import csv
 import gzip
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -48,6 +49,9 @@ def open_delimited(path: Path, encoding: str | None, copy: Path) -> Sheet:
         and {len(row) for row in head if row} == {len(head[0])}
     )
     if is_plain:
+        with opened(path, encoding) as file:
+            while is_gzip(path) and file.buffer.read(2**20):
+                pass  # DuckDB does not check the checksum at the end of a gzip file
         return Sheet(path, separator, head[0], used)
     with opened(path, encoding) as file:
         rows = csv.reader(file, delimiter=separator, strict=True)
@@ -73,7 +77,7 @@ def opened(path: Path, encoding: str | None) -> Iterator[TextIO]:
         raise SqlscoreError(f"{path} is not {encoding or 'UTF-8'} text. {ENCODING_ADVICE}") from None
     except LookupError:
         raise SqlscoreError(f"--encoding {encoding} is not a known encoding. Try cp1252, gbk or utf-16.") from None
-    except (OSError, EOFError, csv.Error) as error:
+    except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise SqlscoreError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -84,7 +85,7 @@ def _scan(file: Path, format: Format, duck: Duck, options: SourceOptions, copy: 
     if format == "workbook":
         from sqlscore.engines.files.workbooks import open_workbook
 
-        sheet = open_workbook(file, options.get("sheet"), copy)
+        sheet = open_workbook(file, options.get("sheet"), options.get("decimal"), copy)
     else:
         sheet = open_delimited(file, options.get("encoding"), copy)
     return sheet.path, _csv_scan(sheet)
@@ -134,9 +135,24 @@ def _json_scan(copy: Path, file: Path, duck: Duck) -> Scan:
     sniffing = _arguments(sample_size=-1, map_inference_threshold=-1, field_appearance_threshold=0)
     sniffed = _described(Scan("read_json", common + sniffing, ()), copy, file, duck).columns
 
+    names = {column.name.lower(): column.name for column in sniffed}
+    for column in sniffed:
+        stem = re.sub(r"_\d+$", "", column.name)  # DuckDB numbers a key that differs from another only in case
+        if stem != column.name and names.get(stem.lower(), stem) != stem:
+            raise SqlscoreError(f"{file} has both the keys {names[stem.lower()]!r} and {stem!r}. Spell them alike.")
+    doubles = [column for column in sniffed if column.storage == "double"]
+    sizes = [nodes.call("MAX", nodes.call("ABS", column.sql)) for column in doubles]
+    table = Scan("read_json", common + _arguments(columns=_types({c.name: c.type_name for c in doubles})), ()).table(
+        [copy]
+    )
+    greatest = duck.rows(nodes.select(sizes, table))[0] if doubles else ()
+    too_long = [column for column, size in zip(doubles, greatest, strict=True) if (size or 0) > 2**53]
+
     def is_typed(column: Column) -> bool:
         nested = column.type_name.endswith(("]", ")"))
-        return nested or (column.storage in (*NUMBERS, "boolean") and column.type_name != "HUGEINT")
+        return nested or (
+            column.storage in (*NUMBERS, "boolean") and column.type_name != "HUGEINT" and column not in too_long
+        )
 
     columns = tuple(each if is_typed(each) else replace(each, storage="cell", type_name="VARCHAR") for each in sniffed)
     types = _types({each.name: each.type_name for each in columns})

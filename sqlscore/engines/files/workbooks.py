@@ -13,18 +13,19 @@ import openpyxl
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.exceptions import InvalidFileException
 
-from sqlscore.card.values import printed
+from sqlscore.engines.cells import spelled_cell
 from sqlscore.engines.files.delimited import Sheet, find_header, write_plain
+from sqlscore.engines.options import Mark
 from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.sql.relation import name_key
 
 
-def open_workbook(path: Path, sheet: str | None, copy: Path) -> Sheet:
-    rows = read_sheet(path, sheet)
+def open_workbook(path: Path, sheet: str | None, mark: Mark | None, copy: Path) -> Sheet:
+    rows = read_sheet(path, sheet, mark)
     return write_plain(rows, *find_header(rows, str(path)), ",", copy, str(path))
 
 
-def read_sheet(path: Path, sheet: str | None) -> list[list[str]]:
+def read_sheet(path: Path, sheet: str | None, mark: Mark | None) -> list[list[str]]:
     """Faster readers turn `#DIV/0!` into an empty cell, which would be scored as missing."""
     with _opened(path, results=False) as book:
         name = _chosen(book, path, sheet)
@@ -42,7 +43,7 @@ def read_sheet(path: Path, sheet: str | None) -> list[list[str]]:
                 )
             cells[row][column] = result.value
     width = max(map(len, cells), default=0)
-    return [[*map(_text, row), *[""] * (width - len(row))] for row in cells]
+    return [[*(_text(cell, mark) for cell in row), *[""] * (width - len(row))] for row in cells]
 
 
 @contextmanager
@@ -83,7 +84,7 @@ def _chosen(book: Any, path: Path, wanted: str | None) -> str:
     raise SqlscoreError(f"{path} has no sheet {wanted!r}, only {listing(map(repr, names))}.{suggestion(wanted, names)}")
 
 
-def _text(cell: object) -> str:
+def _text(cell: object, mark: Mark | None) -> str:
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())
-    return "" if cell is None else printed(cell) if isinstance(cell, bool | float) else str(cell)
+    return "" if cell is None else spelled_cell(cell, mark)
