@@ -107,9 +107,10 @@ def test_cutoffs_equal_a_direct_search(engine, book, column, path):
     lines = np.unique(rows[column])
     approved = rows[column].to_numpy() >= lines[:, None]
     share, goods, bads = (approved @ (rows.w * each) for each in (1 / rows.w.sum(), rows.bad == 0, rows.bad == 1))
+    has_outcome = np.isin(lines, rows[column][rows.bad.notna()])
     expected = [
         ({"approval_rate": 0.7}, np.flatnonzero(share >= 0.7)[-1]),
-        ({"max_bad_rate": 0.08}, np.flatnonzero(bads <= 0.08 * (goods + bads))[0]),
+        ({"max_bad_rate": 0.08}, np.flatnonzero(has_outcome & (bads <= 0.08 * (goods + bads)))[0]),
         ({"max_ks": True}, np.argmax(goods / goods[0] - bads / bads[0])),
         ({"costs": (6, 1)}, np.argmin(6 * bads + goods[0] - goods)),
         ({"at": lines[50]}, 50),
@@ -195,3 +196,18 @@ def test_json_has_the_documented_keys(folder):
 )
 def test_wrong_calls(folder, arguments, message):
     assert message in refusal(*arguments.split())
+
+
+def test_rejects_with_no_outcome_are_not_taken_for_safe(card, book, path):
+    booked = book.assign(bad=book.bad.where(book.s >= 530))
+    assert (
+        sqlscore.cutoff(card, booked, max_bad_rate=0.5).cutoff
+        == sqlscore.cutoff(card, booked, costs=(1, 1)).cutoff
+        == 530
+    )
+
+
+def test_naming_the_cards_target_again_keeps_its_meaning(loans):
+    repaid = loans.assign(repaid=1 - loans.pop("bad")).drop(columns="bad", errors="ignore")
+    card = sqlscore.fit(repaid, "repaid", bad=0)
+    assert sqlscore.evaluate(card, repaid, target="Repaid").auc == pytest.approx(card.training.auc)

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from helpers import make_loans, refusal, run
+from helpers import EXAMPLES, make_loans, refusal, run
 from msgspec.structs import replace
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -156,12 +156,28 @@ def test_zero_one_null_and_impossible_probabilities():
         ("loans.csv --column utilisation --kind probability --target bad --bad 0", "does not rise"),
         ("loans.csv --column utilisation --kind probability", "--target"),
         ("loans.csv --column utilisation --target bad", "--kind"),
-        ("loans.csv --column bad --kind probability --target bad", "separate goods from bads"),
+        ("loans.csv --column bad --kind margin --target bad", "separate goods from bads"),
         ("loans.csv", "--column"),
         ("card.json loans.csv --bad 0", "does not fall"),
         ("card.json loans.csv --where bad=0", "one class"),
+        ("card.json loans.csv --scale consumer --method none", "takes outcomes"),
         ("card.json loans.csv --scale 600", "600,50,20"),
     ],
 )
 def test_wrong_calls(folder, arguments, message):
     assert message in refusal("calibrate", *arguments.split(), "-o", "new.json")
+
+
+def test_exact_zeros_do_not_bend_the_line(card, loans):
+    chance = sqlscore.score(card, loans).probability
+    rows = loans.assign(p=chance.where(chance > 0.04, 0))
+    calibrated = sqlscore.score(
+        sqlscore.calibrate(rows, column="p", kind="probability", target="bad").card, rows
+    ).probability
+    assert calibrated[rows.p == 0].mean() == pytest.approx(rows.bad[rows.p == 0].mean(), rel=0.01)
+    assert log_loss(rows.bad, calibrated) == pytest.approx(log_loss(rows.bad, chance), rel=0.005)
+
+
+def test_outcomes_that_come_in_a_second_step_give_the_figures_to_monitor(loans):
+    banded = sqlscore.calibrate(sqlscore.import_card(EXAMPLES / "points.csv"), loans).card
+    assert sqlscore.calibrate(banded, loans, target="bad").card.expected.auc > 0.65

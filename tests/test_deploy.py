@@ -255,7 +255,7 @@ def test_a_files_word_for_null_cannot_be_deployed_over_real_nulls(engine, loans,
     engine.load("loans", loans)
     with pytest.raises(SqlscoreError, match="'NULL' as a category of housing"):
         sqlscore.deploy(sqlscore.fit("dump.csv", "bad"), "loans", db=engine.db, name="app")
-    card = sqlscore.fit("dump.csv", "bad", feature={"housing": {"missing": "NULL"}})
+    card = sqlscore.fit("dump.csv", "bad", feature={"housing": {"missing": {"bin": "NULL"}}})
     sqlscore.deploy(card, "loans", db=engine.db, name="app", keep=["loan_id"])
     assert (
         engine.run("SELECT score FROM app_scores ORDER BY loan_id").score.tolist()

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 import sqlscore
 from sqlscore import SqlscoreError, SqlscoreWarning
-from sqlscore.card.features import Formula
+from sqlscore.card.features import Formula, NumberStyle
 from sqlscore.card.table import to_csv
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -88,6 +88,20 @@ def test_whole_number_labels_leave_fractions_to_be_reported():
         assert scores(card, 9.5, None) == [0, 0]
 
 
+def test_one_percent_sign_serves_both_ends():
+    assert scores(three_columns("0.1-30%", "else"), 0.0009, 0.001, 0.3) == [2, 1, 1]
+
+
+def test_two_columns_of_labels_are_refused():
+    with pytest.raises(SqlscoreError, match="either could hold the rules"):
+        imported("feature,bin,range,points\nage,1,< 25,5\n")
+
+
+def test_the_style_of_the_training_file_survives():
+    card = card_of(number_feature("x", [1], [1, 2], style=NumberStyle(",", ",", thousands=True)))
+    assert imported(to_csv(card)).features[0].style == card.features[0].style
+
+
 def test_categories():
     assert scores(three_columns("own", "NA", "missing", "else"), "OWN", "NA", None, "boat") == [1, 2, 3, 4]
     assert scores(three_columns("own, joint", "rent", split="none"), "own, joint") == [1]
@@ -112,6 +126,8 @@ def test_categories():
         (["< 1,000", ">= 1,000"], r"row 2 .*--decimal"),
         (["< 5", "young"], r"row 3 .*--categorical"),
         (["own, joint", "rent"], r"row 2 .*--split ','"),
+        (["0", "1,2", "3"], r"row 3 .*--split ','"),
+        (["missing or < 25", ">= 25"], r"row 2 .*no range"),
         (["own", "Own "], r"row 3 .*twice"),
         (["own", "missing", "null"], r"row 4 .*second line"),
     ],

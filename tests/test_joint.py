@@ -95,3 +95,13 @@ def test_a_pilot_sample_gives_the_same_points_in_any_order(monkeypatch):
     for ours, theirs in zip(piloted.features, exact.features, strict=True):
         assert points(ours) == pytest.approx(points(theirs), abs=1)
     assert rules(sqlscore.fit(frame[::-1], "bad", **options)) == rules(piloted)
+
+
+def test_neutral_points_stay_neutral(loans):
+    loans = loans.assign(age=loans.age.where((loans.bad == 0) | (loans.index % 2 == 0)))
+    card = sqlscore.fit(loans, "bad", method="joint", missing="neutral", features=["age", "housing", "utilisation"])
+    for feature in card.features:
+        bins = [bin for bin in feature.bins if bin.woe]
+        weights = np.sqrt([bin.rows for bin in bins])
+        _, at_zero_woe = np.polyfit([bin.woe for bin in bins], [bin.points for bin in bins], 1, w=weights)
+        assert abs(at_zero_woe) < 4

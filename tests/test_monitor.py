@@ -227,3 +227,25 @@ def test_a_new_baseline_changes_no_score(card, folder):
 def test_a_stated_target_may_have_one_class():
     result = sqlscore.monitor(book(2000).assign(bad=0), score_column="age", target="bad", date="applied_on")
     assert (result.auc, set(result.periods.bad_rate)) == (None, {0})
+
+
+def test_a_score_that_stops_arriving_raises_an_alert():
+    rows = book()
+    rows["model"] = rows.age.where((rows.month < 5) | ((rows.month == 5) & (rows.loan_id % 2 == 0)))
+    with pytest.warns(SqlscoreWarning, match="no score"):
+        result = sqlscore.monitor(rows, score_column="model", date="applied_on")
+    assert raised(result) == {("2025-05", "missing"), ("2025-06", "missing")}
+
+
+def test_checks_that_cannot_run_say_so(card):
+    rows = book()
+    with pytest.warns(SqlscoreWarning, match="No row found an outcome"):
+        sqlscore.monitor(card, rows, outcomes=pd.DataFrame({"loan_id": [-1], "bad": [1]}))
+    with pytest.warns(SqlscoreWarning, match="not checked"):
+        sqlscore.monitor(card, rows.assign(bad=rows.bad * (rows.month > 1)), reference="2025-01")
+    with pytest.raises(SqlscoreError, match="under 100 rows"):
+        sqlscore.monitor(card, rows[(rows.month > 1) | (rows.age > 65)], reference="2025-01")
+    with pytest.warns(SqlscoreWarning, match="--as-of"):
+        sqlscore.cutoff(card, rows, max_ks=True, outcome_window=1)
+    with pytest.warns(SqlscoreWarning, match="not split"):
+        assert sqlscore.baseline(replace(card, outcome_window="1"), rows.drop(columns="applied_on")).baseline

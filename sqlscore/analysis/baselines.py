@@ -16,7 +16,7 @@ def baseline(card: CardLike, source: Any, output: StrPath | None = None, **optio
 
     No score changes, and neither do the training counts or the AUC and KS that monitoring expects.
     """
-    with open_scored(card, source, options) as scored:
+    with open_scored(card, source, {**options, "outcome_window": ""}) as scored:
         assert scored.card
         if output is not None:
             check_output(output, scored.source.files)

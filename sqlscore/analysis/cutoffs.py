@@ -116,6 +116,7 @@ def _search(
     if approval_rate is not None:
         return float(best_cutoff(scored, scores, (1, 0, 0, (_SLACK - approval_rate) * rows), (-1, 0, 0, 0)) or 0)
     scored.need_outcomes(scores)
+    scored.note_as_of()
     if bad_rate is not None:
         line = best_cutoff(scored, scores, (0, bad_rate + _SLACK, bad_rate + _SLACK - 1, -1e-300), (1, 0, 0, 0))
         if line is None:
@@ -132,13 +133,17 @@ def _search(
 
 
 def best_cutoff(scored: Scored, scores: Distribution, limit: Form, merit: Form) -> float | None:
-    """Return the lowest score with the greatest merit among those that keep the limit at or above zero."""
+    """Return the lowest score with the greatest merit among those that keep the limit at or above zero.
+
+    A rule on outcomes may choose only a score that has some. Rejected applicants have none, and are not thereby safe.
+    """
+    on_outcomes = any(limit[1:3])
     if scores.exact:
-        found = scored.source.engine.rows(best_cutoff_query(scored.counts(), limit, merit))
+        found = scored.source.engine.rows(best_cutoff_query(scored.counts(), limit, merit, on_outcomes))
         return float(found[0][0]) if found else None
     approved = [np.cumsum(each[::-1])[::-1] for each in (scores.rows, scores.goods, scores.bads)]
     kept, value = (np.array(form) @ [*approved, np.ones(len(scores.scores))] for form in (limit, merit))
-    allowed = (kept >= 0) & (scores.rows > 0)
+    allowed = (kept >= 0) & ((scores.goods + scores.bads if on_outcomes else scores.rows) > 0)
     return float(scores.scores[np.where(allowed, value, -np.inf).argmax()]) if allowed.any() else None
 
 

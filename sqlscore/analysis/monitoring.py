@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,7 +27,7 @@ from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, Segment, open_scored
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Band, HeldOut
-from sqlscore.errors import SqlscoreError, listing
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
 from sqlscore.sql.observing import period_of
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ class _Reference:
     bins: Sequence[Floats]
     effective_rows: float
     expectation: Expectation | None
+    unscored: float = 0
 
 
 def monitor(
@@ -95,8 +97,14 @@ def monitoring(
     dated = {period: scores for period, scores in counted.segments.items() if isinstance(period, str)}
     base = _reference(scored, counted, bins, reference, limits)
     fall = collapse([*dated.items()])
+    if scored.watch.outcomes and counted.overall.bad_rate is None:
+        warnings.warn(
+            "No row found an outcome in --outcomes. Check that the keys are spelled alike.", SqlscoreWarning, 3
+        )
     table: list[Row] = []
-    for period in [*without_gaps(dated, scored.watch.period), *[None] * (None in counted.segments)]:
+    present = [*counted.segments, *counted.unscored]
+    days = {period for period in present if isinstance(period, str)}
+    for period in [*without_gaps(days, scored.watch.period), *[None] * (None in present)]:
         scores = counted.segments.get(period) or Distribution.of([], [], [])
         features = (
             list(zip(scored.card.features, base.bins, bins[period], strict=True))
@@ -112,6 +120,7 @@ def monitoring(
                 dict.fromkeys(name for alert in found if alert.kind != "score_psi" for name in alert.features)
             )
             found += ranking_alerts(period, scores, base.expectation, counted.overall.ks, drifted, limits)
+        found += _unscored_alerts(period, scores, counted.unscored.get(period, 0), base, limits)
         found += [fall] if fall and fall.period == period else []
         table.append(
             row | {f"{level}s": [each for each in found if each.level == level] for level in ("alert", "warning")}
@@ -170,8 +179,26 @@ def _reference(
     bands = card.bands if card and card.bands else scores.bands()
     counts = [np.sum(each, axis=0) for each in zip(*(bins[period] for period in periods if bins), strict=True)]
     is_judged = min(scores.effective_outcomes) >= limits.min_outcomes
+    if reference is not None and scores.effective_rows < limits.min_rows:
+        raise SqlscoreError(f"The reference {name} has under {limits.min_rows:g} rows. Give a longer span, as in A..B.")
+    if not is_judged and counted.overall.has_both:
+        message = f"The reference {name} has too few goods or bads, so drops in AUC and KS are not checked."
+        warnings.warn(f"{message} Give a longer --reference.", SqlscoreWarning, 4)
     expectation = Expectation(f"in {name}", **scores.figures()) if is_judged else None
-    return _Reference(name, bands, scores.by_band(bands, scores.rows), counts, scores.effective_rows, expectation)
+    unscored = sum(counted.unscored.get(period, 0) for period in periods)
+    band_rows = scores.by_band(bands, scores.rows)
+    return _Reference(name, bands, band_rows, counts, scores.effective_rows, expectation, unscored)
+
+
+def _unscored_alerts(
+    period: str | None, scores: Distribution, unscored: float, base: _Reference, limits: Thresholds
+) -> Iterator[Alert]:
+    before, now = np.array([base.unscored, base.band_rows.sum()]), np.array([unscored, scores.rows.sum()])
+    rows = now.sum() * scores.worth
+    if unscored and rows >= limits.min_rows and differs(before, base.effective_rows, now, rows):
+        was, share = before[0] / before.sum(), unscored / now.sum()
+        if share - was > limits.missing_jump:
+            yield Alert(period, "alert", "missing", f"The score is missing in {share:.1%} of rows, up from {was:.1%}.")
 
 
 def _figures(period: str | None, scores: Distribution, base: _Reference, scored: Scored) -> Row:

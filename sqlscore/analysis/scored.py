@@ -4,7 +4,7 @@ import datetime
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from sqlscore.sql.continuous import ranking_query, runs_query
 from sqlscore.sql.monitoring import bin_counts
 from sqlscore.sql.nodes import Node, call, cast
 from sqlscore.sql.observing import PERIODS, ScoreColumn, Scorer, Watch, period_of, score_counts
-from sqlscore.sql.relation import NUMBERS
+from sqlscore.sql.relation import NUMBERS, name_key
 from sqlscore.sql.roles import WatchOptions, make_watch
 from sqlscore.sql.scores import probability
 from sqlscore.sql.steps import Steps
@@ -51,6 +51,8 @@ class AnalysisOptions(SourceOptions, WatchOptions, total=False):
 class Counted:
     overall: Distribution
     segments: dict[Segment, Distribution]
+    unscored: dict[Segment, float] = field(default_factory=dict)
+    """The rows of each segment in which a score column is missing."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ class Scored:
             raise SqlscoreError(
                 f"No row of {self.source.description} has an outcome: each is neither good nor bad{causes}."
             )
+
+    def note_as_of(self) -> None:
+        if self.watch.window and not self.watch.as_of:
+            message = "Outcomes are taken to be as of today. If they were read earlier, give --as-of"
+            warnings.warn(f"{message}, or young loans count as good.", SqlscoreWarning, stacklevel=4)
 
     def grouping(self, by: str | None) -> Node | None:
         """Split by a column's values, by the periods of a date column, or by a period named such as `month`."""
@@ -120,8 +127,9 @@ class Scored:
             chance = probability(card, score, engine.dialect) if card else cast(None, "DOUBLE")
             runs = max(min(_RUNS, MOST_FETCHED // len(exact)), 100)
             rows = engine.rows(runs_query(self.counts(group), runs, bounds, chance, names))
-        if unscored := sum(row[2] for row in rows if row[1] is None):
-            warnings.warn(f"{unscored:,.0f} rows have no score, and are left out.", SqlscoreWarning, stacklevel=3)
+        if unscored := {_segment(row[0]): row[2] for row in rows if row[1] is None}:
+            message = f"{sum(unscored.values()):,.0f} rows have no score, and are left out."
+            warnings.warn(message, SqlscoreWarning, stacklevel=3)
         rows = [row for row in rows if row[1] is not None]
         if not any(row[2] for row in rows):
             raise SqlscoreError(
@@ -140,6 +148,7 @@ class Scored:
                 segment: self._distribution(table[members[segment]], exact.get((0, segment)))
                 for segment in sorted(members, key=lambda each: (each is None, each))
             },
+            unscored,
         )
 
     def _distribution(self, table: Floats, exact: tuple[float | None, float | None] | None) -> Distribution:
@@ -196,7 +205,8 @@ def scored_by(scorer: CardLike | ScoreColumn, rows: Source, options: AnalysisOpt
     )
     remembered = card.target if card else None
     name, target = options.get("target") or (remembered.column if remembered and (bad or good) else None), None
-    if name:
+    # Naming the card's own target again must not forget which of its values are bad.
+    if name and (bad or good or not remembered or name_key(name) != name_key(remembered.column)):
         holder = outcomes or rows
         target, _ = find_target(holder.with_natural(name), name, bad, good, needs_both=False)
     return Scored(rows, card or scorer, make_watch(card, rows, options, outcomes, target))  # type: ignore[arg-type]

@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.card.values import printed
@@ -30,6 +32,7 @@ RARE_COLUMNS = (
     "reason_baseline",
     "formula",
     "inputs",
+    "style",
     "line_of",
     "line_slope",
 )
@@ -56,6 +59,8 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
             shared |= {"reason_baseline": feature.reason_baseline}
             if feature.formula:
                 shared |= {"formula": feature.formula.sql, "inputs": json.dumps(feature.formula.inputs)}
+            if style := feature.formula.styles if feature.formula else feature.style:
+                shared |= {"style": msgspec.json.encode(style).decode()}
             if feature.line and feature.follows_line(bin):
                 shared |= {"line_of": feature.line.input, "line_slope": feature.line.slope}
             first, *others = [*map(printed, bin.values)] or [bin.label if bin.kind == "range" else ""]

@@ -92,7 +92,9 @@ def _cutoff(result: Row) -> None:
     say(f"A cutoff of {printed(result['cutoff'])} approves {result['approval_rate']:.1%} of rows.")
     if result["bad_rate"] is not None:
         kept = f", and {result['goods_kept']:.1%} of goods are kept" if result["goods_kept"] is not None else ""
-        say(f"Among them {result['bad_rate']:.2%} are bad{kept}.\n")
+        unknown = result["approved"] - result["approved_goods"] - result["approved_bads"]
+        among = f"{unknown:,.0f} of them have no outcome. Of the others" if unknown > 1e-6 else "Among them"
+        say(f"{among} {result['bad_rate']:.2%} are bad{kept}.\n")
         matrix = [
             {"set": side, "rows": result[side], "goods": result[f"{side}_goods"], "bads": result[f"{side}_bads"]}
             for side in ("approved", "declined")

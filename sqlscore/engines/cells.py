@@ -98,7 +98,8 @@ MACROS = f"""
     CREATE TEMP MACRO cell_recent(day) AS CASE WHEN year(day) <= {datetime.date.today().year + 1} THEN day END;
     CREATE TEMP MACRO cell_parsed_date(dashed, day_and_month) AS CAST(CASE
         WHEN regexp_full_match(dashed, '\\d\\d?-\\d\\d?-\\d{{4}}') THEN try_strptime(dashed, day_and_month || '-%Y')
-        WHEN regexp_full_match(dashed, '\\d\\d?-\\d\\d?-\\d\\d') THEN cell_recent(try_strptime(dashed, day_and_month || '-%y'))
+        WHEN regexp_full_match(dashed, '\\d\\d?-\\d\\d?-\\d\\d')
+            THEN cell_recent(try_strptime(dashed, day_and_month || '-%y'))
         WHEN regexp_full_match(dashed, '(19|20)\\d{{4}}(-0)?') THEN try_strptime(dashed[:6], '%Y%m')
         WHEN regexp_full_match(dashed, '(19|20)\\d{{6}}(-0)?') THEN try_strptime(dashed[:8], '%Y%m%d')
         WHEN regexp_matches(dashed, '\\d{{4}}') THEN try_strptime(dashed, {_listed(_DATE_FORMATS)})

@@ -24,6 +24,8 @@ _OWN_VARIANCE = 0.01
 _SHARED_VARIANCE = 0.05
 _REACH = 0.5
 """Ranges that lie within this share of the rows of one another tend to depart together."""
+_SLACK = 1e-3
+"""Keeps the covariance invertible."""
 _PILOT_ROWS = 50_000
 _PILOT_ROWS_PER_BIN = 40
 _CHUNK = 2**15
@@ -63,6 +65,11 @@ class _Block:
         if ranges > 1:
             middle = (np.cumsum(rows[:ranges]) - rows[:ranges] / 2) / rows.sum()
             departure[:ranges, :ranges] += _SHARED_VARIANCE * np.exp(-np.abs(middle[:, None] - middle) / _REACH)
+        # The line through the departures is 0 at a WOE of 0. Otherwise all bins could shift away from a neutral one.
+        root = np.sqrt(np.where(woes == 0, 0, rows))
+        at_zero = np.linalg.pinv(np.c_[root, root * woes])[0] * root
+        centring = np.eye(len(woes)) - (1 - _SLACK) * at_zero
+        departure = centring @ departure @ centring.T
         chain = range(ranges) if ranges else np.argsort(woes[: len(feature.of_kind("value"))])
         steps = (sorted(pair, key=woes.__getitem__) for pair in pairwise(at for at in chain if rows[at] or woes[at]))
         order = [(places[riskier], places[safer]) for riskier, safer in steps if places[riskier] != places[safer]]

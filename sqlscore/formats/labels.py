@@ -12,7 +12,7 @@ from sqlscore.engines.profiles import lone_reading
 from sqlscore.sql import nodes
 
 _NUMBER = r"[-+−]?(?:(?i:inf(?:inity)?)|∞|[$€£¥]?(?:\d(?:[\d.,' \xa0]*\d)?|\.\d+)(?:[eE][-+]?\d+)?\.?\s?[%$€£¥]?)"
-_NAME = r"(?:[^\W\d][\w ]*?|\.\.\.)?"
+_NAME = r"(?!(?i:[\w ]*\b(?:or|and|not|missing|null)\b))(?:[^\W\d][\w ]*?|\.\.\.)?"
 _SIGNS = {"≤": "<=", "≥": ">=", "=<": "<=", "=>": ">=", "＜": "<", "＞": ">"}
 _WORDS = (
     (r"^(under|below|less than) ", "< "),
@@ -68,7 +68,9 @@ def spans(label: str) -> list[Span]:
 
 def _splits(text: str, separator: str) -> list[tuple[str, str]]:
     pairs = ((text[: found.start()].strip(), text[found.end() :].strip()) for found in re.finditer(separator, text))
-    return [pair for pair in pairs if all(re.fullmatch(_NUMBER, end) for end in pair)]
+    ends = [pair for pair in pairs if all(re.fullmatch(_NUMBER, end) for end in pair)]
+    # In `10-30%` the sign belongs to both.
+    return [(low + "%" * (high.endswith("%") and low[-1].isdigit()), high) for low, high in ends]
 
 
 def read_numbers(texts: Iterable[str], separator: str, mark: Mark | None) -> dict[str, float | None]:

@@ -66,6 +66,8 @@ def read_lines(path: Path, encoding: str | None, sheet: str | None, mark: Mark |
         raise SqlscoreError(f"{path} needs the columns feature, bin and points. It has {listing(rows[first])}.")
     if repeated := [name for name in chosen.values() if header.count(str(name)) > 1]:
         raise SqlscoreError(f"{path} has two columns named {repeated[0]!r}.")
+    if len(labels := [each for each in _HEADERS["bin"] if each in header]) > 1 and "kind" not in header:
+        raise SqlscoreError(f"{path} has the columns {listing(labels)}, and either could hold the rules. Rename one.")
     names = [{alias: name for name, alias in chosen.items()}.get(cell, cell) for cell in header]
     lines: list[Line] = []
     for number, row in enumerate(rows[start + 1 :], start + 2):
@@ -87,7 +89,9 @@ def read_lines(path: Path, encoding: str | None, sheet: str | None, mark: Mark |
     return [line for line in lines if line["bin"] or line["points"]], separator
 
 
-def sorted_by_label(lines: list[Line], categorical: Collection[str], split: str | None) -> list[Line]:
+def sorted_by_label(
+    lines: list[Line], categorical: Collection[str], split: str | None, mark: Mark | None
+) -> list[Line]:
     """Give a kind to each line of one feature of the three-column form."""
 
     def special(line: Line) -> str:
@@ -116,7 +120,7 @@ def sorted_by_label(lines: list[Line], categorical: Collection[str], split: str 
             split is None
             and line not in ranges
             and (found := _LIST.search(line["bin"]))
-            and (is_text or ", " in line["bin"])
+            and (is_text or not mark or ", " in line["bin"])
         ):
             raise line.fault(
                 f"this could be one category or several. Say which with --split '{found[0]}' or --split none"

@@ -9,12 +9,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from sqlscore.card.documents import converted
-from sqlscore.card.features import Bin, Feature, Formula
+from sqlscore.card.features import Bin, Feature, Formula, NumberStyle
 from sqlscore.card.features import Line as PointsLine
 from sqlscore.card.model import Card
 from sqlscore.card.scale import Scale
 from sqlscore.card.settings import Reason
-from sqlscore.card.values import FeatureType, Value, match_key, plain_number, typed_value
+from sqlscore.card.values import BLANKS, FeatureType, Value, match_key, plain_number, typed_value
 from sqlscore.engines.options import Mark
 from sqlscore.errors import SqlscoreError
 from sqlscore.formats.building import as_points, card_from, feature_of, rule
@@ -46,7 +46,7 @@ def read_table(
     if not groups:
         raise SqlscoreError(f"{path} has no rules below its header.")
     texts = {name_key(name) for name in categorical}
-    by_feature = [each if each[0].kind else sorted_by_label(each, texts, split) for each in groups.values()]
+    by_feature = [each if each[0].kind else sorted_by_label(each, texts, split, decimal) for each in groups.values()]
     types = [_type_of(each, texts) for each in by_feature]
 
     written = [line[column] for line in lines for column in _NUMERIC if line[column]]
@@ -143,7 +143,10 @@ class _Table:
         groups: dict[Any, tuple[Bin, list[Value]]] = {}
         listed: set[Value] = set()
         for place, line in enumerate(lines):
-            texts = {"text": line.text if exact else line["bin"], "boolean": typed_value(line["bin"], "boolean")}
+            texts = {
+                "text": line.text if exact else line.text.strip(BLANKS),
+                "boolean": typed_value(line["bin"], "boolean"),
+            }
             value = self.number(line, line["bin"]) if type == "number" else texts[type]
             if value is None or value == "" or value in (math.inf, -math.inf):
                 raise line.fault(f"this is no value of the type {type}")
@@ -159,12 +162,15 @@ class _Table:
         first, extras = lines[0], dict[str, Any]()
         if first["reason_baseline"]:
             extras["reason_baseline"] = self.number(first, first["reason_baseline"])
+        try:
+            style, inputs = (json.loads(first[name] or "{}") for name in ("style", "inputs"))
+        except (ValueError, RecursionError):
+            raise first.fault('style and inputs must be JSON, such as {"income": "number"}') from None
         if first["formula"]:
-            try:
-                fields = {"sql": first["formula"], "inputs": json.loads(first["inputs"])}
-            except (ValueError, RecursionError):
-                raise first.fault('a formula needs its inputs, such as {"income": "number"}') from None
+            fields = {"sql": first["formula"], "inputs": inputs, "styles": style}
             extras["formula"] = converted(fields, Formula, f"{first.place}: the formula is wrong")
+        elif style:
+            extras["style"] = converted(style, NumberStyle, f"{first.place}: the style is wrong")
         for line in lines:
             if line["line_of"]:
                 fields = {"input": line["line_of"], "slope": self.number(line, line["line_slope"])}

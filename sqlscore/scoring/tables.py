@@ -50,7 +50,8 @@ def _receiving(rows: TableSource, table: Stored, query: exp.Select, sent: Sequen
     for ours, theirs in zip(sent, columns, strict=True):
         if not _holds(theirs, ours):
             raise SqlscoreError(
-                f"The column {theirs.name!r} of {table} has the type {theirs.type_name}, and would round or alter the new rows."
+                f"The column {theirs.name!r} of {table} has the type {theirs.type_name}, "
+                "and would round or alter the new rows."
             )
     return columns
 

@@ -82,9 +82,9 @@ def _refuse_spelled_nulls(card: Card, source: Source) -> None:
             absent = source.narrowed(nodes.is_null(source.column(feature.name).sql))
             if source.engine.rows(nodes.select([1], absent.table, absent.where).limit(1)):
                 raise SqlscoreError(
-                    f"The card has {feature.spelled_null!r} as a category of {feature.name}, where {source.description} "
-                    "has NULLs, which would score differently. Fit on the table itself, or set "
-                    f'missing = "{feature.spelled_null}" for that feature in the settings.'
+                    f"The card has {feature.spelled_null!r} as a category of {feature.name}, where "
+                    f"{source.description} has NULLs, which would score differently. Fit on the table itself, "
+                    f'or set missing = {{ bin = "{feature.spelled_null}" }} for that feature.'
                 )
 
 

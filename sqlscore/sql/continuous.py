@@ -42,11 +42,12 @@ def ranking_query(steps: Steps) -> exp.Select:
     return steps.result("SELECT is_overall, segment, auc, ks FROM previous")
 
 
-def best_cutoff_query(steps: Steps, limit: Form, merit: Form) -> exp.Select:
+def best_cutoff_query(steps: Steps, limit: Form, merit: Form, on_outcomes: bool) -> exp.Select:
     """Find the lowest score with the greatest merit among those that keep the limit at or above zero."""
     steps.write(
         "approved",
-        """SELECT score, SUM("rows") OVER (ORDER BY score DESC) AS "rows",
+        f"""SELECT score, {"goods + bads" if on_outcomes else '"rows"'} AS evidence,
+            SUM("rows") OVER (ORDER BY score DESC) AS "rows",
             SUM(goods) OVER (ORDER BY score DESC) AS goods, SUM(bads) OVER (ORDER BY score DESC) AS bads
         FROM previous WHERE score IS NOT NULL""",
     )
@@ -56,7 +57,7 @@ def best_cutoff_query(steps: Steps, limit: Form, merit: Form) -> exp.Select:
         return total(op(column, "*", steps.dialect.double(each)) for column, each in zip(columns, form, strict=True))
 
     return steps.result(
-        "SELECT score FROM previous WHERE :kept >= 0 ORDER BY :merit DESC, score LIMIT 1",
+        "SELECT score FROM previous WHERE evidence > 0 AND :kept >= 0 ORDER BY :merit DESC, score LIMIT 1",
         kept=value(limit),
         merit=value(merit),
     )

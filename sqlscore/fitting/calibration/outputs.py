@@ -34,6 +34,11 @@ def output_card(scored: Scored, column: str, kind: Kind, method: Method, scale: 
     (found,) = source.read([Need(column, "number")])
     value = call("NULLIF", found.double, cast("NaN", "DOUBLE"))
     held = nodes.all_of([op(value, ">", cast("-inf", "DOUBLE")), op(value, "<", cast("inf", "DOUBLE"))])
+    # Certainties have no log-odds, and at the limit they would bend the line. Each gets its own rate.
+    ends = (0, 1) if (kind, method) == ("probability", "platt") else ()
+    held = nodes.all_of([held, *(op(value, "<>", end) for end in ends)])
+    if not source.engine.rows(nodes.select([1], source.table, source.narrowed(held).where).limit(1)):
+        raise SqlscoreError(f"{found.name!r} has no finite value{' between 0 and 1' * bool(ends)} to calibrate.")
     outputs = replace(scored, source=source.narrowed(held)).distributions().overall
     if kind == "probability" and (outputs.scores[0] < 0 or outputs.scores[-1] > 1):
         odd = outputs.scores[0] if outputs.scores[0] < 0 else outputs.scores[-1]
@@ -58,7 +63,7 @@ def output_card(scored: Scored, column: str, kind: Kind, method: Method, scale: 
 
     predicted = float(outputs.rows @ (1 / (1 + np.exp(-log_odds))) / outputs.rows.sum())
     usual = predicted if method == "none" else outputs.bad_rate or predicted
-    rows, goods, bads = _missing(replace(scored, source=source.narrowed(nodes.is_null(value))))
+    rows, goods, bads = _sums(replace(scored, source=source.narrowed(nodes.is_null(value))))
     own = (
         (bads + usual) / (goods + bads + 1)
         if (goods + bads) * outputs.worth >= _LEAST_TO_ESTIMATE and method != "none"
@@ -67,6 +72,11 @@ def output_card(scored: Scored, column: str, kind: Kind, method: Method, scale: 
     neutral, absent = (scale.score((1 - rate) / rate) - base for rate in (usual, own))
 
     ranges = _ranges(outputs, starts, points, kind, neutral)
+    for end in ends:
+        counts = _sums(replace(scored, source=source.narrowed(op(value, "=", end))))
+        beside = scale.bad_probability(base - scale.factor * slope * float(log_odds[-end]))
+        rate = min(max((counts[2] + beside) / (counts[1] + counts[2] + 1), 1e-9), 1 - 1e-9)
+        ranges.append(_bin("value", scale.score((1 - rate) / rate) - base, counts, values=(end,)))
     bins = (*ranges, _bin("missing", absent, (rows, goods, bads), seen=rows > 0))
     feature = Feature(name=found.name, type="number", line=line, bins=bins)
     return Card(format_version=FORMAT_VERSION, scale=scale, base_points=plain_number(base), features=(feature,))
@@ -107,7 +117,7 @@ def _isotonic(outputs: Distribution) -> tuple[Any, list[float]]:
     return edges[firsts], rates.tolist()
 
 
-def _missing(scored: Scored) -> tuple[float, float, float]:
+def _sums(scored: Scored) -> tuple[float, float, float]:
     observed = Observed(scored.source, scored.watch, None)
     observed.close()
     ((rows, goods, bads),) = scored.source.engine.rows(observed.steps.select(observed.sums()))

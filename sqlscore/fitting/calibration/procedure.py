@@ -79,13 +79,17 @@ def calibrate(
         else:
             old = scored.card or as_card(card)
             new = replace(old, scale=wanted or old.scale)
+            if old.scale and new.scale != old.scale and (method == "none" or not scored.watch.outcome):
+                raise SqlscoreError("The card has a scale. Moving it to another takes outcomes, and not --method none.")
             before = scored.distributions().overall
             if method != "none" and (scored.watch.outcome or old.bands):
                 scored.need_outcomes(before)
+                scored.note_as_of()
                 new = aligned(old, before, new.scale)
         scored = changed(scored, scorer=as_card(new))
         after = scored.distributions().overall
-        new = _with_roles(new if new.bands else _with_baseline(new, after, scored), scored)
+        lacks_figures = after.has_both and not (new.expected and new.expected.auc)
+        new = _with_roles(_with_baseline(new, after, scored) if lacks_figures or not new.bands else new, scored)
         table = _table(new, after, changed(scored, scorer=old))
     if output is not None:
         new.save(output)
@@ -102,7 +106,7 @@ def calibrate(
 
 def _with_baseline(card: Card, scores: Distribution, scored: Scored) -> Card:
     """These rows stand in for the training rows that the card came without."""
-    card = with_reference(card, scores, scored)
+    card = card if card.bands else with_reference(card, scores, scored)
     features = [
         feature
         if any(bin.rows for bin in feature.bins)
