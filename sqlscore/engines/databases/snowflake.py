@@ -11,7 +11,7 @@ from sqlscore.sql import nodes
 from sqlscore.sql.relation import Column, Storage, storage_of
 
 _STORAGES: dict[str, Storage] = {
-    r"NUMBER\(\d+, ?0\)": "integer",
+    r"NUMBER\(\d+, ?0\)|INTEGER": "integer",
     r"NUMBER.*|DECFLOAT.*": "decimal",
     "FLOAT": "double",
     "BOOLEAN": "boolean",
