@@ -99,7 +99,7 @@ def test_one_row_scores_as_in_a_batch(tmp_path):
 @pytest.mark.parametrize(
     ("values", "dtypes"),
     [
-        (["a", "b"], [object, "str", "string", "category", "string[pyarrow]"]),
+        (["a", "b"], [object, pd.Series(["a"]).dtype, "string", "category", "string[pyarrow]"]),
         ([1, 5], [float, "Int64", "Float32", "int16[pyarrow]", object, "float16"]),
         ([True, False], [object, "boolean", "bool[pyarrow]"]),
     ],
