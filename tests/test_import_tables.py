@@ -37,6 +37,16 @@ def test_show_then_import_gives_the_same_card(card):
     assert sqlscore.score("again.json", "loans.csv", reasons=2).equals(sqlscore.score(card, "loans.csv", reasons=2))
 
 
+def test_an_infinite_woe_never_makes_a_card_that_cannot_open(card):
+    with pytest.raises(SqlscoreError, match=r"row 3 .* woe is infinite"):
+        imported("feature,bin,points,woe\nx,< 5,1,0.5\nx,>= 5,2,Infinity\n")
+    first = card.features[0]
+    first = replace(first, bins=(replace(first.bins[0], woe=float("inf")), *first.bins[1:]))
+    with pytest.raises(SqlscoreError, match=r"not finite.*woe"):
+        replace(card, features=(first, *card.features[1:])).save("card.json")
+    assert sqlscore.load("card.json") == card
+
+
 @given(strategies.cards())
 def test_any_card_survives_its_points_table(card):
     assert not sqlscore.diff(imported(to_csv(card)), imported(to_csv(imported(to_csv(card)))))

@@ -40,7 +40,10 @@ def card_files(*cards: CardLike | None) -> list[StrPath]:
 
 
 def save(card: Card, path: StrPath) -> None:
-    write_text(path, _layout(msgspec.to_builtins(as_card(card))) + "\n")
+    text = _layout(msgspec.to_builtins(as_card(card))) + "\n"
+    # JSON has no infinity, and what is saved must open again.
+    _checked(_parse(text), "The card holds a number that is not finite")
+    write_text(path, text)
 
 
 def _parse(text: str) -> Any:

@@ -105,6 +105,8 @@ class _Table:
     def filled(self, line: Line, bin: Bin) -> Bin:
         """Give a rule the points, counts and reason of its line."""
         fields: dict[str, Any] = {name: self.number(line, line[name]) for name in _COUNTS if line[name]}
+        if endless := [name for name, number in fields.items() if math.isinf(number)]:
+            raise line.fault(f"its {endless[0]} is infinite. Give a number, or leave the cell empty")
         points = self.number(line, line["points"])
         try:
             fields["points"] = as_points(points)
