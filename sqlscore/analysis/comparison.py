@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from sqlscore.analysis.cutoffs import at_approval_rate
+from sqlscore.analysis.cutoffs import at_approval_rate, check_rate
 from sqlscore.analysis.distribution import Floats, count, ratio
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.errors import SqlscoreError
 from sqlscore.sql.nodes import case, op
 from sqlscore.sql.observing import Observed
 
@@ -54,8 +53,7 @@ def compare(
 
     Both cards are judged by the first one's target and weight. Rows that are tied on a cutoff are split pro rata.
     """
-    if approval_rate is not None and not 0 <= approval_rate <= 1:
-        raise SqlscoreError(f"A rate is a fraction from 0 to 1, such as 0.8 for 80%, not {approval_rate:g}.")
+    check_rate(approval_rate)
     cards = [as_card(first), as_card(second)]
     with open_scored(cards[0] if cards[0].outcome else cards[1], source, options) as judged:
         both = [replace(judged, scorer=card) for card in cards]

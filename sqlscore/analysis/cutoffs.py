@@ -79,9 +79,8 @@ def cutoff(
     `costs` is the loss on an approved bad and on a declined good. `save` writes the cutoff into the card's file.
     """
     rules = [approval_rate, max_bad_rate, max_ks or None, costs, at]
-    for rate in (approval_rate, max_bad_rate):
-        if rate is not None and not 0 <= rate <= 1:
-            raise SqlscoreError(f"A rate is a fraction from 0 to 1, such as 0.8 for 80%, not {rate:g}.")
+    check_rate(approval_rate)
+    check_rate(max_bad_rate)
     if costs is not None and (len(costs) != 2 or not all(0 < cost < math.inf for cost in costs)):
         raise SqlscoreError("--costs takes two positive numbers: the loss on an approved bad, and on a declined good.")
     if at is not None and not math.isfinite(at):
@@ -102,6 +101,11 @@ def cutoff(
     if save and result.card:
         result.card.save(card)
     return result
+
+
+def check_rate(rate: float | None) -> None:
+    if rate is not None and not 0 <= rate <= 1:
+        raise SqlscoreError(f"A rate is a fraction from 0 to 1, such as 0.8 for 80%, not {rate:g}.")
 
 
 def _search(

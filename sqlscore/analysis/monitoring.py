@@ -28,6 +28,7 @@ from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, Segment, 
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Band, HeldOut
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
+from sqlscore.sql.nodes import Node
 from sqlscore.sql.observing import period_of
 
 if TYPE_CHECKING:
@@ -79,12 +80,17 @@ def monitor(
 ) -> Monitoring:
     """Compare each period with the card's baseline, or with `reference`, such as `2025-01` or `2025-01..2025-03`."""
     with open_scored(card, source, options) as scored:
-        group = period_of(scored.source, scored.watch)
-        if reference is not None and group is None:
-            raise SqlscoreError("--reference needs --date, to tell the periods apart.")
+        group = monitored_period(scored, reference)
         return monitoring(
             scored, scored.distributions(group), scored.bins(group), reference, thresholds or Thresholds()
         )
+
+
+def monitored_period(scored: Scored, reference: str | datetime.date | None) -> Node | None:
+    period = period_of(scored.source, scored.watch)
+    if reference is not None and period is None:
+        raise SqlscoreError("--reference needs --date, to tell the periods apart.")
+    return period
 
 
 def monitoring(

@@ -11,7 +11,7 @@ import numpy as np
 
 from sqlscore import limits, progress
 from sqlscore.analysis.distribution import Distribution, Floats, steady
-from sqlscore.analysis.target import find_target
+from sqlscore.analysis.target import find_target, no_rows
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.card.values import Value, plain_number
@@ -132,9 +132,7 @@ class Scored:
             warnings.warn(message, SqlscoreWarning, stacklevel=3)
         rows = [row for row in rows if row[1] is not None]
         if not any(row[2] for row in rows):
-            raise SqlscoreError(
-                f"{self.source.description} has no rows{' that meet --where' if self.source.where else ''}."
-            )
+            raise no_rows(self.source)
         table = np.array([row[1:] for row in rows], dtype=float)
         if not np.isfinite(table[:, 0]).all():
             raise SqlscoreError("Some scores are infinite. Leave those rows out with --where.")

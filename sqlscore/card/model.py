@@ -9,7 +9,7 @@ from sqlscore.card.features import Count, Estimate, Feature, Formula, Points
 from sqlscore.card.record import Record
 from sqlscore.card.scale import Scale
 from sqlscore.card.settings import ReasonBasis, Settings
-from sqlscore.card.values import FeatureType, Value, Window, decimal_places, exact_sum
+from sqlscore.card.values import FeatureType, InputType, Value, Window, decimal_places, exact_sum
 from sqlscore.output import StrPath
 
 FORMAT_VERSION = 1
@@ -135,7 +135,11 @@ class Card(Record, frozen=True, kw_only=True):
     @property
     def inputs(self) -> list[str]:
         """The columns that scoring reads."""
-        return list(dict.fromkeys(name for feature in self.features for name in feature.inputs))
+        return list(self.input_types)
+
+    @property
+    def input_types(self) -> dict[str, InputType]:
+        return {name: type for feature in self.features for name, type in feature.inputs.items()}
 
     @property
     def decimals(self) -> int:

@@ -15,7 +15,7 @@ from sqlscore.analysis.alerts import Thresholds
 from sqlscore.analysis.cutoffs import approval_by_group, figures_at
 from sqlscore.analysis.distribution import Distribution, Floats, psi
 from sqlscore.analysis.evaluation import evaluation
-from sqlscore.analysis.monitoring import monitoring
+from sqlscore.analysis.monitoring import monitored_period, monitoring
 from sqlscore.analysis.results import Row
 from sqlscore.analysis.scored import Counted, Scored, Segment
 from sqlscore.card.model import Band, Card
@@ -24,7 +24,7 @@ from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, plural
 from sqlscore.reporting.stops import even_scores, planned_edges
 from sqlscore.sql.nodes import case
-from sqlscore.sql.observing import Watch, period_of
+from sqlscore.sql.observing import Watch
 from sqlscore.sql.outcomes import is_mature, outcome
 
 _MOST_GROUPS = 12
@@ -159,10 +159,7 @@ def from_card(card: Card) -> Evidence:
 def from_source(
     card: Card, scored: Scored, where: str | None, reference: str | datetime.date | None, limits: Thresholds
 ) -> Evidence:
-    source, watch = scored.source, scored.watch
-    period, edges = period_of(source, watch), planned_edges(card)
-    if reference is not None and period is None:
-        raise SqlscoreError("--reference needs --date, to tell the periods apart.")
+    source, period, edges = scored.source, monitored_period(scored, reference), planned_edges(card)
     counted, bins = scored.distributions(period, edges), scored.bins(period)
     protected, notes = {}, []
     for column in card.protected:

@@ -23,7 +23,7 @@ from sqlscore.scoring.marks import Mark, definition_digest, read_mark
 from sqlscore.scoring.probes import DECIMAL_PLACES, NumberStorage, expected_columns, probe_rows
 from sqlscore.sql import nodes
 from sqlscore.sql.formulas import compile_formula
-from sqlscore.sql.relation import Column, Relation, Storage
+from sqlscore.sql.relation import INPUT_STORAGES, Column, Relation, Storage
 from sqlscore.sql.scores import Added, compile_scores
 from sqlscore.sql.statements import available_queries
 
@@ -140,9 +140,7 @@ def _formula_differences(name: str, formula: Formula, engine: Engine) -> list[st
     """Compare a formula's values on awkward inputs with those of DuckDB, which scores files."""
     chance = random.Random(0)
     rows = [[chance.choice(_FORMULA_VALUES[type]) for type in formula.inputs.values()] for _ in range(200)]
-    storages: dict[str, Storage] = {
-        each: "double" if type == "number" else type for each, type in formula.inputs.items()
-    }
+    storages = {each: INPUT_STORAGES[type] for each, type in formula.inputs.items()}
 
     def values(on: Engine) -> list[Any]:
         relation = inline_rows(on, storages, rows)

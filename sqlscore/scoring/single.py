@@ -18,10 +18,8 @@ from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
 from sqlscore.scoring.batch import score
 from sqlscore.scoring.tally import ScoreSummary
 from sqlscore.sql import nodes
-from sqlscore.sql.relation import Column, Relation, Storage, name_key
+from sqlscore.sql.relation import INPUT_STORAGES, Column, Relation, name_key
 from sqlscore.sql.scores import Added, compile_scores
-
-_STORAGES: dict[InputType, Storage] = {"number": "double", "text": "text", "boolean": "boolean", "date": "date"}
 
 
 class Scorer:
@@ -32,12 +30,12 @@ class Scorer:
 
     def __init__(self, card: CardLike, *, points: bool = False, reasons: int = 0) -> None:
         self.card, self._added = as_card(card), Added(points, reasons)
-        self._inputs = {name: type for feature in self.card.features for name, type in feature.inputs.items()}
+        self._inputs = self.card.input_types
         self._duck, self._lock = Duck(threads=1), threading.Lock()
         parameters, columns = {}, []
         for place, (name, type) in enumerate(self._inputs.items(), 1):
-            parameters[f"c{place}"] = nodes.cast(exp.Placeholder(this=str(place)), _STORAGES[type].upper())
-            columns.append(Column(name, nodes.column(f"c{place}"), _STORAGES[type]))
+            parameters[f"c{place}"] = nodes.cast(exp.Placeholder(this=str(place)), INPUT_STORAGES[type].upper())
+            columns.append(Column(name, nodes.column(f"c{place}"), INPUT_STORAGES[type]))
         applicant = Relation(self._duck.dialect, nodes.select(parameters), columns, "The applicant")
         scores = compile_scores(self.card, applicant, [], self._added)
         self._columns, self._flags = list(scores.added), list(scores.never_seen)
@@ -75,7 +73,7 @@ class Scorer:
 def _literal(value: Any, type: InputType) -> str | None:
     """Return a value of the expected type as a literal of that type, which lets DuckDB keep its plan."""
     if value is None or (isinstance(value, float) and value != value):
-        return f"NULL::{_STORAGES[type]}"
+        return f"NULL::{INPUT_STORAGES[type]}"
     if type == "number" and isinstance(value, numbers.Real | Decimal):
         return f"'{float(value)!r}'::DOUBLE"
     if type == "text" and isinstance(value, str) and "\0" not in value:

@@ -19,7 +19,7 @@ from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.nodes import Node, call, case, cast, op
-from sqlscore.sql.relation import NUMBERS, TEXTS, Column, Need, Relation, Storage, name_key
+from sqlscore.sql.relation import INPUT_STORAGES, NUMBERS, TEXTS, Column, Need, Relation, name_key
 from sqlscore.sql.user_sql import parse_condition
 
 ALLOWED = (
@@ -30,7 +30,6 @@ _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
 _COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _FUNCTIONS = {exp.Abs: "ABS", exp.Floor: "FLOOR", exp.Ceil: "CEIL"}
 _GUARDED = {exp.Ln: ("LN", ">"), exp.Sqrt: ("SQRT", ">=")}
-_STORAGES: dict[InputType | None, Storage] = {"number": "double", "text": "text", "boolean": "boolean", "date": "date"}
 _MOST_NODES = 20_000
 
 
@@ -82,7 +81,7 @@ def compile_formula(formula: Formula, relation: Relation, name: str = "") -> Col
             sql = call("NULLIF", sql, "")
         inputs[name_key(each)] = Typed(sql, type)
     result = _Builder(formula.sql, inputs, relation.dialect).build(_parsed(formula.sql))
-    return Column(name, result.sql, _STORAGES.get(result.type, "null"), result.type or "NULL")
+    return Column(name, result.sql, INPUT_STORAGES[result.type] if result.type else "null", result.type or "NULL")
 
 
 def _parsed(text: str) -> Node:

@@ -11,7 +11,7 @@ from typing import Literal, Self
 from sqlglot import exp
 
 from sqlscore.card.features import NumberStyle
-from sqlscore.card.values import FeatureType, Value, fold, printed
+from sqlscore.card.values import FeatureType, InputType, Value, fold, printed
 from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.nodes import Node, all_of, cast, column, name
@@ -32,6 +32,7 @@ Storage = Literal[
     "unknown",  # the SQL is written without a connection
 ]
 NUMBERS: tuple[Storage, ...] = ("integer", "double", "real", "decimal")
+INPUT_STORAGES: dict[InputType, Storage] = {"number": "double", "text": "text", "boolean": "boolean", "date": "date"}
 TEXTS: tuple[Storage, ...] = ("text", "label", "cell")
 
 

@@ -11,7 +11,7 @@ from sqlscore.errors import SqlscoreError
 from sqlscore.formats.dbt.jinja import by_adapter, hole, string, template
 from sqlscore.formats.dbt.models import added_name
 from sqlscore.formats.dbt.plan import Plan
-from sqlscore.formats.dbt.probing import Batch, input_types
+from sqlscore.formats.dbt.probing import Batch
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import POSTGRES, Dialect
 from sqlscore.sql.nodes import Node, Operand, call, cast, op
@@ -78,7 +78,7 @@ def _config(plan: Plan, severity: str = "error") -> str:
 
 def _wrong_types(plan: Plan, dialect: Dialect) -> Node:
     relation = plan.relation(dialect)
-    types = input_types(plan.card)
+    types = plan.card.input_types
     needs = {name: Need(name, type) for name, type in types.items() if type != "date"}
     needs |= {each.name: Need(each.name, each.type, each.values) for each in plan.card.features if not each.formula}
     found = {f"type_{place}": _TYPE_OF[dialect.name](relation.column(name).sql) for place, name in enumerate(types)}

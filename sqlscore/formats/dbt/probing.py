@@ -20,7 +20,7 @@ from sqlscore.sql import nodes
 from sqlscore.sql.dialects import POSTGRES
 from sqlscore.sql.formulas import compile_formula
 from sqlscore.sql.nodes import Node
-from sqlscore.sql.relation import Relation, Storage
+from sqlscore.sql.relation import INPUT_STORAGES, Relation
 from sqlscore.sql.scores import Added, compile_scores
 from sqlscore.sql.user_sql import parse_condition
 
@@ -61,7 +61,7 @@ class Batch:
 
 def probe_batches(card: Card, added: Added) -> list[Batch]:
     """Score the probes in DuckDB, which `verify` holds to the printed table. It knows the value of a formula too."""
-    types = input_types(card)
+    types = card.input_types
     batches = []
     with closing(Duck()) as duck:
         rows = _rows(card, duck)
@@ -74,10 +74,6 @@ def probe_batches(card: Card, added: Added) -> list[Batch]:
     return batches
 
 
-def input_types(card: Card) -> dict[str, InputType]:
-    return {name: type for feature in card.features for name, type in feature.inputs.items()}
-
-
 def _rows(card: Card, duck: Duck) -> list[Row]:
     """The plain features take their probes side by side. Then each derived feature has rows of its own."""
     in_formulas = {name for feature in card.features if feature.formula for name in feature.inputs}
@@ -88,7 +84,7 @@ def _rows(card: Card, duck: Duck) -> list[Row]:
     }
 
     def row(number: int) -> Row:
-        rest = {name: _PLAIN_VALUES[type][0] for name, type in input_types(card).items()}
+        rest = {name: _PLAIN_VALUES[type][0] for name, type in card.input_types.items()}
         return rest | {name: each[(number + place) % len(each)] for place, (name, each) in enumerate(values.items())}
 
     rows = [row(number) for number in range(max(map(len, values.values()), default=0))]
@@ -149,5 +145,5 @@ def _trials(formula: Formula, wanted: Sequence[Any]) -> Iterator[Row]:
 
 
 def _relation(duck: Duck, types: dict[str, InputType], rows: Sequence[Row]) -> Relation:
-    storages: dict[str, Storage] = {name: "double" if type == "number" else type for name, type in types.items()}
+    storages = {name: INPUT_STORAGES[type] for name, type in types.items()}
     return inline_rows(duck, storages, [[row[name] for name in types] for row in rows])
