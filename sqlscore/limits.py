@@ -9,3 +9,5 @@ DECIMALS = 9
 FORMULA_CHARACTERS = 10_000
 FORMULA_DEPTH = 60
 GROUPS = 5_000
+FEW_ROWS = 5
+"""A value that no more rows than this hold could identify a borrower, and reaches no output."""

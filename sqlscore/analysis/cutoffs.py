@@ -120,7 +120,6 @@ def _search(
     if approval_rate is not None:
         return float(best_cutoff(scored, scores, (1, 0, 0, (_SLACK - approval_rate) * rows), (-1, 0, 0, 0)) or 0)
     scored.need_outcomes(scores)
-    scored.note_as_of()
     if bad_rate is not None:
         line = best_cutoff(scored, scores, (0, bad_rate + _SLACK, bad_rate + _SLACK - 1, -1e-300), (1, 0, 0, 0))
         if line is None:

@@ -4,8 +4,7 @@ import datetime
 from collections.abc import Iterable
 
 from sqlscore.errors import SqlscoreError, listing
-from sqlscore.sql.observing import Period
-from sqlscore.sql.roles import parse_day
+from sqlscore.sql.roles import Period, parse_day
 
 _MOST_FILLED = 1000
 

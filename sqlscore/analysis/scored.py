@@ -11,21 +11,21 @@ import numpy as np
 
 from sqlscore import limits, progress
 from sqlscore.analysis.distribution import Distribution, Floats, steady
-from sqlscore.analysis.target import find_target, no_rows
+from sqlscore.analysis.target import OutcomeOptions, no_rows, watch_of
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.card.values import Value, plain_number
 from sqlscore.engines.base import Source
 from sqlscore.engines.options import SourceOptions
-from sqlscore.engines.sources import open_beside, open_source
+from sqlscore.engines.sources import open_source
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, check_names, listing
 from sqlscore.sql import nodes
 from sqlscore.sql.continuous import ranking_query, runs_query
 from sqlscore.sql.monitoring import bin_counts
 from sqlscore.sql.nodes import Node, call, cast
-from sqlscore.sql.observing import PERIODS, ScoreColumn, Scorer, Watch, period_of, score_counts
-from sqlscore.sql.relation import NUMBERS, name_key
-from sqlscore.sql.roles import WatchOptions, make_watch
+from sqlscore.sql.observing import ScoreColumn, Scorer, period_of, score_counts
+from sqlscore.sql.relation import NUMBERS
+from sqlscore.sql.roles import PERIODS, Watch
 from sqlscore.sql.scores import probability
 from sqlscore.sql.steps import Steps
 
@@ -36,15 +36,10 @@ _RUNS = 2_000
 _SUMS = ("rows", "goods", "bads", "rows_squared", "goods_squared", "bads_squared")
 
 
-class AnalysisOptions(SourceOptions, WatchOptions, total=False):
+class AnalysisOptions(SourceOptions, OutcomeOptions, total=False):
     score_column: str | None
     """Another model's score, in place of a card."""
     higher_is_riskier: bool
-    target: str | None
-    bad: Value | Sequence[Value] | None
-    good: Value | Sequence[Value] | None
-    outcomes: Any
-    """A second source that holds the target, joined on `key`."""
 
 
 @dataclass(frozen=True)
@@ -82,11 +77,6 @@ class Scored:
             raise SqlscoreError(
                 f"No row of {self.source.description} has an outcome: each is neither good nor bad{causes}."
             )
-
-    def note_as_of(self) -> None:
-        if self.watch.window and not self.watch.as_of:
-            message = "Outcomes are taken to be as of today. If they were read earlier, give --as-of"
-            warnings.warn(f"{message}, or young loans count as good.", SqlscoreWarning, stacklevel=4)
 
     def grouping(self, by: str | None) -> Node | None:
         """Split by a column's values, by the periods of a date column, or by a period named such as `month`."""
@@ -191,23 +181,14 @@ def open_scored(card: Any, source: Any, options: AnalysisOptions) -> Iterator[Sc
         raise SqlscoreError("--higher-is-riskier goes with --score-column. On a card, higher is always safer.")
     loaded = None if column else as_card(card)
     reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
+    reading["time_zone"] = reading.get("time_zone") or (loaded and loaded.time_zone)
     with open_source(source, reading) as rows:
         yield scored_by(loaded or ScoreColumn(str(column), options.get("higher_is_riskier", False)), rows, options)
 
 
 def scored_by(scorer: CardLike | ScoreColumn, rows: Source, options: AnalysisOptions) -> Scored:
     card = None if isinstance(scorer, ScoreColumn) else as_card(scorer)
-    outcomes = None if options.get("outcomes") is None else open_beside(rows, options["outcomes"])
-    bad, good = (
-        [each] if isinstance(each, Value) else each or () for each in (options.get("bad"), options.get("good"))
-    )
-    remembered = card.target if card else None
-    name, target = options.get("target") or (remembered.column if remembered and (bad or good) else None), None
-    # Naming the card's own target again must not forget which of its values are bad.
-    if name and (bad or good or not remembered or name_key(name) != name_key(remembered.column)):
-        holder = outcomes or rows
-        target, _ = find_target(holder.with_natural(name), name, bad, good, needs_both=False)
-    return Scored(rows, card or scorer, make_watch(card, rows, options, outcomes, target))  # type: ignore[arg-type]
+    return Scored(rows, card or scorer, watch_of(card, rows, options))  # type: ignore[arg-type]
 
 
 def _segment(value: Any) -> Segment:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
-from sqlscore.card.model import Conditions, Target
+from sqlscore.card.model import Card, Conditions, Target
 from sqlscore.card.values import (
     BLANKS,
     NULL_SPELLINGS,
@@ -16,13 +17,37 @@ from sqlscore.card.values import (
     typed_value,
 )
 from sqlscore.engines.base import Source
+from sqlscore.engines.sources import open_beside
 from sqlscore.errors import SqlscoreError, listing, plural, suggestion
 from sqlscore.sql import nodes
 from sqlscore.sql.formulas import compile_formula, make_formula
 from sqlscore.sql.outcomes import outcome
-from sqlscore.sql.relation import NUMBERS, TEXTS, Column
+from sqlscore.sql.relation import NUMBERS, TEXTS, Column, name_key
+from sqlscore.sql.roles import Watch, WatchOptions, make_watch
 
 _MOST_VALUES = 1000
+
+
+class OutcomeOptions(WatchOptions, total=False):
+    target: str | None
+    bad: Value | Sequence[Value] | None
+    good: Value | Sequence[Value] | None
+    outcomes: Any
+    """A second source that holds the target, joined on `key`."""
+
+
+def watch_of(card: Card | None, rows: Source, options: OutcomeOptions) -> Watch:
+    outcomes = None if options.get("outcomes") is None else open_beside(rows, options["outcomes"])
+    bad, good = (
+        [each] if isinstance(each, Value) else each or () for each in (options.get("bad"), options.get("good"))
+    )
+    remembered = card.target if card else None
+    name, target = options.get("target") or (remembered.column if remembered and (bad or good) else None), None
+    # Naming the card's own target again must not forget which of its values are bad.
+    if name and (bad or good or not remembered or name_key(name) != name_key(remembered.column)):
+        holder = outcomes or rows
+        target, _ = find_target(holder.with_natural(name), name, bad, good, needs_both=False)
+    return make_watch(card, rows, options, outcomes, target)
 
 
 def natural_type(column: Column) -> FeatureType | None:
@@ -84,7 +109,7 @@ def find_target(
 def find_conditions(source: Source, bad_when: str, good_when: str | None) -> tuple[Conditions, dict[str, int]]:
     """Return the conditions, and the number of rows that meet neither. Without `good_when`, what is not bad is good."""
     otherwise = f"NOT ({bad_when}\n)" if "--" in bad_when else f"NOT ({bad_when})"  # a comment runs to the line's end
-    conditions = Conditions(*(make_formula(each, source) for each in (bad_when, good_when or otherwise)))
+    conditions = Conditions(make_formula(bad_when, source), make_formula(good_when or otherwise, source))
     is_good = nodes.call("COUNT", nodes.case([(compile_formula(conditions.good, source).sql, 1)]))
     query = nodes.select(
         [outcome(conditions, source), nodes.count(), is_good], source.table, source.where, [nodes.node(1)]

@@ -41,7 +41,7 @@ def card_faults(card: Card) -> Iterator[str]:
     if card.target and card.conditions:
         yield "it has both a target and target conditions"
     if target := card.target:
-        values = target.bad + target.good
+        values = target.bad + target.good + target.indeterminate
         if not target.bad or not target.good or not all(_is_of_type(value, target.type) for value in values):
             yield f"its target needs {target.type} values for both bad and good"
         if {*map(match_key, target.bad)} & {*map(match_key, target.good)}:
@@ -60,6 +60,10 @@ def feature_faults(feature: Feature) -> Iterator[str]:
         yield "needs either ranges or exactly one bin for unseen values"
     if feature.line and not ranges:
         yield "has a line but no ranges"
+    if feature.plausible:
+        ends = [end for end in feature.plausible if end is not None]
+        if not ranges or not ends or ends != sorted(ends):
+            yield "has a plausible range that does not run from low to high, or no ranges to go with it"
     if ranges and feature.type != "number":
         yield "has ranges but is not a number"
     for bin in feature.bins:

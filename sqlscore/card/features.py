@@ -1,13 +1,14 @@
 """A feature: its bins, each a rule with its points and the training counts behind them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from sqlscore import limits
 from sqlscore.card.record import Record
-from sqlscore.card.settings import Reason
-from sqlscore.card.values import NULL_SPELLINGS, FeatureType, InputType, Value, fold, printed
+from sqlscore.card.settings import Number, Reason
+from sqlscore.card.values import NULL_SPELLINGS, FeatureType, InputType, Value, fold, is_null_word, printed
 
 Count = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=1e150)]
 _POINTS = Meta(ge=-limits.POINTS, le=limits.POINTS)
@@ -33,7 +34,7 @@ class Bin(Record, frozen=True, kw_only=True):
     bads: Count
     woe: float
     seen: bool = True
-    """False for a fallback that no training row needed. Rows that land here are counted and reported."""
+    """False if training had too few rows here to estimate. Rows that land here are counted and referred."""
     reason: Reason | None = None
 
     @property
@@ -46,12 +47,19 @@ class Bin(Record, frozen=True, kw_only=True):
         return self.kind if self.seen or self.kind == "missing" else "unseen"
 
     @property
+    def means_missing(self) -> bool:
+        """Whether the bin holds missing values, or only words such as NULL that other programs read as missing."""
+        return self.kind == "missing" or (self.kind == "value" and all(map(is_null_word, self.values)))
+
+    @property
     def label(self) -> str:
         """The rule in words. It is for people, and is never parsed."""
         if self.kind == "range":
             lower = "(-inf" if self.lower is None else "[("[self.lower_open] + printed(self.lower)
             return f"{lower}, {'inf)' if self.upper is None else printed(self.upper) + ')]'[self.upper_closed]}"
-        return " | ".join(map(printed, self.values)) if self.kind == "value" else f"({self.kind})"
+        if self.kind == "value":
+            return " | ".join(map(printed, self.values))
+        return "(other)" if self.kind == "unseen" and self.seen else f"({self.kind})"
 
 
 class Estimate(Record, frozen=True):
@@ -68,6 +76,7 @@ class NumberStyle(Record, frozen=True):
     decimal: Literal[".", ","]
     separator: str
     thousands: bool = False
+    percent: bool = False
 
 
 class Formula(Record, frozen=True):
@@ -76,6 +85,8 @@ class Formula(Record, frozen=True):
     sql: Annotated[str, Meta(max_length=limits.FORMULA_CHARACTERS)]
     inputs: dict[str, InputType]
     styles: dict[str, NumberStyle] = {}
+    exact: bool = False
+    """Text is compared as it is stored. Otherwise it matches as categories do."""
 
 
 class Line(Record, frozen=True):
@@ -105,6 +116,8 @@ class Feature(Record, frozen=True, kw_only=True):
     reason: Reason | None = None
     reason_baseline: Points | None = None
     """The points against which a loss is measured, in place of the card's `reason_basis`."""
+    plausible: tuple[Number | None, Number | None] | None = None
+    """The least and the greatest plausible number. One beyond them gets its range's points, and is referred."""
     bins: tuple[Bin, ...]
 
     def of_kind(self, kind: BinKind) -> list[Bin]:
@@ -113,6 +126,10 @@ class Feature(Record, frozen=True, kw_only=True):
     @property
     def values(self) -> list[Value]:
         return [value for bin in self.bins for value in bin.values]
+
+    @property
+    def cuts(self) -> list[float]:
+        return [bin.upper for bin in self.bins if bin.upper is not None]
 
     @property
     def inputs(self) -> dict[str, InputType]:
@@ -125,6 +142,21 @@ class Feature(Record, frozen=True, kw_only=True):
         others = (value for bin in self.bins if bin.points != missing.points for value in bin.values)
         words = [value for value in others if isinstance(value, str) and fold(value) in NULL_SPELLINGS]
         return words[0] if words and not missing.seen else None
+
+    def has_evidence(self, bin: Bin, value: Value | None) -> bool:
+        """Whether training supports the points of a value that falls into this bin."""
+        if bin.kind != "range" or self.plausible is None or value is None:
+            return bin.seen
+        low, high = self.plausible
+        return bin.seen and (low is None or float(value) >= low) and (high is None or float(value) <= high)
+
+    def with_ordinary_baseline(self) -> Self:
+        """Measure lost points from the best range or category, even if missing or special values get more."""
+        seen = [bin for bin in self.bins if bin.seen]
+        kind = "range" if self.of_kind("range") else "value"
+        ordinary = [bin.points for bin in seen if bin.kind == kind and not bin.means_missing]
+        is_outscored = bool(ordinary) and max(ordinary) < max(bin.points for bin in seen)
+        return replace(self, reason_baseline=max(ordinary)) if is_outscored else self
 
     def follows_line(self, bin: Bin) -> bool:
         return self.line is not None and bin.kind == "range" and bin.seen

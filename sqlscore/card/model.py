@@ -5,25 +5,26 @@ from typing import Any
 
 import msgspec
 
-from sqlscore.card.features import Count, Estimate, Feature, Formula, Points
+from sqlscore.card.features import Bin, Count, Estimate, Feature, Formula, Points
 from sqlscore.card.record import Record
 from sqlscore.card.scale import Scale
 from sqlscore.card.settings import ReasonBasis, Settings
 from sqlscore.card.values import FeatureType, InputType, Value, Window, decimal_places, exact_sum
 from sqlscore.output import StrPath
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PSI_FLOOR = 0.0001
 """No share in a PSI is less than this, so that an empty bin gives a finite figure."""
 
 
 class Target(Record, frozen=True):
-    """Which values of a column mean bad and which mean good. Any other value means neither."""
+    """Which values of a column mean bad, good and neither. Any other value, unless it is missing, is an error."""
 
     column: str
     type: FeatureType
     bad: tuple[Value, ...]
     good: tuple[Value, ...]
+    indeterminate: tuple[Value, ...] = ()
 
     @property
     def columns(self) -> list[str]:
@@ -35,6 +36,8 @@ class Conditions(Record, frozen=True):
 
     bad: Formula
     good: Formula
+    known: dict[str, tuple[str, ...]] = {}
+    """The values that the fit met in each text column of the conditions. Any other is an error."""
 
     @property
     def columns(self) -> list[str]:
@@ -116,6 +119,8 @@ class Card(Record, frozen=True, kw_only=True):
     date: str | None = None
     key: str | None = None
     outcome_window: Window | None = None
+    time_zone: str = "UTC"
+    """A timestamp with a zone is dated by the calendar of this one."""
     protected: tuple[str, ...] = ()
     """Columns that are never fitted, only reported on."""
     intercept: Estimate | None = None
@@ -181,13 +186,20 @@ class Card(Record, frozen=True, kw_only=True):
                 *(feature.name, feature.type, feature.exact, feature.line, feature.reason, feature.reason_baseline),
                 feature.formula and (feature.formula.sql, sorted(feature.formula.inputs.items())),
                 round(feature.mean_points, 4) if self.reason_basis == "average" else None,
-                [(bin.kind, bin.label, bin.values, bin.points, bin.seen, bin.reason) for bin in feature.bins],
+                [(bin.kind, _rule(bin), bin.values, bin.points, bin.seen, bin.reason) for bin in feature.bins],
+                *([feature.plausible] if feature.plausible else []),
+                *self._formula_context(feature.formula),
             ]
             for feature in self.features
         ]
         scale = self.scale and (self.scale.base_score, self.scale.odds, self.scale.pdo)
         content = _as_floats(msgspec.to_builtins([scale, self.base_points, self.clamp, self.cutoff, features]))
         return hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:12]
+
+    def _formula_context(self, formula: Formula | None) -> list[str]:
+        types = formula.inputs.values() if formula else ()
+        folded = ["folded"] if formula and "text" in types and not formula.exact else []
+        return folded + ([self.time_zone] if "date" in types and self.time_zone != "UTC" else [])
 
     def save(self, path: StrPath) -> None:
         from sqlscore.card.storage import save
@@ -201,6 +213,10 @@ class Card(Record, frozen=True, kw_only=True):
         from sqlscore.card.table import to_html
 
         return to_html(self)
+
+
+def _rule(bin: Bin) -> str:
+    return "(unseen)" if bin.kind == "unseen" else bin.label
 
 
 def _as_floats(content: Any) -> Any:

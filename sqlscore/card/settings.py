@@ -145,6 +145,7 @@ class Settings(Record, frozen=True, omit_defaults=False):
     key: str | None = None
     outcome_window: str | int | None = None
     as_of: datetime.date | None = None
+    time_zone: str = "UTC"
 
     holdout: Annotated[float, Meta(ge=0, le=0.9)] = 0.0
     seed: Annotated[int, Meta(ge=0, le=2**53)] = 0

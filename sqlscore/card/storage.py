@@ -9,6 +9,7 @@ import msgspec
 
 from sqlscore.card.checks import card_faults
 from sqlscore.card.documents import converted, read_document
+from sqlscore.card.migrations import MIGRATIONS
 from sqlscore.card.model import FORMAT_VERSION, Card
 from sqlscore.errors import SqlscoreError
 from sqlscore.output import StrPath, write_text
@@ -26,6 +27,11 @@ def load(path: StrPath) -> Card:
         raise SqlscoreError(
             f"{path} has format version {version}, and this sqlscore reads up to {FORMAT_VERSION}. Upgrade sqlscore."
         )
+    try:
+        for old in range(version, FORMAT_VERSION):
+            fields = MIGRATIONS[old](fields) | {"format_version": old + 1}
+    except (KeyError, TypeError, AttributeError) as error:
+        raise SqlscoreError(f"The card {path} is damaged: a field is absent or of the wrong kind ({error}).") from None
     return _checked(fields, f"The card {path} is damaged")
 
 

@@ -29,9 +29,13 @@ RARE_COLUMNS = (
     "cutoff",
     "lowest_score",
     "highest_score",
+    "time_zone",
     "reason_baseline",
+    "plausible_from",
+    "plausible_to",
     "formula",
     "inputs",
+    "formula_exact",
     "style",
     "line_of",
     "line_slope",
@@ -43,6 +47,7 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
     """Categories that share a bin share a `group`. Its counts stand on its first row only, so that they add up."""
     base = {"kind": "base", "points": card.base_points, "reason_basis": card.reason_basis, "cutoff": card.cutoff}
     base |= {name: getattr(card.scale, name) for name in ("base_score", "odds", "pdo") if card.scale}
+    base |= {"time_zone": card.time_zone} if card.time_zone != "UTC" else {}
     yield base | dict(zip(("lowest_score", "highest_score"), card.clamp or (), strict=False))
     for feature in card.features:
         for group, bin in enumerate(feature.bins, 1):
@@ -57,8 +62,11 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
             shared |= {"type": feature.type, "exact": feature.exact, "seen": bin.seen}
             shared |= {"reason_code": reason.code, "reason_text": reason.text} if reason else {}
             shared |= {"reason_baseline": feature.reason_baseline}
+            shared |= dict(zip(("plausible_from", "plausible_to"), feature.plausible or (), strict=False))
             if feature.formula:
                 shared |= {"formula": feature.formula.sql, "inputs": json.dumps(feature.formula.inputs)}
+                if "text" in feature.formula.inputs.values():
+                    shared |= {"formula_exact": feature.formula.exact}
             if style := feature.formula.styles if feature.formula else feature.style:
                 shared |= {"style": msgspec.json.encode(style).decode()}
             if feature.line and feature.follows_line(bin):

@@ -31,6 +31,11 @@ def fold(text: str) -> str:
     return text.translate(_FOLDING).strip(BLANKS)
 
 
+def is_null_word(value: Value) -> bool:
+    """Whether pandas, R or a database's loader would read this text as a missing value."""
+    return isinstance(value, str) and (fold(value) in (*NULL_SPELLINGS, "#na", "-nan") or value == "None")
+
+
 def match_key(value: Value, exact: bool = False) -> Value:
     """Return the form in which two spellings of one category are equal."""
     return fold(value) if isinstance(value, str) and not exact else value

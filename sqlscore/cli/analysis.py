@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 import sqlscore
-from sqlscore.cli.options import outcome_options, scored_source, source_options, threshold_options, watch_options
+from sqlscore.cli.options import outcome_options, scored_source, source_options, watch_options
 from sqlscore.cli.terminal import fail_if, notice, showing_progress
+from sqlscore.cli.thresholds import threshold_options
 
 _format = click.option("--format", type=click.Choice(["table", "json"]), default="table")
 

@@ -30,7 +30,7 @@ COMMANDS = {
     "deploy": "warehouse",
     "verify": "warehouse",
     "dbt": "dbt",
-    "calibrate": "exchange",
+    "calibrate": "calibration",
     "diff": "exchange",
     "import": "exchange",
     "export": "exchange",

@@ -10,22 +10,8 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-import sqlscore
-
+SCALES = "bank, consumer, card, or a base score, odds and PDO such as 600,50,20"
 Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-_THRESHOLDS = {
-    "psi_alert": "Alert above this PSI. 0.2 by default.",
-    "psi_warning": "Warn above this PSI. 0.1 by default.",
-    "auc_drop": "Alert when AUC falls by this share. 0.05 by default.",
-    "ks_drop": "Alert when KS falls by this share. 0.2 by default.",
-    "ks_gap": "Alert when KS is this far below the overall KS. 0.1 by default.",
-    "missing_jump": "Alert when this share of rows more is missing. 0.05 by default.",
-    "unseen_jump": "Alert when this share of rows more is unseen. 0.02 by default.",
-    "min_rows": "A smaller period is not judged. 100 by default.",
-    "min_outcomes": "With fewer goods or bads, AUC and KS are not judged. 20 by default.",
-}
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -77,6 +63,7 @@ source_options = together(
     click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition."),
     text_options,
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="Whether day or month comes first."),
+    click.option("--time-zone", metavar="ZONE", help="The zone that dates zoned timestamps: the card's, or UTC."),
     click.option("--threads", type=click.IntRange(1, 1024), metavar="N", help="DuckDB's threads."),
     click.option("--memory-limit", metavar="SIZE", help="DuckDB's memory, such as 2GB. Beyond it, it uses the disk."),
     files_before_environment,
@@ -136,18 +123,3 @@ added_columns = together(
     click.option("--woe", is_flag=True, help="Add each feature's weight of evidence."),
     click.option("--prefix", default="", help="Put this before the name of each added column."),
 )
-
-
-def threshold_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Take an option for each threshold of an alert, and pass them on together."""
-
-    @functools.wraps(command)
-    def call(**options: Any) -> Any:
-        stated = {name: value for name in _THRESHOLDS if (value := options.pop(name)) is not None}
-        return command(thresholds=sqlscore.Thresholds(**stated), **options)
-
-    flags = (
-        click.option(f"--{name.replace('_', '-')}", type=float, metavar="X", help=help)
-        for name, help in _THRESHOLDS.items()
-    )
-    return together(*flags)(call)

@@ -6,8 +6,9 @@ import click
 from click.core import ParameterSource
 
 import sqlscore
-from sqlscore.cli.options import outcome_options, source_options, threshold_options, watch_options
+from sqlscore.cli.options import outcome_options, source_options, watch_options
 from sqlscore.cli.terminal import notice, showing_progress
+from sqlscore.cli.thresholds import threshold_options
 
 
 @click.command("report")

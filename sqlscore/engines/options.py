@@ -17,6 +17,7 @@ class SourceOptions(TypedDict, total=False):
     sheet: str | None
     decimal: Mark | None
     date_order: DateOrder | None
+    time_zone: str | None
     threads: int | None
     memory_limit: str | None
 

@@ -15,19 +15,20 @@ from sqlscore.errors import SqlscoreError
 @contextmanager
 def open_source(source: Any, options: SourceOptions, write: bool = False) -> Iterator[Source]:
     check_options(options)
+    zone = options.get("time_zone") or "UTC"
     if is_spark(source):
         from sqlscore.engines.databases.spark import SparkFrame
 
-        yield SparkFrame(source).filtered(options.get("where"))
+        yield SparkFrame(source).in_zone(zone).filtered(options.get("where"))
         return
     if options.get("db") is None:
         with closing(local_duck(options)) as duck:
-            yield _local(source, duck, options).filtered(options.get("where"))
+            yield _local(source, duck, options).in_zone(zone).filtered(options.get("where"))
         return
     from sqlscore.engines.databases.connecting import connect
 
     with connect(options["db"], options, write) as catalog:
-        yield catalog.source(_table_name(source)).filtered(options.get("where"))
+        yield catalog.source(_table_name(source)).in_zone(zone).filtered(options.get("where"))
 
 
 def open_beside(first: Source, source: Any) -> Source:

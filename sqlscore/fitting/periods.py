@@ -6,7 +6,8 @@ from collections.abc import Collection
 from sqlscore.card.settings import Period
 from sqlscore.engines.base import Source
 from sqlscore.sql.nodes import Node
-from sqlscore.sql.observing import Watch, period_of
+from sqlscore.sql.observing import period_of
+from sqlscore.sql.roles import Watch
 
 MONTHS: dict[Period, int] = {"year": 12, "quarter": 3, "month": 1}
 _ENOUGH_PERIODS = 3

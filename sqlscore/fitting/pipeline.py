@@ -118,6 +118,7 @@ def _blank(population: Population, columns: Columns, settings: Settings) -> Card
         date=columns.roles.get("date"),
         frequency_weights=settings.frequency_weights,
         outcome_window=None if settings.outcome_window is None else str(settings.outcome_window),
+        time_zone=settings.time_zone,
         key=columns.roles.get("key"),
         protected=columns.protected,
         settings=settings,

@@ -22,7 +22,7 @@ Config = StrPath | Settings | None
 def opened(source: Any, config: Config, options: Mapping[str, Any]) -> Iterator[tuple[Source, Source | None, Settings]]:
     """Yield the rows, the rejected applications if there are any, and the settings."""
     reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
-    given = {name: value for name, value in options.items() if name not in reading or name == "where"}
+    given = {name: value for name, value in options.items() if name not in reading or name in ("where", "time_zone")}
     rejects = given.pop("rejects", None)
     is_named = isinstance(rejects, str | os.PathLike)
     settings = make_settings(config, given | {"rejects": os.fspath(rejects) if is_named else None})
@@ -31,7 +31,7 @@ def opened(source: Any, config: Config, options: Mapping[str, Any]) -> Iterator[
     elif not is_named:
         settings = replace(settings, rejects=None)  # a frame has no name to remember
     settings = _completed(settings, rejects is not None)
-    with open_source(source, reading | {"where": settings.where}) as rows:
+    with open_source(source, reading | {"where": settings.where, "time_zone": settings.time_zone}) as rows:
         rejected = None if rejects is None else open_beside(rows, rejects).filtered(settings.reject_where)
         yield rows, rejected, settings
 

@@ -24,8 +24,8 @@ from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, plural
 from sqlscore.reporting.stops import even_scores, planned_edges
 from sqlscore.sql.nodes import case
-from sqlscore.sql.observing import Watch
 from sqlscore.sql.outcomes import is_mature, outcome
+from sqlscore.sql.roles import Watch
 
 _MOST_GROUPS = 12
 _NUMBER_GROUPS = 5

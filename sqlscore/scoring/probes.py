@@ -25,6 +25,7 @@ class Probe:
     value: Value | None
     bin: Bin
     points: float
+    has_evidence: bool
 
 
 def _around_double(number: float) -> list[float]:
@@ -61,7 +62,7 @@ _NEIGHBOURS: dict[NumberStorage, Callable[[float], list[float]]] = {
 def probes_of(feature: Feature, storage: NumberStorage = "double") -> list[Probe]:
     """Return values that the storage type holds exactly. Each comes from its bin's rule, never from scoring it."""
     made = _texts(feature) if feature.type == "text" else _numbers(feature, storage)
-    return [Probe(value, bin, _points(feature, bin, value)) for value, bin in made]
+    return [Probe(value, bin, _points(feature, bin, value), feature.has_evidence(bin, value)) for value, bin in made]
 
 
 def _numbers(feature: Feature, storage: NumberStorage) -> Iterator[tuple[Value | None, Bin]]:
@@ -78,7 +79,7 @@ def _numbers(feature: Feature, storage: NumberStorage) -> Iterator[tuple[Value |
     for bin in feature.bins:
         yield from ((value, bin) for value in bin.values if value in around(float(value)))
         if bin.kind in ("range", "unseen"):
-            edges = [0.0, *(bound for bound in (bin.lower, bin.upper) if bound is not None)]
+            edges = [0.0, *(bound for bound in (bin.lower, bin.upper, *(feature.plausible or ())) if bound is not None)]
             values = dict.fromkeys([*(value for edge in edges for value in around(edge)), *beside_codes, *extremes])
             yield from ((value, bin) for value in values if value not in listed and _holds(bin, value))
 
@@ -126,7 +127,7 @@ def expected_columns(card: Card, row: list[Probe], reasons: int = 0) -> dict[str
     columns["probability"] = card.scale.bad_probability(score) if card.scale else None
     if card.cutoff is not None:
         verdict = "approve" if score >= card.cutoff else "decline"
-        columns["decision"] = verdict if all(probe.bin.seen for probe in row) else "refer"
+        columns["decision"] = verdict if all(probe.has_evidence for probe in row) else "refer"
     columns |= {f"points_{feature.name}": probe.points for feature, probe in zip(card.features, row, strict=True)}
     if reasons:
         lost = dict.fromkeys(reason_codes(card), Decimal(0))

@@ -46,8 +46,8 @@ def deploy(
     check_names(options, WatchOptions.__annotations__)
     card, added = as_card(card), Added(points, reasons, prefix, woe)
     with connect(db, {}, write=not dry_run) as catalog:
-        source = catalog.source(table, for_views=True).filtered(where)
-        second = catalog.source(outcomes, for_views=True) if outcomes else None
+        source = catalog.source(table, for_views=True).in_zone(card.time_zone).filtered(where)
+        second = catalog.source(outcomes, for_views=True).in_zone(card.time_zone) if outcomes else None
         watch = make_watch(card, source, options, second)
         _refuse_spelled_nulls(card, source)
         views = {query: catalog.place(name, f"_{query}") for query in QUERY_NAMES}

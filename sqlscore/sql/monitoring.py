@@ -9,8 +9,9 @@ from sqlscore.card.model import PSI_FLOOR, Card
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
 from sqlscore.sql.nodes import Node, Operand, cast
-from sqlscore.sql.observing import Observed, Watch, period_of, score_counts
+from sqlscore.sql.observing import Observed, period_of, score_counts
 from sqlscore.sql.relation import Relation
+from sqlscore.sql.roles import Watch
 from sqlscore.sql.rules import bind
 from sqlscore.sql.scores import at_least, band_of, probability
 from sqlscore.sql.steps import Steps

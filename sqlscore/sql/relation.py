@@ -60,6 +60,7 @@ class Need:
     type: FeatureType
     values: Sequence[Value] = ()
     style: NumberStyle | None = None
+    cuts: Sequence[float] = ()
 
 
 def storage_of(type_name: str, forms: Mapping[str, Storage]) -> Storage:
@@ -73,6 +74,8 @@ def name_key(spelling: str) -> str:
 
 class Relation:
     """A table whose columns are known."""
+
+    time_zone = "UTC"
 
     def __init__(self, dialect: Dialect, table: Node, columns: Sequence[Column], description: str) -> None:
         self.dialect = dialect
@@ -115,6 +118,12 @@ class Relation:
     def spelled(self, wanted: str) -> str:
         """Return the spelling of a column that a query adds."""
         return self.dialect.unquoted(wanted) if _PLAIN_NAME.fullmatch(wanted) else wanted
+
+    def in_zone(self, time_zone: str) -> Self:
+        """Return the same relation, whose zoned timestamps are dated by this zone's calendar."""
+        zoned = copy(self)
+        zoned.time_zone = time_zone
+        return zoned
 
     def filtered(self, condition: str | None) -> Self:
         return self if condition is None else self.narrowed(self.condition(condition))

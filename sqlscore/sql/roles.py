@@ -2,12 +2,40 @@
 
 import datetime
 import warnings
-from typing import TypedDict
+from dataclasses import dataclass
+from typing import Literal, TypedDict, get_args
 
 from sqlscore.card.model import Card, Conditions, Target
-from sqlscore.errors import SqlscoreError, SqlscoreWarning
-from sqlscore.sql.observing import Period, Watch
+from sqlscore.card.values import parse_window
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
 from sqlscore.sql.relation import Relation
+
+Period = Literal["day", "week", "month", "quarter", "year"]
+PERIODS: tuple[str, ...] = get_args(Period)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Which columns hold each row's outcome, weight and date."""
+
+    outcome: Target | Conditions | None = None
+    weight: str | None = None
+    frequency_weights: bool = False
+    date: str | None = None
+    period: Period = "month"
+    window: str | None = None
+    as_of: datetime.date | None = None
+    outcomes: Relation | None = None
+    """A second relation that holds the outcome, joined on `key`."""
+    key: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.period not in PERIODS:
+            raise SqlscoreError(f"--period is one of {listing(PERIODS)}, not {self.period!r}.")
+        if self.window and parse_window(self.window) and self.outcome and not self.date:
+            raise SqlscoreError("The outcome window needs --date, the column from which a row's age is counted.")
+        if self.outcomes and not self.key:
+            raise SqlscoreError("--outcomes needs --key, the column that it shares with the source.")
 
 
 class WatchOptions(TypedDict, total=False):

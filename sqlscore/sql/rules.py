@@ -10,7 +10,21 @@ from sqlscore.card.values import fold
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.formulas import compile_formula
-from sqlscore.sql.nodes import Node, Operand, any_of, array, call, case, decimal, element, is_in, is_null, node, op
+from sqlscore.sql.nodes import (
+    Node,
+    Operand,
+    any_of,
+    array,
+    call,
+    case,
+    decimal,
+    element,
+    is_in,
+    is_null,
+    negated,
+    node,
+    op,
+)
 from sqlscore.sql.relation import Column, Need
 from sqlscore.sql.steps import Steps
 
@@ -29,7 +43,8 @@ class Rules:
             self._is_folded = not feature.exact and self.dialect.folds_cheaply(self._categories)
             value = self.dialect.fold(value, self._categories) if self._is_folded else value
         elif not self._is_boolean:
-            numbers = [*feature.values, *(bin.upper for bin in feature.bins if bin.upper is not None)]
+            bounds = [*(bin.upper for bin in feature.bins), *(feature.plausible or ())]
+            numbers = [*feature.values, *(bound for bound in bounds if bound is not None)]
             whole = all(float(number).is_integer() and abs(float(number)) < 2**53 for number in numbers)
             # Every other number is compared as a double, so that the storage type cannot move it across a cut.
             self._is_double = not (whole and column.storage == "integer")
@@ -87,7 +102,21 @@ class Rules:
         return self.lookup(lambda bin: positions[id(bin)] * unit)
 
     def never_seen(self) -> Node | None:
-        """Return whether the row needs a fallback that no training row did, or None if none can."""
+        """Return whether training gives no evidence for the row's value, or None if it does for every value."""
+        flags = [flag for flag in (self._in_unsupported_bin(), self.implausible()) if flag]
+        return any_of(flags) if flags else None
+
+    def implausible(self) -> Node | None:
+        """Return whether the row has an ordinary number beyond the plausible range, or None if there is no range."""
+        if self.feature.plausible is None:
+            return None
+        ends = zip("<>", self.feature.plausible, strict=True)
+        beyond = any_of(op(self.value, sign, self._literal(end)) for sign, end in ends if end is not None)
+        excused = [self.dialect.is_nan(self.value)] if self._is_double else []
+        excused += [self._among(self.feature.values, False)] if self.feature.values else []
+        return case([(beyond, negated(any_of(excused)) if excused else True)], False)
+
+    def _in_unsupported_bin(self) -> Node | None:
         unseen = {bin.kind for bin in self.feature.bins if not bin.seen}
         if unseen - {"missing", "unseen"}:
             return self._merged(lambda bin: not bin.seen, None)
@@ -138,7 +167,7 @@ class Rules:
 
 def bind(features: Sequence[Feature], steps: Steps) -> list[Rules]:
     relation = steps.relation
-    needs = {each.name: Need(each.name, each.type, each.values, each.style) for each in features}
+    needs = {each.name: Need(each.name, each.type, each.values, each.style, each.cuts) for each in features}
     plain = [feature.name for feature in features if not feature.formula]
     columns = dict(zip(plain, relation.read([needs[name] for name in plain]), strict=True))
     for feature in features:

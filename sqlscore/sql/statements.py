@@ -10,9 +10,8 @@ from sqlscore.card.storage import CardLike, as_card
 from sqlscore.errors import SqlscoreError, check_names, listing, suggestion
 from sqlscore.sql.dialects import dialect_named
 from sqlscore.sql.monitoring import QUERIES
-from sqlscore.sql.observing import Watch
 from sqlscore.sql.relation import NamedTable, Relation, qualified
-from sqlscore.sql.roles import WatchOptions, make_watch
+from sqlscore.sql.roles import Watch, WatchOptions, make_watch
 from sqlscore.sql.scores import Added, compile_scores, default_keep
 
 QUERY_NAMES = ("scores", *QUERIES)
@@ -42,8 +41,9 @@ def to_sql(
     card, engine = as_card(card), dialect_named(dialect)
     if query not in QUERY_NAMES:
         raise SqlscoreError(f"The query {query!r} is none of {listing(QUERY_NAMES)}.{suggestion(query, QUERY_NAMES)}")
-    relation = NamedTable(engine, table, exact_names)
-    watch = make_watch(card, relation, options, NamedTable(engine, outcomes, exact_names) if outcomes else None)
+    relation = NamedTable(engine, table, exact_names).in_zone(card.time_zone)
+    second = NamedTable(engine, outcomes, exact_names).in_zone(card.time_zone) if outcomes else None
+    watch = make_watch(card, relation, options, second)
     sql = engine.render(
         build_query(query, card, relation, watch, keep, Added(points, reasons, prefix, woe)), pretty=True
     )

@@ -84,7 +84,6 @@ def calibrate(
             before = scored.distributions().overall
             if method != "none" and (scored.watch.outcome or old.bands):
                 scored.need_outcomes(before)
-                scored.note_as_of()
                 new = aligned(old, before, new.scale)
         scored = changed(scored, scorer=as_card(new))
         after = scored.distributions().overall
@@ -130,6 +129,7 @@ def _with_roles(card: Card, scored: Scored) -> Card:
         frequency_weights=watch.frequency_weights,
         date=watch.date or card.date,
         key=watch.key,
+        time_zone=scored.source.time_zone,
         outcome_window=watch.window,
     )
 

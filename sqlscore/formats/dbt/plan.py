@@ -9,9 +9,8 @@ from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.formats.dbt.jinja import hole
 from sqlscore.sql.dialects import Dialect, dialect_named
-from sqlscore.sql.observing import Watch
 from sqlscore.sql.relation import Column, NamedTable, Relation
-from sqlscore.sql.roles import WatchOptions, make_watch
+from sqlscore.sql.roles import Watch, WatchOptions, make_watch
 from sqlscore.sql.scores import Added, default_keep
 from sqlscore.sql.statements import available_queries
 
@@ -99,7 +98,7 @@ class Plan:
         return ref_call(self.model(query))
 
     def relation(self, dialect: Dialect, code: str = "upstream") -> Relation:
-        return Upstream(dialect, code, self.exact_names)
+        return Upstream(dialect, code, self.exact_names).in_zone(self.card.time_zone)
 
     def quoted(self, column: str, dialect: Dialect) -> str:
         return dialect.render(self.relation(dialect).column(column).sql)

@@ -1,0 +1,45 @@
+"""The command that makes scores mean their odds."""
+
+from typing import Any
+
+import click
+
+import sqlscore
+from sqlscore.cli.options import SCALES, optional_card, outcome_options, source_options, watch_options
+from sqlscore.cli.terminal import figure, notice, say, showing_progress
+
+
+@click.command("calibrate")
+@optional_card
+@click.option("-o", "--output", required=True, metavar="FILE", help="Where to save the new card.")
+@click.option("--column", metavar="COL", help="Another model's output, in place of a card.")
+@click.option("--kind", type=click.Choice(["probability", "margin"]), help="Its probability of bad, or the log-odds.")
+@click.option("--method", type=click.Choice(["platt", "isotonic", "none"]), default="platt", show_default=True)
+@click.option("--scale", metavar="SCALE", help=f"The scale to meet, if not the card's: {SCALES}.")
+@outcome_options
+@watch_options
+@source_options
+def calibrate_command(card: str | None, source: str, output: str, **options: Any) -> None:
+    """Align a card, or another model's output, with recent outcomes.
+
+    \b
+    sqlscore calibrate card.json recent.parquet -o aligned.json
+    sqlscore calibrate scored.parquet --column xgb --kind margin --target bad -o card.json
+    """
+    from sqlscore.cli.findings import print_rows
+
+    with showing_progress():
+        result = sqlscore.calibrate(card, source, output, **options)
+    print_rows(result.to_dict()["bands"], "band rows bads bad_rate expected_before expected_after")
+    rates = {
+        "observed": result.bad_rate,
+        "expected before": result.expected_before,
+        "expected after": result.expected_after,
+    }
+    if shown := [f"{figure(rate, '.2%')} {label}" for label, rate in rates.items() if rate is not None]:
+        say(f"\nBad rate: {', '.join(shown)}.")
+    new = result.card
+    say(new.scale.meaning if new.scale else "With no outcomes the card gets no scale, and its probability stays NULL.")
+    if new.cutoff is not None:
+        say(f"The cutoff is now {new.cutoff}, which passes the same applicants.")
+    notice(f"Saved the card {new.fingerprint} to {output}.")
