@@ -187,3 +187,18 @@ def test_diff(card):
         ("y", "feature", None, "2 bins, +0 to +3"),
     ]
     assert "the same score" in run("diff", "card.json", "card.json").stdout
+
+
+def test_plausible_ranges_thin_bins_and_the_time_zone_are_in_the_table():
+    age = number_feature("age", [25], [1, 2], 9, {-9: 4}, plausible=(None, 120.5), reason_baseline=2)
+    age = replace(age, bins=tuple(replace(bin, seen=bin.points in (2, 9)) for bin in age.bins))
+    rare = category_feature("mail", {}, missing=3)
+    rare = replace(rare, bins=(rare.bins[0], replace(rare.bins[1], seen=True)))
+    rate = number_feature("rate", [0.5], [1, 2], plausible=(0, 100), style=NumberStyle(".", ",", percent=True))
+    term = number_feature("long", [1], [1, 2], formula=Formula("CASE WHEN t = 'a' THEN 1 END", {"t": "text"}))
+    day = number_feature("year", [2020], [1, 2], formula=Formula("YEAR(d)", {"d": "date"}))
+    card = card_of(age, rare, rate, term, day, time_zone="Asia/Tokyo")
+    again = imported(to_csv(card))
+    assert (again.fingerprint, again.features[2].style) == (card.fingerprint, rate.style)
+    older = pd.read_csv("points.csv", dtype=str).drop(columns="formula_exact").to_csv(index=False)
+    assert [imported(older).features[index].formula.exact for index in (3, 4)] == [True, False]

@@ -25,7 +25,9 @@ from sqlscore.sql.relation import name_key
 
 _COUNTS = ("rows", "goods", "bads", "woe")
 _SCALE = ("base_score", "odds", "pdo")
-_NUMERIC = ("points", *_COUNTS, *_SCALE, "cutoff", "lowest_score", "highest_score", "reason_baseline", "line_slope")
+_CLAMP = ("lowest_score", "highest_score")
+_PLAUSIBLE = ("plausible_from", "plausible_to")
+_NUMERIC = ("points", *_COUNTS, *_SCALE, *_CLAMP, *_PLAUSIBLE, "cutoff", "reason_baseline", "line_slope")
 
 
 def read_table(
@@ -71,8 +73,9 @@ def read_table(
         converted(scale, Scale, f"{bases[0].place}: the scale is wrong") if scale else None,
         notes,
         cutoff=base.get("cutoff"),
-        clamp=tuple(base[name] for name in ("lowest_score", "highest_score") if name in base) or None,
+        clamp=tuple(base[name] for name in _CLAMP if name in base) or None,
         reason_basis=bases[0]["reason_basis"] or "best",
+        time_zone=bases[0]["time_zone"] or "UTC",
     )
 
 
@@ -164,13 +167,18 @@ class _Table:
         first, extras = lines[0], dict[str, Any]()
         if first["reason_baseline"]:
             extras["reason_baseline"] = self.number(first, first["reason_baseline"])
+        if any(first[name] for name in _PLAUSIBLE):
+            extras["plausible"] = tuple(self.number(first, first[name]) if first[name] else None for name in _PLAUSIBLE)
         try:
             style, inputs = (json.loads(first[name] or "{}") for name in ("style", "inputs"))
         except (ValueError, RecursionError):
             raise first.fault('style and inputs must be JSON, such as {"income": "number"}') from None
         if first["formula"]:
             fields = {"sql": first["formula"], "inputs": inputs, "styles": style}
-            extras["formula"] = converted(fields, Formula, f"{first.place}: the formula is wrong")
+            formula = converted(fields, Formula, f"{first.place}: the formula is wrong")
+            # A table from before formulas matched text as categories do has no such column.
+            is_exact = typed_value(first["formula_exact"] or "text" in formula.inputs.values(), "boolean") is True
+            extras["formula"] = replace(formula, exact=is_exact)
         elif style:
             extras["style"] = converted(style, NumberStyle, f"{first.place}: the style is wrong")
         for line in lines:

@@ -33,6 +33,7 @@ class _Extras(msgspec.Struct):
     scale: Scale | None = None
     cutoff: int | float | None = None
     reason_texts: dict[str, str] = {}
+    plausible: dict[str, tuple[int | float | None, int | float | None]] = {}
 
 
 def read_pmml(path: Path) -> Card:
@@ -70,11 +71,12 @@ def read_pmml(path: Path) -> Card:
             "exact": field.type == "text" and not is_folded,
             "reason": _reason(characteristic, texts),
             "reason_baseline": None if baseline is None else as_points(_number(baseline, "baselineScore")),
+            "plausible": extras.plausible.get(field.name),
         }
         name = field.name
         if any(each.name == name for each in features):  # a second characteristic of one field
             quoted = '"' + name.replace('"', '""') + '"'
-            name, fields["formula"] = f"{name} {len(features) + 1}", Formula(quoted, {name: field.type})
+            name, fields["formula"] = f"{name} {len(features) + 1}", Formula(quoted, {name: field.type}, exact=True)
         features.append(feature_of(name, field.type, _bins(characteristic, field, texts), **fields))
     base = _number(model.get("initialScore", "0"), "initialScore")
     return card_from(features, base, extras.scale, cutoff=extras.cutoff, clamp=_clamp(model))

@@ -31,7 +31,8 @@ def to_pmml(card: Card) -> str:
 
     root = Element("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
     header = SubElement(root, "Header", description=f"sqlscore card {card.fingerprint}")
-    extras = {"scale": card.scale, "cutoff": card.cutoff, "reason_texts": reason_texts(card)}
+    extras: dict[str, object] = {"scale": card.scale, "cutoff": card.cutoff, "reason_texts": reason_texts(card)}
+    extras["plausible"] = {feature.name: feature.plausible for feature in card.features if feature.plausible}
     SubElement(header, "Extension", extender=EXTENDER, name="card", value=msgspec.json.encode(extras).decode())
     SubElement(header, "Application", name="sqlscore")
     dictionary = SubElement(root, "DataDictionary", numberOfFields=str(len(names) + 1))
