@@ -1,18 +1,24 @@
 """Files that are written whole or not at all."""
 
+import codecs
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from sqlscore.errors import SqlscoreError
 
 StrPath = str | os.PathLike[str]
+Kind = Literal["card", "settings", "other"]
+
+_HOLDINGS: dict[Kind, str] = {"card": "a card", "settings": "settings", "other": "data or a document"}
 
 
-def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> Path:
-    """Refuse a destination that cannot be written, or that is one of the inputs under any name."""
+def check_output(path: StrPath, inputs: Iterable[StrPath] = (), kind: Kind | None = None) -> Path:
+    """Refuse a destination that cannot be written, is one of the inputs under any name, or holds another kind."""
     path = Path(path).expanduser()
     if not path.parent.is_dir():
         raise SqlscoreError(f"Cannot write {path}: the folder {path.parent} does not exist.")
@@ -21,13 +27,27 @@ def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> Path:
             raise SqlscoreError(f"Cannot write {path}: it is a folder or a device. Name a file.")
         if any(Path(source).exists() and path.samefile(source) for source in inputs):
             raise SqlscoreError(f"{path} is an input of this command and would be overwritten. Choose another name.")
+        found = _kind_of(path)
+        if kind and found and found != kind:
+            raise SqlscoreError(f"{path} holds {_HOLDINGS[found]}, which would be lost. Choose another name.")
     return path
 
 
+def _kind_of(path: Path) -> Kind | None:
+    """Tell what a file holds, by its first bytes if it is JSON and otherwise by its name."""
+    with path.open("rb") as file:
+        head = file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip()
+    if head.startswith(b"{") and re.search(rb'"(format_version|base_points)"\s*:', head):
+        return "card"
+    if head and path.suffix.lower() == ".toml":
+        return "settings"
+    return "other" if head.startswith((b"{", b"[")) or (head and path.suffix.lower() not in ("", ".json")) else None
+
+
 @contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
+def replacing(path: StrPath, kind: Kind = "other") -> Iterator[Path]:
     """Yield a hidden path beside `path`, which takes its place only if the block finishes."""
-    final = check_output(path).resolve()
+    final = check_output(path, kind=kind).resolve()
     partial = final.with_name(f".{final.name[:50]}.{os.urandom(4).hex()}.partial")
     try:
         partial.touch()
@@ -43,6 +63,6 @@ def replacing(path: StrPath) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: StrPath, text: str) -> None:
-    with replacing(path) as partial:
+def write_text(path: StrPath, text: str, kind: Kind = "other") -> None:
+    with replacing(path, kind) as partial:
         partial.write_text(text, encoding="utf-8", newline="")

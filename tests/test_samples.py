@@ -110,8 +110,33 @@ def test_samples_that_cannot_work_are_named(loans):
         sqlscore.fit(loans, "bad", date="applied_on", out_of_time_from="2020-01-01")
     with pytest.raises(SqlscoreError, match="'income' is missing in 4"):
         sqlscore.fit(loans, "bad", key="income", holdout=0.2)
-    few = sqlscore.fit(loans[["late_payments", "housing", "bad"]], "bad", holdout=0.2)
-    assert any("equal rows are held out together" in warning for warning in few.warnings)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_large_group_of_equal_rows_is_shared_between_the_samples(loans, seed):
+    rows = loans[["age", "income", "months_on_file", "bad"]].copy()
+    rows.loc[:587, ["age", "income", "months_on_file"]] = -9
+    card = sqlscore.fit(rows, "bad", holdout=0.3, seed=seed, features=["age"])
+    (code,) = card.features[0].of_kind("value")
+    assert (code.values, code.rows) == ((-9,), 588 - round(588 * 0.3))
+    assert code.bads == pytest.approx(0.7 * rows.bad[:588].sum(), abs=1)
+
+
+def test_equal_rows_are_shared_alike_in_every_engine_and_as_counts(loans, engine):
+    rows = loans[["late_payments", "housing", "bad"]]
+    counted = rows.value_counts(dropna=False).reset_index(name="n")
+    engine.load("loans", rows.sample(frac=1, random_state=0))
+    engine.load("counted", counted)
+    card = sqlscore.fit(rows, "bad", holdout=0.2)
+    assert card.held_out[0].rows == pytest.approx(1200, abs=40)
+    for table, options in (("loans", {}), ("counted", {"weight": "n", "frequency_weights": True})):
+        other = sqlscore.fit(table, "bad", db=engine.db, holdout=0.2, **options)
+        assert (rules(other), other.held_out[0].auc) == (rules(card), card.held_out[0].auc)
+
+
+def test_a_few_copies_of_a_row_stay_in_one_sample(loans):
+    card = sqlscore.fit(pd.concat([loans] * 3), "bad", holdout=0.3)
+    assert card.training.bads == 3 * sqlscore.fit(loans, "bad", holdout=0.3).training.bads
 
 
 @pytest.fixture

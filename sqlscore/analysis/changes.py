@@ -67,7 +67,18 @@ def _text(value: Any) -> str | None:
 
 def _card_facts(card: Card) -> dict[str, Any]:
     facts = {name: getattr(card.scale, name, None) for name in ("base_score", "odds", "pdo")}
-    kept = ("base_points", "clamp", "cutoff", "reason_basis", "outcome", "outcome_window", "weight", "date", "key")
+    kept = (
+        "base_points",
+        "clamp",
+        "cutoff",
+        "reason_basis",
+        "outcome",
+        "outcome_window",
+        "weight",
+        "date",
+        "key",
+        "time_zone",
+    )
     facts |= {name: getattr(card, name) for name in kept}
     facts["bands"] = ", ".join(printed(band.lower) for band in card.bands if band.lower is not None) or None
     facts["baseline rows"] = sum(card.reference.bands) or None
@@ -94,7 +105,10 @@ def _feature_changes(old: Feature, new: Feature) -> Iterator[Change]:
     def facts(feature: Feature) -> dict[str, Any]:
         cuts = [printed(bin.upper) + "]" * bin.upper_closed for bin in feature.bins if bin.upper is not None]
         named = {name: getattr(feature, name) for name in ("type", "exact", "line", "reason", "reason_baseline")}
-        lone = {bin.label: _effect(feature, bin) for bin in feature.bins if bin.kind in ("missing", "unseen")}
+        named["plausible"] = feature.plausible_label
+        if feature.formula and "text" in feature.inputs.values():
+            named["exact text in formula"] = feature.formula.exact
+        lone = {f"({bin.kind})": _effect(feature, bin) for bin in feature.bins if bin.kind in ("missing", "unseen")}
         return named | {"formula": feature.formula and feature.formula.sql, "cuts": ", ".join(cuts) or None} | lone
 
     yield from _changed(facts(old), facts(new))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sqlscore import limits
 from sqlscore.card.record import Record
 from sqlscore.card.settings import Number, Reason
-from sqlscore.card.values import NULL_SPELLINGS, FeatureType, InputType, Value, fold, is_null_word, printed
+from sqlscore.card.values import FeatureType, InputType, Value, is_null_word, printed
 
 Count = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=1e150)]
 _POINTS = Meta(ge=-limits.POINTS, le=limits.POINTS)
@@ -124,6 +124,11 @@ class Feature(Record, frozen=True, kw_only=True):
         return [bin for bin in self.bins if bin.kind == kind]
 
     @property
+    def ordinary_bins(self) -> list[Bin]:
+        """The ranges, or else the groups of categories."""
+        return self.of_kind("range") or [bin for bin in self.of_kind("value") if not bin.means_missing]
+
+    @property
     def values(self) -> list[Value]:
         return [value for bin in self.bins for value in bin.values]
 
@@ -140,8 +145,15 @@ class Feature(Record, frozen=True, kw_only=True):
         """A category that may be a file's way to write NULL, if real NULLs were never seen and score otherwise."""
         missing = self.of_kind("missing")[0]
         others = (value for bin in self.bins if bin.points != missing.points for value in bin.values)
-        words = [value for value in others if isinstance(value, str) and fold(value) in NULL_SPELLINGS]
+        words = [value for value in others if isinstance(value, str) and is_null_word(value)]
         return words[0] if words and not missing.seen else None
+
+    @property
+    def plausible_label(self) -> str | None:
+        if self.plausible is None:
+            return None
+        low, high = (None if end is None else printed(end) for end in self.plausible)
+        return f"{low} to {high}" if low and high else f"from {low}" if low else f"up to {high}"
 
     def has_evidence(self, bin: Bin, value: Value | None) -> bool:
         """Whether training supports the points of a value that falls into this bin."""
@@ -152,10 +164,8 @@ class Feature(Record, frozen=True, kw_only=True):
 
     def with_ordinary_baseline(self) -> Self:
         """Measure lost points from the best range or category, even if missing or special values get more."""
-        seen = [bin for bin in self.bins if bin.seen]
-        kind = "range" if self.of_kind("range") else "value"
-        ordinary = [bin.points for bin in seen if bin.kind == kind and not bin.means_missing]
-        is_outscored = bool(ordinary) and max(ordinary) < max(bin.points for bin in seen)
+        ordinary = [bin.points for bin in self.ordinary_bins if bin.seen]
+        is_outscored = bool(ordinary) and max(ordinary) < max(bin.points for bin in self.bins if bin.seen)
         return replace(self, reason_baseline=max(ordinary)) if is_outscored else self
 
     def follows_line(self, bin: Bin) -> bool:

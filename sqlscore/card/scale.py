@@ -31,6 +31,9 @@ class Scale(Record, frozen=True):
     def meaning(self) -> str:
         return f"{self.base_score:g} means good odds of {self.odds:g}:1, which double every {self.pdo:g} points."
 
+    def means_the_same_as(self, other: "Scale") -> bool:
+        return (self.base_score, self.odds, self.pdo) == (other.base_score, other.odds, other.pdo)
+
     def bad_probability(self, score: float) -> float:
         return 1 / (1 + math.exp(min((score - self.offset) / self.factor, 700)))
 

@@ -35,7 +35,7 @@ Method = Literal["woe", "joint"]
 Binning = Literal["optimal", "equal_frequency", "equal_width", "chi_merge"]
 WantedTrend = Literal["auto", "monotone", "rising", "falling", "peak", "valley"]
 ForMissing = Literal["own", "neutral", "worst", "similar"]
-ForUnseen = Literal["neutral", "worst", "similar", "missing"]
+ForUnseen = Literal["own", "neutral", "worst", "similar", "missing"]
 Period = Literal["month", "quarter", "year"]
 Stability = Literal["flag", "drop", "off"]
 Stepwise = Literal["forward", "backward", "both"]
@@ -72,6 +72,21 @@ class Floor(Record, frozen=True):
         return [bound for bound in (self.lower, self.upper) if bound is not None]
 
 
+class Plausible(Record, frozen=True):
+    """Numbers beyond these ends are referred. An end that is left out is open."""
+
+    lower: Number | None = msgspec.field(name="from", default=None)
+    upper: Number | None = msgspec.field(name="to", default=None)
+
+    def __post_init__(self) -> None:
+        if self.lower is not None and self.upper is not None and self.lower > self.upper:
+            raise ValueError("`from` must not be above `to`")
+
+    @property
+    def ends(self) -> tuple[float | None, float | None] | None:
+        return None if self.lower is None and self.upper is None else (self.lower, self.upper)
+
+
 class FeatureSettings(Record, frozen=True):
     """Where a field is None, the global setting of the same name applies."""
 
@@ -89,6 +104,7 @@ class FeatureSettings(Record, frozen=True):
     cuts: Annotated[tuple[Number, ...], _MANUAL_BINS] | None = None
     groups: Annotated[tuple[Annotated[tuple[Value, ...], Meta(min_length=1)], ...], _MANUAL_BINS] | None = None
     special: Codes | None = None
+    plausible: Plausible | None = None
     exact: bool = False
     missing: ForMissing | NamedBin | None = None
     unseen: ForUnseen | NamedBin | None = None
@@ -120,7 +136,7 @@ class FeatureSettings(Record, frozen=True):
     @property
     def for_numbers(self) -> str | None:
         """The first setting given that makes sense only for a quantity."""
-        given = {name: getattr(self, name) is not None for name in ("cuts", "special", "floor")}
+        given = {name: getattr(self, name) is not None for name in ("cuts", "special", "plausible", "floor")}
         given |= {"trend": self.trend not in (None, "auto", "monotone"), "equal_width": self.binning == "equal_width"}
         return next((name for name in given if given[name]), None)
 
@@ -163,7 +179,7 @@ class Settings(Record, frozen=True, omit_defaults=False):
     min_bin_events: BinEvents = 3.0
     special: Codes | None = None
     missing: ForMissing = "own"
-    unseen: ForUnseen = "neutral"
+    unseen: ForUnseen = "own"
 
     stability: Stability = "flag"
     period: Period | None = None
@@ -193,6 +209,7 @@ class Settings(Record, frozen=True, omit_defaults=False):
     clamp: bool | tuple[WholePoints, WholePoints] = False
     true_bad_rate: Annotated[float, Meta(ge=1e-9, lt=1)] | None = None
     reason_basis: ReasonBasis = "best"
+    cutoff: Number | None = None
     feature: dict[str, FeatureSettings] = {}
 
     def __post_init__(self) -> None:
@@ -258,7 +275,8 @@ def make_settings(config: StrPath | Settings | None, options: Mapping[str, Any])
     given = {name: value for name, value in options.items() if value is not None}
     replaced = {rival for name in given for rival in _RIVALS.get(name, ())}
     fields = plain({name: value for name, value in fields.items() if name not in replaced})
-    fields = unabridged(fields) | unabridged(plain(given), fields)
+    earlier = unabridged(fields)
+    fields = earlier | unabridged(plain(given), fields)
     if "features" in given and not fields["features"]:
         raise SqlscoreError("The list of features is empty. Name some, or leave it out to consider every column.")
     complaint = "The settings are wrong" + ("" if config is None or isinstance(config, Settings) else f" in {config}")
@@ -267,6 +285,10 @@ def make_settings(config: StrPath | Settings | None, options: Mapping[str, Any])
         for type in ("numeric", "categorical")
     }
     settings = located(fields, Settings, complaint)
+    if settings.cutoff is not None and "cutoff" not in given:
+        before = located({"scale": earlier.get("scale", "bank")}, Settings, complaint).resolved_scale
+        if not before.means_the_same_as(settings.resolved_scale):
+            raise SqlscoreError(f"The cutoff of {settings.cutoff} belongs to another scale. Restate it with --cutoff.")
     if both := sorted(set(types["numeric"]) & set(types["categorical"])):
         raise SqlscoreError(f"{complaint}: {both[0]!r} is both numeric and categorical.")
     typed = {

@@ -49,7 +49,7 @@ def save(card: Card, path: StrPath) -> None:
     text = _layout(msgspec.to_builtins(as_card(card))) + "\n"
     # JSON has no infinity, and what is saved must open again.
     _checked(_parse(text), "The card holds a number that is not finite")
-    write_text(path, text)
+    write_text(path, text, "card")
 
 
 def _parse(text: str) -> Any:

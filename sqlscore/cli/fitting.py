@@ -78,6 +78,7 @@ _format = click.option("--format", type=click.Choice(["table", "csv", "json"]), 
 @_choice("--layout", settings.Layout, "Keep the base points apart, spread them, or avoid negative points.")
 @click.option("--clamp", is_flag=True, default=None, help="Hold scores within the scale's range.")
 @click.option("--true-bad-rate", type=float, metavar="RATE", help="The real bad rate, if the rows are oversampled.")
+@click.option("--cutoff", type=float, metavar="SCORE", help="Approve from this score. A refit keeps the saved one.")
 @source_options
 def fit_command(source: str, output: str, **options: Any) -> None:
     """Fit a scorecard.

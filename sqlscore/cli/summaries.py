@@ -40,12 +40,14 @@ def print_card(card: Card) -> None:
             for place, bin in enumerate(feature.bins):
                 counts = figure(bin.rows, ",.0f"), figure(bin.bad_rate, ".1%"), figure(bin.woe, ".3f")
                 yield "" if place else feature.name, _label(bin), f"{bin.points:+}", *counts
+            if feature.plausible:
+                yield "", f"(plausible: {feature.plausible_label})"
 
     say(f"Card {card.fingerprint}. {card.scale.meaning if card.scale else 'It has no scale until it is calibrated.'}")
     if card.clamp:
         say(f"Scores are held between {card.clamp[0]} and {card.clamp[1]}.")
     if card.cutoff is not None:
-        say(f"Scores of {card.cutoff} and above are approved.")
+        say(f"Scores of {card.cutoff} and above are approved, unless a value without evidence refers the row.")
     for feature in card.features:
         if feature.formula:
             say(f"{feature.name} = {feature.formula.sql}")
@@ -78,6 +80,7 @@ def print_feature(feature: Feature) -> None:
         "Rationale": feature.rationale,
         "Reason": reason and " ".join(filter(None, [reason.code, reason.text])),
         "Bad rate": feature.trend,
+        "Plausible": feature.plausible_label,
         "IV": figure(feature.iv, ".4f"),
         "VIF": figure(feature.vif, ".2f"),
         "Coefficient": estimate and f"{estimate.value:.4f} ± {estimate.standard_error:.4f}, p {estimate.p_value:.2g}",

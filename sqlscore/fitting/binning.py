@@ -1,6 +1,5 @@
 """From a column's counts to a feature's bins."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -8,16 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sqlscore import limits
 from sqlscore.analysis.distribution import count
 from sqlscore.card.features import Bin, BinKind, Feature
 from sqlscore.card.settings import Settings
-from sqlscore.card.values import Value, match_key, plain_number, typed_value
+from sqlscore.card.values import Value, is_null_word, match_key, plain_number, typed_value
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes
 from sqlscore.fitting.cuts import MOST_CANDIDATES, candidate_count, candidate_starts, equal_width_cuts, short_cut
-from sqlscore.fitting.evidence import MIN_ROWS_TO_ESTIMATE, with_evidence
+from sqlscore.fitting.evidence import MIN_ROWS_TO_ESTIMATE, with_evidence, with_support
 from sqlscore.fitting.methods import Recipe, bin_starts, equal_frequency_edges
+from sqlscore.fitting.plausibility import plausible_range
 from sqlscore.fitting.population import Totals
 from sqlscore.fitting.sentinels import find_sentinels
 
@@ -26,13 +27,14 @@ COMMON_SHARE = 0.02
 
 
 def bin_feature(candidate: Candidate, counts: Counts, totals: Totals, settings: Settings) -> Feature:
+    plausible, other = None, Outcomes()
     if isinstance(counts, NumberCounts):
-        bins = _number_bins(candidate, counts, totals, settings)
+        bins, plausible = _number_bins(candidate, counts, totals, settings)
     else:
-        bins = _category_bins(candidate, counts, totals, settings)
+        bins, other = _category_bins(candidate, counts, totals, settings)
     bins.append(_bin("missing", counts.missing))
     if not any(bin.kind == "range" for bin in bins):
-        bins.append(_bin("unseen", Outcomes()))
+        bins.append(_bin("unseen", other))
     feature = Feature(
         name=candidate.name,
         type=candidate.type,
@@ -41,22 +43,25 @@ def bin_feature(candidate: Candidate, counts: Counts, totals: Totals, settings: 
         style=candidate.column.style,
         label=candidate.settings.label,
         rationale=candidate.settings.rationale,
+        plausible=plausible,
         bins=tuple(bins),
     )
-    return with_evidence(feature, candidate, totals, settings)
+    return with_evidence(with_support(feature, totals), candidate, totals, settings)
 
 
 def _bin(kind: BinKind, outcomes: Outcomes, **rule: Any) -> Bin:
     rows, goods, bads = count(outcomes.rows), count(outcomes.goods), count(outcomes.bads)
-    seen = kind in ("value", "range") or rows > 0
-    return Bin(kind=kind, points=0, rows=rows, goods=goods, bads=bads, woe=0.0, seen=seen, **rule)
+    return Bin(kind=kind, points=0, rows=rows, goods=goods, bads=bads, woe=0.0, **rule)
 
 
 def _sums(counts: Counts, places: NDArray[Any], bins: int) -> list[Outcomes]:
     return list(map(Outcomes, *(np.bincount(places, each, bins).tolist() for each in (counts.goods, counts.bads))))
 
 
-def _number_bins(candidate: Candidate, counts: NumberCounts, totals: Totals, settings: Settings) -> list[Bin]:
+def _number_bins(
+    candidate: Candidate, counts: NumberCounts, totals: Totals, settings: Settings
+) -> tuple[list[Bin], tuple[float | None, float | None] | None]:
+    """Return the ranges and the special values, and the plausible range."""
     own = candidate.settings
     special = find_sentinels(counts, totals.worth) if own.special is None else np.isin(counts.low, own.special)
     if len(counts) == 1 and counts.low[0] == counts.high[0] and np.isfinite(counts.low[0]) and not own.fixed_cuts:
@@ -68,12 +73,15 @@ def _number_bins(candidate: Candidate, counts: NumberCounts, totals: Totals, set
     lone = [_bin("value", codes[code], values=(plain_number(code),)) for code in sorted(codes)]
     cuts = own.fixed_cuts
     if not len(ordinary) and not cuts:
-        return lone
+        return lone, None
     if own.cuts is None and len(ordinary):
         cuts = _cuts(ordinary, cuts, Recipe.of(own, settings, totals, len(ordinary)))
     sums = _sums(ordinary, np.searchsorted(cuts, ordinary.low, side="right"), len(cuts) + 1)
     bounds = pairwise([None, *map(plain_number, cuts), None])
-    return [_bin("range", each, lower=low, upper=high) for each, (low, high) in zip(sums, bounds, strict=True)] + lone
+    ranges = [_bin("range", each, lower=low, upper=high) for each, (low, high) in zip(sums, bounds, strict=True)]
+    if own.plausible is not None:
+        return ranges + lone, own.plausible.ends
+    return ranges + lone, plausible_range(ordinary, totals.worth) if len(ordinary) else None
 
 
 def _cuts(counts: NumberCounts, fixed: list[float], recipe: Recipe) -> list[float]:
@@ -94,22 +102,30 @@ def _cuts(counts: NumberCounts, fixed: list[float], recipe: Recipe) -> list[floa
     return sorted([*(even.get(at, cut) for at, cut in cuts.items()), *fixed])
 
 
-def _category_bins(candidate: Candidate, counts: CategoryCounts, totals: Totals, settings: Settings) -> list[Bin]:
+def _category_bins(
+    candidate: Candidate, counts: CategoryCounts, totals: Totals, settings: Settings
+) -> tuple[list[Bin], Outcomes]:
+    """Return the bins, and the counts of the categories that are too rare to be named."""
     own = candidate.settings
-    if own.groups is None:
-        places = _grouped(counts, Recipe.of(own, settings, totals, len(counts)))
-        groups = [[counts.values[at] for at in np.flatnonzero(places == place)] for place in range(places.max() + 1)]
+    groups, known = _stated_groups(candidate)
+    places = np.array([known.get(match_key(value, own.exact), -1) for value in counts.values])
+    is_null = (places < 0) & [is_null_word(value) for value in counts.values]
+    is_rare = (places < 0) & ~is_null & (counts.records <= limits.FEW_ROWS)
+    is_free = (places < 0) & ~is_null & ~is_rare
+    stated = len(groups)
+    if own.groups is None and is_free.any():
+        places[is_free] = _grouped(counts[is_free], Recipe.of(own, settings, totals, is_free.sum()))
     else:
-        groups, places = _as_stated(candidate, own.groups, counts)
-    sums = _sums(counts, places, len(groups))
-    return [_bin("value", each, values=tuple(group)) for each, group in zip(sums, groups, strict=True)]
+        places[is_free] = stated
+    places[is_null] = max(places.max() + 1, stated)
+    groups += [counts[places == place].values for place in range(stated, places.max() + 1)]
+    bins = [_bin("value", counts[places == place].total, values=tuple(group)) for place, group in enumerate(groups)]
+    return sorted(bins, key=lambda bin: bin.means_missing), counts[is_rare].total
 
 
-def _as_stated(
-    candidate: Candidate, stated: Sequence[Sequence[Value]], counts: CategoryCounts
-) -> tuple[list[list[Value]], NDArray[Any]]:
-    """Return the user's groups and each category's place among them. Those that are not listed form one more."""
-    exact, known = candidate.settings.exact, {}
+def _stated_groups(candidate: Candidate) -> tuple[list[list[Value]], dict[Value, int]]:
+    """Return the user's groups, and the place of each category among them."""
+    exact, stated, known = candidate.settings.exact, candidate.settings.groups or (), {}
     groups: list[list[Value]] = [[] for _ in stated]
     for place, value in ((place, value) for place, group in enumerate(stated) for value in group):
         typed = typed_value(value, candidate.type)
@@ -120,9 +136,7 @@ def _as_stated(
             raise SqlscoreError(f"The groups of {candidate.name!r} list {value!r} twice.")
         known[match_key(typed, exact)] = place
         groups[place].append(typed)
-    places = [known.get(match_key(value, exact), len(groups)) for value in counts.values]
-    rest = [value for value, place in zip(counts.values, places, strict=True) if place == len(groups)]
-    return groups + ([rest] if rest else []), np.array(places)
+    return groups, known
 
 
 def _grouped(counts: CategoryCounts, recipe: Recipe) -> NDArray[Any]:

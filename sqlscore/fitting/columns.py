@@ -113,7 +113,8 @@ def sort_columns(source: Source, settings: Settings) -> Columns:
             dropped.append(verdict)
         else:
             own = own if verdict.categorical else structs.replace(own, special=settings.of(own, "special"))
-            candidates.append(replace(verdict, settings=own, formula=formula))
+            named = column.name in wishes.listed | wishes.forced
+            candidates.append(replace(verdict, settings=own, formula=formula, named=named))
     refuse_dropping(dropped, wishes.forced)
     order = [*(column.name for column in source.columns), *wishes.formulas]
     return Columns(typed, roles, candidates, dropped, tuple(wishes.protected), order)
@@ -147,6 +148,12 @@ def _refuse_contradictions(source: Source, wishes: _Wishes, taken: Mapping[str, 
         for name in inputs:
             if name in barred:
                 raise SqlscoreError(f"The formula of {feature!r} cannot read {name!r}, which is {barred[name]}.")
+            drop = drop_by_name(source.column(name))
+            if drop and drop.rule == "protected" and name not in wishes.listed | wishes.forced:
+                raise SqlscoreError(
+                    f"The formula of {feature!r} cannot read {name!r}, which {drop.reason}. "
+                    "If that is a mistake, name the column in --features."
+                )
 
 
 def _typed(

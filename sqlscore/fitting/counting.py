@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -50,13 +51,13 @@ class Candidate:
         return self.settings.force == "in"
 
 
-def count_columns(population: Population, candidates: Sequence[Candidate]) -> list[Counts]:
+def count_columns(population: Population, candidates: Sequence[Candidate], frequency_weights: bool) -> list[Counts]:
     numbers = [each for each in candidates if not each.categorical]
     texts = [each for each in candidates if each.type == "text"]
     codes = [each for each in candidates if each.categorical and each.type != "text"]
     counted: dict[str, Counts] = dict(zip([each.name for each in numbers], _numbers(population, numbers), strict=True))
     for kind in (texts, codes):
-        counted |= zip([each.name for each in kind], _categories(population, kind), strict=True)
+        counted |= zip([each.name for each in kind], _categories(population, kind, frequency_weights), strict=True)
     return [counted[each.name] for each in candidates]
 
 
@@ -154,7 +155,9 @@ def _ordered(*columns: Floats, missing: Outcomes) -> NumberCounts:
     return NumberCounts(low, high, steady(goods), steady(bads), missing)[np.argsort(low)]
 
 
-def _categories(population: Population, candidates: Sequence[Candidate]) -> list[CategoryCounts]:
+def _categories(
+    population: Population, candidates: Sequence[Candidate], frequency_weights: bool
+) -> list[CategoryCounts]:
     queries = []
     for place, candidate in enumerate(candidates):
         column = candidate.column
@@ -163,33 +166,33 @@ def _categories(population: Population, candidates: Sequence[Candidate]) -> list
             "number": column.double,
             "boolean": cast(case([(column.sql, 1), (nodes.negated(column.sql), 0)]), "DOUBLE"),
         }[candidate.type]
-        query = population.counts({"x": value}, [nodes.node(place), _X], [_X])
+        query = population.counts({"x": value}, [nodes.node(place), _X, nodes.count()], [_X])
         queries.append(nodes.select([exp.Star()], query.limit(_MOST_SPELLINGS + 1, copy=False)))
-    found: list[list[tuple[Any, float, float]]] = [[] for _ in candidates]
+    found: list[list[tuple[Any, float, float, float]]] = [[] for _ in candidates]
     for batch in _batches(population, queries):
-        for place, value, goods, bads in population.source.engine.rows(batch):
-            found[place].append((value, goods, bads))
+        for place, value, records, goods, bads in population.source.engine.rows(batch):
+            found[place].append((value, goods, bads, goods + bads if frequency_weights else records))
     return [_merged(candidate, spellings) for candidate, spellings in zip(candidates, found, strict=True)]
 
 
-def _merged(candidate: Candidate, spellings: list[tuple[Any, float, float]]) -> CategoryCounts:
+def _merged(candidate: Candidate, spellings: list[tuple[Any, float, float, float]]) -> CategoryCounts:
     """Join the spellings of each category, as the card's SQL will."""
     exact, overflows = candidate.settings.exact, len(spellings) > _MOST_SPELLINGS
     if overflows:
         spellings = spellings[:_GLIMPSE]
     names: dict[Value, Value] = {}
-    sums: dict[Value | None, list[float]] = {None: [0, 0]}
-    for raw, goods, bads in sorted(spellings, key=lambda each: (-float(f"{each[1] + each[2]:.10g}"), str(each[0]))):
+    sums: dict[Value | None, list[float]] = {None: [0, 0, 0]}
+    for raw, *counts in sorted(spellings, key=lambda each: (-float(f"{each[1] + each[2]:.10g}"), str(each[0]))):
         if raw is None or (not fold(raw) if isinstance(raw, str) else math.isnan(raw)):
             name = None
         elif candidate.type == "text":
             name = names.setdefault(match_key(raw, exact), raw if exact else raw.strip(BLANKS))
         else:
             name = bool(raw) if candidate.type == "boolean" else plain_number(raw)
-        total = sums.setdefault(name, [0, 0])
-        total[0] += goods
-        total[1] += bads
-    missing = Outcomes(*steady(sums.pop(None)).tolist())
-    values = sorted((v for v in sums if v is not None), key=lambda v: (-float(f"{sum(sums[v]):.10g}"), match_key(v), v))
-    goods_of, bads_of = steady([sums[value] for value in values]).reshape(-1, 2).T
-    return CategoryCounts(values, goods_of, bads_of, missing, overflows or len(values) > limits.CATEGORIES)
+        sums[name] = list(map(add, sums.get(name, (0, 0, 0)), counts))
+    missing = Outcomes(*steady(sums.pop(None)[:2]).tolist())
+    values = sorted(
+        (v for v in sums if v is not None), key=lambda v: (-float(f"{sum(sums[v][:2]):.10g}"), match_key(v), v)
+    )
+    goods, bads, records = steady([sums[value] for value in values]).reshape(-1, 3).T
+    return CategoryCounts(values, goods, bads, records, missing, overflows or len(values) > limits.CATEGORIES)

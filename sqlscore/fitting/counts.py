@@ -1,6 +1,7 @@
 """What the engine reports of a column. Binning sees these small arrays and never a row."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,12 +59,22 @@ class CategoryCounts:
     values: list[Value]
     goods: Floats
     bads: Floats
+    records: Floats
+    """The real rows behind each category's weights."""
     missing: Outcomes
     overflows: bool = False
     """There are more categories than the limit, and these are only some of them."""
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def __getitem__(self, chosen: NDArray[np.bool_]) -> "CategoryCounts":
+        values = list(compress(self.values, chosen))
+        return CategoryCounts(values, self.goods[chosen], self.bads[chosen], self.records[chosen], self.missing)
+
+    @property
+    def total(self) -> Outcomes:
+        return Outcomes(float(self.goods.sum()), float(self.bads.sum()))
 
     @property
     def rows(self) -> Floats:

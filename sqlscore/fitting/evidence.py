@@ -16,6 +16,10 @@ from sqlscore.fitting.overrides import with_fallbacks
 from sqlscore.fitting.population import Totals
 
 MIN_ROWS_TO_ESTIMATE = 20
+_THIN = 0.01
+"""In a small file, a range or a group of categories with this share of the rows needs no more."""
+_LONG_TAIL = 0.001
+"""Fewer rare categories than this cost little to refer, and then a feed with new spellings approves nobody."""
 _SHAPES: dict[tuple[bool, ...], Trend] = {
     (True,): "rising",
     (False,): "falling",
@@ -31,29 +35,41 @@ def woe(outcomes: Outcomes, totals: Totals) -> float:
     return math.log((goods + extra) / (bads + extra))
 
 
+def with_support(feature: Feature, totals: Totals) -> Feature:
+    """Mark the bins that have too few rows to be evidence. Rows that land in one are referred."""
+    ordinary, missing = feature.ordinary_bins, [bin for bin in feature.bins if bin.means_missing]
+
+    def is_supported(bin: Bin) -> bool:
+        is_large = is_estimable(_pooled(missing if bin.means_missing else [bin]), totals)
+        if bin.kind == "unseen":
+            return is_large and bin.rows >= _LONG_TAIL * totals.rows
+        return is_large or (len(ordinary) > 1 and bin in ordinary and bin.rows >= _THIN * totals.rows)
+
+    return replace(feature, bins=tuple(replace(bin, seen=is_supported(bin)) for bin in feature.bins))
+
+
 def with_evidence(feature: Feature, candidate: Candidate, totals: Totals, settings: Settings) -> Feature:
-    ranges = feature.of_kind("range")
-    ordinary = len(feature.of_kind("value")) if candidate.categorical else len(ranges)
-    evidence = [Outcomes(bin.goods, bin.bads) for bin in feature.bins]
+    ranges, missing = feature.of_kind("range"), _pooled([bin for bin in feature.bins if bin.means_missing])
+    evidence = [missing if bin.means_missing else _pooled([bin]) for bin in feature.bins]
     if len(ranges) > 1:
         # Cuts that the user has set always stay, so bins that break a forced trend share one WOE instead.
-        goods, bads = np.array(evidence[:ordinary], dtype=float).T
+        goods, bads = np.array(evidence[: len(ranges)], dtype=float).T
         starts = keeping_trend(goods, bads, settings.of(candidate.settings, "trend"), totals)
-        for start, stop in pairwise([*starts, ordinary]):
+        for start, stop in pairwise([*starts, len(ranges)]):
             evidence[start:stop] = [_pooled(ranges[start:stop])] * (stop - start)
-    bins = []
-    for place, (bin, outcomes) in enumerate(zip(feature.bins, evidence, strict=True)):
-        # A bin that could not be merged into another stays neutral if it is too small to estimate.
-        is_lone = place >= ordinary or ordinary == 1
-        is_known = not is_lone or (bin.seen and is_estimable(bin, totals))
-        bins.append(replace(bin, woe=woe(outcomes, totals) if is_known else 0.0))
+    ordinary = len(ranges or feature.ordinary_bins * candidate.categorical)
+    # A bin that could not be merged into another stays neutral if it is too small to estimate.
+    bins = [
+        replace(bin, woe=woe(outcomes, totals) if bin.seen or place < ordinary > 1 else 0.0)
+        for place, (bin, outcomes) in enumerate(zip(feature.bins, evidence, strict=True))
+    ]
     feature = replace(feature, trend=_trend(evidence[: len(ranges)]), bins=tuple(bins))
     feature = with_fallbacks(feature, candidate.settings, settings, "woe")
     return replace(feature, iv=_information_value(feature, totals))
 
 
-def is_estimable(bin: Bin, totals: Totals) -> bool:
-    return bin.goods * totals.good_worth + bin.bads * totals.bad_worth >= MIN_ROWS_TO_ESTIMATE - 1e-6
+def is_estimable(outcomes: Outcomes, totals: Totals) -> bool:
+    return outcomes.goods * totals.good_worth + outcomes.bads * totals.bad_worth >= MIN_ROWS_TO_ESTIMATE - 1e-6
 
 
 def _pooled(bins: Sequence[Bin]) -> Outcomes:

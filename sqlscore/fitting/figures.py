@@ -1,6 +1,5 @@
 """How a finished card does on the training rows and on those held out."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,12 +7,10 @@ from msgspec.structs import asdict, replace
 
 from sqlscore.analysis.distribution import Distribution, Floats, count, psi, steady
 from sqlscore.card.model import Baseline, Card, HeldOut, Sample, Training
-from sqlscore.card.settings import Settings
 from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.fitting.encoding import Encoded
 from sqlscore.fitting.population import Population, goods_and_bads
-from sqlscore.fitting.samples import VALIDATION
 from sqlscore.fitting.selection import SUSPICIOUS_IV
 from sqlscore.sql import nodes
 from sqlscore.sql.rules import bind
@@ -92,8 +89,8 @@ def true_baseline(card: Card, odds_ratio: float) -> Baseline:
     return Baseline(bands, bins, count(card.training.effective_rows * kish))
 
 
-def with_warnings(card: Card, settings: Settings) -> Card:
-    return replace(card, warnings=(*_of_points(card), *card.warnings, *_of_samples(card, settings)))
+def with_warnings(card: Card) -> Card:
+    return replace(card, warnings=(*_of_points(card), *card.warnings, *_of_samples(card)))
 
 
 def _of_points(card: Card) -> Iterator[str]:
@@ -109,15 +106,7 @@ def _of_points(card: Card) -> Iterator[str]:
         yield f"Scores can run from {low} to {high}, outside the scale's usual {usual[0]} to {usual[1]}."
 
 
-def _of_samples(card: Card, settings: Settings) -> Iterator[str]:
-    assert card.training is not None
+def _of_samples(card: Card) -> Iterator[str]:
     for sample in card.held_out:
         if sample.auc is None:
             yield f"The {sample.name} sample has no {'goods' if sample.bads else 'bads'}, and so no AUC or KS."
-        if sample.name == VALIDATION and settings.holdout and settings.key is None:
-            rows, asked = sample.records + card.training.records, settings.holdout
-            if abs(sample.records / rows - asked) > max(5 * math.sqrt(asked * (1 - asked) / rows), 0.02):
-                yield (
-                    f"The holdout has {sample.records / rows:.0%} of the rows, not {asked:.0%}, "
-                    "because equal rows are held out together. Name a column that tells them apart with --key."
-                )

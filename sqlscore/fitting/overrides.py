@@ -16,7 +16,9 @@ Measure = Literal["woe", "points"]
 def with_overrides(feature: Feature, own: FeatureSettings, settings: Settings) -> Feature:
     """Apply the rules to the finished points. A floor is policy, not evidence, so the regression never sees it."""
     feature = with_fallbacks(feature, own, settings, "points")
-    return with_fallbacks(_with_floor(feature, own.floor), own, settings, "points") if own.floor else feature
+    if own.floor:
+        feature = with_fallbacks(_with_floor(feature, own.floor), own, settings, "points")
+    return feature.with_ordinary_baseline() if settings.reason_basis == "best" else feature
 
 
 def with_fallbacks(feature: Feature, own: FeatureSettings, settings: Settings, measure: Measure) -> Feature:
@@ -29,7 +31,8 @@ def with_fallbacks(feature: Feature, own: FeatureSettings, settings: Settings, m
         elif choice not in ("own", "neutral"):
             host = _host(replace(feature, bins=tuple(bins)), bin, choice, measure)
             bins[place] = replace(bin, **{measure: getattr(host, measure)})
-    return replace(feature, bins=tuple(bins))
+    of_missing = {measure: next(getattr(bin, measure) for bin in bins if bin.kind == "missing")}
+    return replace(feature, bins=tuple(replace(bin, **of_missing) if bin.means_missing else bin for bin in bins))
 
 
 def _host(feature: Feature, guest: Bin, choice: str | NamedBin, measure: Measure) -> Bin:
@@ -38,7 +41,8 @@ def _host(feature: Feature, guest: Bin, choice: str | NamedBin, measure: Measure
         return feature.bins[find_bin(feature, choice.bin)]
     if choice == "missing":
         return feature.of_kind("missing")[0]
-    others = [bin for bin in feature.bins if bin.kind != guest.kind and bin.rows] or [guest]
+    rest = [bin for bin in feature.bins if bin.kind != guest.kind and not (guest.means_missing and bin.means_missing)]
+    others = [bin for bin in rest if bin.rows and (bin.seen or bin in feature.ordinary_bins)] or [guest]
     if choice == "worst":
         return min(others, key=lambda bin: getattr(bin, measure))
     # With no rows to tell its risk, a value is taken for one of average risk.
@@ -66,8 +70,10 @@ def _ends(lower: float | None, upper: float | None) -> tuple[float, float]:
 def with_reasons(feature: Feature, own: FeatureSettings, settings: Settings) -> Feature:
     bins = list(feature.bins)
     for label, reason in own.bin_reasons.items():
-        place = find_bin(feature, label)
-        bins[place] = replace(bins[place], reason=reason)
+        named = feature.bins[find_bin(feature, label)]
+        for place, bin in enumerate(feature.bins):
+            if bin is named or (bin.means_missing and named.means_missing):
+                bins[place] = replace(bin, reason=reason)
     if settings.of(own, "unseen") == "missing" and bins[-1].kind == "unseen" and not bins[-1].reason:
         bins[-1] = replace(bins[-1], reason=bins[find_bin(feature, "(missing)")].reason)
     return replace(feature, reason=own.reason, bins=tuple(bins))

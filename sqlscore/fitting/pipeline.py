@@ -1,5 +1,6 @@
 """The steps of a fit, in order."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,15 +10,16 @@ from sqlscore import progress
 from sqlscore.analysis.distribution import Distribution
 from sqlscore.card.model import FORMAT_VERSION, Card, Conditions, Target
 from sqlscore.card.settings import Method, Settings
-from sqlscore.card.values import Value
+from sqlscore.card.storage import load
+from sqlscore.card.values import Value, plain_number
 from sqlscore.engines.base import Source
-from sqlscore.errors import SqlscoreError, listing, plural
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing, plural
 from sqlscore.fitting import figures
 from sqlscore.fitting.columns import Columns, refuse_dropping, sort_columns
 from sqlscore.fitting.encoding import Encoded, encode
 from sqlscore.fitting.modelling import model
 from sqlscore.fitting.population import Population, find_population
-from sqlscore.fitting.rejects import inferred, recounted, with_rejects
+from sqlscore.fitting.rejects import inferred, on_unseen, recounted, with_rejects
 from sqlscore.fitting.request import Config, opened
 from sqlscore.fitting.scaling import odds_ratio
 from sqlscore.fitting.selection import with_min_iv
@@ -52,13 +54,31 @@ def fit(
     with opened(source, config, options) as (rows, rejected, settings):
         if output is not None:
             read = [] if config is None or isinstance(config, Settings) else [config]
-            check_output(output, [*rows.files, *(rejected.files if rejected else ()), *read])
+            check_output(output, [*rows.files, *(rejected.files if rejected else ()), *read], kind="card")
         columns = sort_columns(rows, settings)
         progress.step("Counting", rows.engine.percent)
         card = fit_population(find_population(columns.source, settings), columns, rejected, settings)
     if output is not None:
+        card = _with_saved_cutoff(card, output)
         card.save(output)
     return card
+
+
+def _with_saved_cutoff(card: Card, path: StrPath) -> Card:
+    """A refit keeps the cutoff of the card that it replaces, which stands for the same odds on the same scale."""
+    try:
+        old = load(path)
+    except SqlscoreError:
+        return card
+    if old.cutoff is None or card.cutoff is not None:
+        return card
+    assert card.scale and card.settings
+    if not (old.scale and old.scale.means_the_same_as(card.scale)):
+        raise SqlscoreError(
+            f"{path} has a cutoff of {old.cutoff} on another scale. Restate it with --cutoff, or save elsewhere."
+        )
+    warnings.warn(f"The card keeps the cutoff of {old.cutoff} that {path} had.", SqlscoreWarning, stacklevel=3)
+    return replace(card, cutoff=old.cutoff, settings=replace(card.settings, cutoff=old.cutoff))
 
 
 def fit_population(population: Population, columns: Columns, rejected: Source | None, settings: Settings) -> Card:
@@ -83,12 +103,13 @@ def fit_population(population: Population, columns: Columns, rejected: Source | 
     if rejected:
         progress.step("Inferring the rejects' outcomes", rejected.engine.percent)
         guessed, records = inferred(card, population, rejected, settings)
+        unseen = on_unseen(card, rejected)
         everyone = with_rejects(totals, guessed)
         features = recounted(features, [candidates[each.name] for each in features], guessed, everyone, settings)
         card, places = model(card, features, candidates, rows.joined(guessed), everyone)
         scores = figures.training_scores(card, population, rows.only(places))
         bands = Distribution.pooled([scores, figures.distribution_of(card, guessed.only(places))]).bands()
-        card = replace(card, bands=bands, warnings=(*card.warnings, _on_rejects(guessed, records, settings)))
+        card = replace(card, bands=bands, warnings=(*card.warnings, _on_rejects(guessed, records, settings), *unseen))
 
     names = {feature.name for feature in card.features}
     order = {name: place for place, name in enumerate(columns.order)}
@@ -101,7 +122,7 @@ def fit_population(population: Population, columns: Columns, rejected: Source | 
     )
     if settings.true_bad_rate is not None:
         card = replace(card, baseline=figures.true_baseline(card, odds_ratio(totals.bad_rate, settings.true_bad_rate)))
-    return figures.with_warnings(card, settings)
+    return figures.with_warnings(card)
 
 
 def _blank(population: Population, columns: Columns, settings: Settings) -> Card:
@@ -110,6 +131,7 @@ def _blank(population: Population, columns: Columns, settings: Settings) -> Card
         scale=settings.resolved_scale,
         base_points=0,
         clamp=settings.resolved_clamp,
+        cutoff=settings.cutoff and plain_number(settings.cutoff),
         features=(),
         reason_basis=settings.reason_basis,
         target=population.target if isinstance(population.target, Target) else None,

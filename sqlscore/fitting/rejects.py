@@ -20,7 +20,9 @@ from sqlscore.fitting.figures import scores_of
 from sqlscore.fitting.population import Population, Totals, with_weight
 from sqlscore.fitting.regression import probabilities
 from sqlscore.fitting.samples import before, count_rows
+from sqlscore.scoring.tally import count_unseen
 from sqlscore.sql import nodes
+from sqlscore.sql.scores import Added, compile_scores
 
 
 def inferred(card: Card, accepted: Population, source: Source, settings: Settings) -> tuple[Encoded, int]:
@@ -46,6 +48,12 @@ def inferred(card: Card, accepted: Population, source: Source, settings: Setting
     chance = probabilities((scale.offset - scores) / scale.factor + np.log(settings.reject_odds))
     as_bad = replace(rows, bad=rows.bad + 1, weight=weights * chance, draw=~rows.draw)
     return replace(rows, weight=weights * (1 - chance)).joined(as_bad), records
+
+
+def on_unseen(card: Card, source: Source) -> list[str]:
+    """Say how many rejects have values that the accepted rows give no evidence for."""
+    notice = count_unseen(compile_scores(card, source, [], Added()), source.engine).notice
+    return [f"Among the rejects, {notice}"] if notice else []
 
 
 def _parcelled(card: Card, rows: Encoded, weights: Floats, scores: Floats, odds: float) -> NDArray[np.uint8]:

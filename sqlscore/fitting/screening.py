@@ -79,7 +79,9 @@ def drop_at_a_glance(candidate: Candidate, population: Population) -> Dropped | 
 
 
 def _is_suspect(candidate: Candidate) -> bool:
-    return candidate.categorical and not candidate.named and is_named_identifier(candidate.column)
+    return (
+        candidate.categorical and not (candidate.named or candidate.formula) and is_named_identifier(candidate.column)
+    )
 
 
 def _identifier(candidate: Candidate) -> Dropped:
@@ -97,13 +99,15 @@ def drop_by_values(candidate: Candidate, counts: Counts, population: Population)
     single = len(counts) == 1 and (isinstance(counts, CategoryCounts) or counts.low[0] == counts.high[0])
     if not len(counts) or (single and not counts.missing.rows):
         return Dropped(candidate.name, "constant", "is constant" if single else "is missing in every row")
-    if not candidate.named and (_are_dates(counts) or _are_day_counts(candidate, counts)):
+    if counts.rows.sum() * population.totals.worth <= limits.FEW_ROWS and counts.missing.rows:
+        return Dropped(candidate.name, "constant", "is missing in all but a few rows")
+    if not candidate.named and not candidate.formula and (_are_dates(counts) or _are_day_counts(candidate, counts)):
         return Dropped(candidate.name, "date", "holds dates")
     if isinstance(counts, NumberCounts):
         if not candidate.named and _is_serial(candidate, counts, population):
             return Dropped(candidate.name, "identifier", "is an identifier: a different whole number in every row")
         return None
-    mostly_distinct = len(counts) > max(10, population.records / 2)
+    mostly_distinct = len(counts) > max(10, counts.records.sum() / 2)
     if _is_suspect(candidate) and (len(counts) > _MOST_CODES or mostly_distinct):
         return _identifier(candidate)
     advice = _numbers_advice(counts)

@@ -10,9 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from sqlscore.card.features import Feature
-from sqlscore.card.model import Card
-from sqlscore.card.settings import FeatureSettings, Settings
-from sqlscore.card.storage import CardLike, as_card
+from sqlscore.card.settings import FeatureSettings, Plausible, Settings
+from sqlscore.card.storage import CardLike, as_card, card_files
 from sqlscore.card.values import plain_number
 from sqlscore.errors import SqlscoreError
 from sqlscore.output import StrPath, check_output, write_text
@@ -36,6 +35,9 @@ def to_config(card: CardLike, output: StrPath | None = None) -> str:
     """Return the settings that fit this card again, as TOML, and write them to `output` if that is given."""
     loaded = as_card(card)
     settings = loaded.settings or Settings(scale=loaded.scale or "bank", features=tuple(loaded.inputs))
+    settings = replace(settings, cutoff=loaded.cutoff)
+    if loaded.scale and not loaded.scale.means_the_same_as(settings.resolved_scale):  # it was calibrated to another
+        settings = replace(settings, scale=loaded.scale, clamp=False)
     own = {name_key(name): (name, each) for name, each in settings.feature.items()}
     lines = [
         f"# The settings of the card {loaded.fingerprint}. Edit them, then: sqlscore fit SOURCE --config THIS_FILE"
@@ -51,7 +53,7 @@ def to_config(card: CardLike, output: StrPath | None = None) -> str:
         lines += _table(name, stated, iter(["Not in the card."]))
     text = "\n".join(lines) + "\n"
     if output is not None:
-        write_text(check_output(output, [] if isinstance(card, Card) else [card]), text)
+        write_text(check_output(output, card_files(card)), text, "settings")
     return text
 
 
@@ -61,8 +63,9 @@ def _with_bins(stated: FeatureSettings, feature: Feature, settings: Settings) ->
         raise SqlscoreError(f"A fit cannot repeat the bins of {feature.name!r}: it makes ranges such as [25, 40) only.")
     stated = replace(stated, formula=feature.formula and feature.formula.sql, exact=feature.exact)
     if ranges:
-        cuts = tuple(bin.upper for bin in ranges if bin.upper is not None)
-        return replace(stated, cuts=cuts, special=tuple(plain_number(float(code)) for code in feature.values))
+        special = tuple(plain_number(float(code)) for code in feature.values)
+        plausible = Plausible(*feature.plausible) if feature.plausible else stated.plausible
+        return replace(stated, cuts=tuple(feature.cuts), special=special, plausible=plausible)
     only_special = feature.type == "number" and set(feature.values) == set(settings.special or ())
     return stated if stated.for_numbers or only_special else replace(stated, groups=groups)
 
@@ -96,7 +99,11 @@ def _name(name: str) -> str:
 
 def _value(value: Any) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_name(key)} = {_value(each)}" for key, each in value.items()) + " }"
+        return (
+            "{}"
+            if not value
+            else "{ " + ", ".join(f"{_name(key)} = {_value(each)}" for key, each in value.items()) + " }"
+        )
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, datetime.date):

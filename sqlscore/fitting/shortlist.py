@@ -8,20 +8,17 @@ from sqlscore import progress
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Dropped
 from sqlscore.card.settings import Settings
-from sqlscore.card.values import printed
+from sqlscore.card.values import is_null_word, printed
 from sqlscore.errors import listing
 from sqlscore.fitting.binning import bin_feature
 from sqlscore.fitting.counting import Candidate, count_columns
 from sqlscore.fitting.counts import Counts
-from sqlscore.fitting.evidence import MIN_ROWS_TO_ESTIMATE, is_estimable
+from sqlscore.fitting.evidence import MIN_ROWS_TO_ESTIMATE
 from sqlscore.fitting.overrides import with_reasons
-from sqlscore.fitting.population import Population, Totals
+from sqlscore.fitting.population import Population
 from sqlscore.fitting.screening import drop_at_a_glance, drop_by_values
 from sqlscore.fitting.selection import drop_by_strength
 from sqlscore.fitting.stability import count_by_period, instability, reversals, steadied
-
-_THIN = 0.01
-"""A manual bin with few rows gets a warning if it also has under this share of all."""
 
 
 class Binned(NamedTuple):
@@ -49,7 +46,9 @@ def make_shortlist(population: Population, candidates: Sequence[Candidate], sett
     glances = [drop_at_a_glance(candidate, population) for candidate in candidates]
     candidates = [candidate for candidate, drop in zip(candidates, glances, strict=True) if not drop]
     shortlist = Shortlist(dropped=[drop for drop in glances if drop])
-    for candidate, counts in zip(candidates, count_columns(population, candidates), strict=True):
+    for candidate, counts in zip(
+        candidates, count_columns(population, candidates, settings.frequency_weights), strict=True
+    ):
         if drop := drop_by_values(candidate, counts, population):
             shortlist.dropped.append(drop)
         else:
@@ -60,7 +59,7 @@ def make_shortlist(population: Population, candidates: Sequence[Candidate], sett
         _keep_stable(shortlist, population, settings)
     for place, each in enumerate(shortlist.kept):
         shortlist.kept[place] = each._replace(feature=with_reasons(each.feature, each.candidate.settings, settings))
-        shortlist.remarks += [(each.feature.name, remark) for remark in _on_manual_bins(each, population.totals)]
+        shortlist.remarks += [(each.feature.name, remark) for remark in _on_manual_bins(each)]
     shortlist.kept.sort(key=lambda each: (-round(each.feature.iv or 0, 9), each.feature.name.lower()))
     return shortlist
 
@@ -82,11 +81,13 @@ def _keep_stable(shortlist: Shortlist, population: Population, settings: Setting
         shortlist.file(Binned(feature, candidate, counts), drop)
 
 
-def _on_manual_bins(binned: Binned, totals: Totals) -> Iterator[str]:
+def _on_manual_bins(binned: Binned) -> Iterator[str]:
     feature, own = binned.feature, binned.candidate.settings
-    if own.groups is not None and (rest := feature.of_kind("value")[len(own.groups) :]):
-        yield f"has categories that no group lists, now in one more bin: {listing(map(printed, rest[0].values), 6)}"
-    if own.groups is not None or own.cuts is not None:
-        bins = feature.of_kind("range") or feature.of_kind("value")
-        if thin := [bin.label[:60] for bin in bins if not is_estimable(bin, totals) and bin.rows < _THIN * totals.rows]:
-            yield f"has bins with under {MIN_ROWS_TO_ESTIMATE} rows, too few to judge by: {listing(thin, 6)}"
+    if own.groups is not None:
+        stated = [group for group in own.groups if not all(map(is_null_word, group))]
+        if rest := feature.ordinary_bins[len(stated) :]:
+            values = listing(map(printed, rest[0].values), 6)
+            yield f"has categories that no group lists, now in one more bin: {values}"
+    is_manual = own.groups is not None or own.cuts is not None
+    if is_manual and (thin := [bin.label[:60] for bin in feature.ordinary_bins if not bin.seen]):
+        yield f"has bins with under {MIN_ROWS_TO_ESTIMATE} rows, too few to judge by: {listing(thin, 6)}"

@@ -113,7 +113,7 @@ def _shifted(history: History, settings: Settings) -> str | None:
 
 def reversals(feature: Feature, history: History, candidate: Candidate) -> list[tuple[float, int, str]]:
     """Return, for each bin and the next, the strongest z against their order, with the bin's place and the period."""
-    ordinary = len(feature.of_kind("value" if candidate.categorical else "range"))
+    ordinary = len(feature.ordinary_bins if candidate.categorical else feature.of_kind("range"))
     found = []
     for place in range(ordinary - 1 if len(history.periods) > 1 else 0):
         pair = slice(place, place + 2)

@@ -138,7 +138,7 @@ def _add_input(sheet: Sheet, line: int, feature: Feature, own: list[Row], rules:
             own[0]["number"],
             working,
         ),
-        9: (rules.look_up("seen", rule), int(missing.seen), working),
+        9: (rules.look_up("seen", rule) + _plausibility(feature, own, rule, key), int(missing.seen), working),
     }
     sheet.write(line - 1, 0, feature.name, **_CELL, text_wrap=True)
     sheet.write(line - 1, 1, None, **_INPUT, valign="top", num_format="@" if is_text else "General")
@@ -150,9 +150,20 @@ def _add_input(sheet: Sheet, line: int, feature: Feature, own: list[Row], rules:
         sheet.cells.data_validation(line - 1, 1, line - 1, 1, choices)
 
 
+def _plausibility(feature: Feature, own: list[Row], rule: str, value: str) -> str:
+    """Return a factor that is 0 for an ordinary number beyond the plausible range."""
+    if feature.plausible is None:
+        return ""
+    first_range = next(row["number"] for row in own if row["kind"] == "range")
+    ends = zip((">=", "<="), feature.plausible, strict=True)
+    inside = ",".join(f"{value}{sign}{_literal(end)}" for sign, end in ends if end is not None)
+    return f"*IF({rule}<{first_range},1,IF(AND({inside}),1,0))"
+
+
 def _hint(feature: Feature) -> str:
     kind = {"number": "A number", "boolean": "True or false", "text": "Text"}[feature.type]
     kind = f"The other model's {feature.line.input}" if feature.line else kind
+    kind += f", plausibly {feature.plausible_label}" if feature.plausible else ""
     derived = f": the value of {feature.formula.sql}" if feature.formula else ""
     return f"{feature.label}. " * bool(feature.label) + kind + ", spelled exactly" * feature.exact + derived
 

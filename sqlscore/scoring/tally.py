@@ -14,7 +14,7 @@ from sqlscore.sql.scores import Scores
 class ScoreSummary:
     rows: int
     unseen_rows: int = 0
-    """The rows with a value that the card never saw, a first missing value included."""
+    """The rows with a value that training gives no evidence for. A card with a cutoff refers them."""
     unseen_by_feature: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -23,8 +23,8 @@ class ScoreSummary:
             return None
         worst = sorted(self.unseen_by_feature.items(), key=lambda item: -item[1])
         return (
-            f"{self.unseen_rows:,} of {plural(self.rows, 'row')} had an unseen value, or a missing one where training "
-            f"had none, and got the card's fallback points: {listing(f'{name} ({rows:,})' for name, rows in worst)}."
+            f"{self.unseen_rows:,} of {plural(self.rows, 'row')} had a value that training gives no evidence for "
+            f"(unseen, rarely missing or far out of range): {listing(f'{name} ({rows:,})' for name, rows in worst)}."
         )
 
 

@@ -14,7 +14,7 @@ from sqlglot import exp
 
 from sqlscore import limits
 from sqlscore.card.features import Formula
-from sqlscore.card.values import InputType, printed
+from sqlscore.card.values import InputType, fold, printed
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import Dialect
@@ -78,9 +78,10 @@ def compile_formula(formula: Formula, relation: Relation, name: str = "") -> Col
         elif type == "boolean" and column.storage in NUMBERS:
             sql = nodes.switch(sql, [(1, True), (0, False)])
         elif type == "text":
-            sql = call("NULLIF", sql, "")
+            is_blank = op(relation.dialect.fold(sql, ()), "=", "")
+            sql = call("NULLIF", sql, "") if formula.exact else case([(is_blank, None)], sql)
         inputs[name_key(each)] = Typed(sql, type)
-    result = _Builder(formula.sql, inputs, relation.dialect).build(_parsed(formula.sql))
+    result = _Builder(formula, inputs, relation.dialect).build(_parsed(formula.sql))
     return Column(name, result.sql, INPUT_STORAGES[result.type] if result.type else "null", result.type or "NULL")
 
 
@@ -91,8 +92,20 @@ def _parsed(text: str) -> Node:
 
 
 class _Builder:
-    def __init__(self, text: str, inputs: Mapping[str, Typed], dialect: Dialect) -> None:
-        self.text, self.inputs, self.dialect = text, inputs, dialect
+    def __init__(self, formula: Formula, inputs: Mapping[str, Typed], dialect: Dialect) -> None:
+        self.text, self.exact, self.inputs, self.dialect = formula.sql, formula.exact, inputs, dialect
+
+    def compared(self, values: list[Node], type: InputType | None) -> list[Node]:
+        """Return values in the form in which they are tested for equality: text as categories are."""
+        if type != "text" or self.exact:
+            return values
+        literals = [value.name for value in values if value.is_string]
+        # A dialect folds only as far as the known texts need, and a second column could hold any letter.
+        known = literals if len(literals) == len(values) - 1 else ["É"]
+        return [
+            nodes.text(fold(value.name)) if value.is_string else self.dialect.fold(cast(value, "TEXT"), known)
+            for value in values
+        ]
 
     def refuse(self, fault: str) -> SqlscoreError:
         return SqlscoreError(f"The expression {self.text[:200]!r} {fault}.")
@@ -160,6 +173,7 @@ class _Builder:
             (left, right), operand_type = operands(children)
             if operand_type == "text" and kind not in (exp.EQ, exp.NEQ):
                 raise self.refuse("orders text, which engines do differently. Write a date as DATE '2025-01-31'")
+            left, right = self.compared([left, right], operand_type)
             return op(left, _COMPARISONS[kind], right), "boolean", 1
         if kind in (exp.And, exp.Or):
             return (nodes.all_of if kind is exp.And else nodes.any_of)(operands(children, "boolean")[0]), "boolean", 1
@@ -169,7 +183,7 @@ class _Builder:
             test = nodes.not_null if tree.args.get("negate") else nodes.is_null
             return test(operands([tree.this])[0][0]), "boolean", 1
         if kind is exp.In and tree.expressions:
-            (value, *options), _ = operands([tree.this, *tree.expressions])
+            value, *options = self.compared(*operands([tree.this, *tree.expressions]))
             return nodes.is_in(value, options), "boolean", 1
         if kind is exp.Between and not tree.args.get("symmetric"):
             (value, low, high), operand_type = operands(tree.args[part] for part in ("this", "low", "high"))
@@ -179,7 +193,12 @@ class _Builder:
             return self._case(tree, operands)
         if kind is exp.Coalesce or kind is exp.Nullif:
             values, value_type = operands(children)
-            return (call("COALESCE", *values, None) if kind is exp.Coalesce else call("NULLIF", *values)), value_type, 1
+            if kind is exp.Coalesce:
+                return call("COALESCE", *values, None), value_type, 1
+            if value_type != "text":
+                return call("NULLIF", *values), value_type, 1
+            left, right = self.compared(values, value_type)
+            return case([(op(left, "=", right), None)], values[0]), value_type, 2
         if kind is exp.Greatest or kind is exp.Least:
             # Snowflake's answer is NULL if any operand is. The other engines skip NULLs, and so does this.
             values, _ = operands(children, "number")
@@ -199,7 +218,7 @@ class _Builder:
         outcomes = [*(branch.args["true"] for branch in branches), tree.args.get("default") or exp.Null()]
         (*results, otherwise), type = operands(outcomes)
         if tree.this:
-            (subject, *values), _ = operands([tree.this, *(branch.this for branch in branches)])
+            subject, *values = self.compared(*operands([tree.this, *(branch.this for branch in branches)]))
             return nodes.switch(subject, zip(values, results, strict=True), otherwise), type, 1
         conditions, _ = operands([branch.this for branch in branches], "boolean")
         return case(zip(conditions, results, strict=True), otherwise), type, 1
