@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import strategies
-from helpers import PUBLIC, card_of, category_feature, needs_public_data, refusal, run
+from helpers import PUBLIC, card_of, category_feature, needs_public_data, number_feature, refusal, run
 from hypothesis import assume, given
 from msgspec.structs import replace
 
@@ -48,6 +48,20 @@ def test_any_card_survives_pmml(card):
     sqlscore.export_card(card, "card.pmml")
     rows = strategies.rows_for(card)
     assert sqlscore.score(sqlscore.import_card("card.pmml"), rows).equals(sqlscore.score(card, rows))
+
+
+def test_plausible_ranges_thin_bins_and_baselines_survive_pmml():
+    age = number_feature("age", [25], [1, 2], 9, {-9: 4}, plausible=(0, 120), reason_baseline=2)
+    age = replace(age, bins=tuple(replace(bin, seen=bin.points in (2, 9)) for bin in age.bins))
+    flat = number_feature("flat", [], [3], special={-1: 0}, plausible=(None, 50))
+    rare = category_feature("mail", {}, missing=3)
+    rare = replace(rare, bins=(rare.bins[0], replace(rare.bins[1], seen=True)))
+    card = card_of(age, flat, rare, cutoff=400)
+    sqlscore.export_card(card, "card.pmml")
+    rows = pd.DataFrame({"age": [30, 999, 20, -9, None, 30], "flat": [1, 1, 1, 1, -1, 51], "mail": "a"})
+    again = sqlscore.score(sqlscore.import_card("card.pmml"), rows, reasons=3)
+    assert again.equals(sqlscore.score(card, rows, reasons=3))
+    assert again.decision.tolist() == ["approve", "refer", "refer", "refer", "approve", "refer"]
 
 
 def test_text_stays_text_in_xml():

@@ -62,6 +62,8 @@ def read_pmml(path: Path) -> Card:
 
     features: list[Feature] = []
     for characteristic in model.iter("Characteristic"):
+        if _extension(characteristic, "rank") is not None:
+            continue
         field, is_folded = _field_of(characteristic, root, model)
         texts = extras.reason_texts if has_reasons else None
         baseline = characteristic.get("baselineScore", model.get("baselineScore")) if has_reasons else None
@@ -145,7 +147,7 @@ def _field_of(characteristic: Element, root: Element, model: Element) -> tuple[F
     derived = next((each for each in root.iter("DerivedField") if each.get("name") == name), None)
     if derived is not None:
         source = derived.find(".//FieldRef")
-        if _extension(derived, "folded") is None or source is None:
+        if all(_extension(derived, mark) is None for mark in ("folded", "exact")) or source is None:
             raise unsupported(f"the DerivedField {name!r}", place)
         name = source.get("field", "")
     data, mining = (
@@ -154,7 +156,7 @@ def _field_of(characteristic: Element, root: Element, model: Element) -> tuple[F
     )
     if data is None or mining is None:
         raise SqlscoreError(f"The PMML tests the field {name!r}, but does not declare it.")
-    return Field(data, mining), derived is not None
+    return Field(data, mining), _extension(derived, "folded") is not None
 
 
 def _bins(characteristic: Element, field: Field, texts: Mapping[str, str] | None) -> Iterator[Bin]:
@@ -190,12 +192,14 @@ def _bins(characteristic: Element, field: Field, texts: Mapping[str, str] | None
 
     if field.type == "number":
         stretches, listed = _stretches(sorted(map(float, landmarks)), winner)
-        if len(stretches) > 1 or not listed:
+        is_whole = any(_extension(each, "all numbers") is not None for each in attributes)
+        has_ranges = len(stretches) > 1 or not listed or is_whole
+        if has_ranges:
             yield from (
                 span(low, high, **fields(place), lower_open=opens, upper_closed=closes)
                 for low, high, opens, closes, place in stretches
             )
-        rest = None if len(stretches) > 1 or not listed else make("unseen", stretches[0][-1])
+        rest = None if has_ranges else make("unseen", stretches[0][-1])
     else:
         blanks = [each for each in landmarks if isinstance(each, str) and not fold(each)]
         if any(fields(winner(blank))["points"] != fields(winner(None))["points"] for blank in blanks):

@@ -9,13 +9,14 @@ import msgspec
 
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
-from sqlscore.card.values import NO_BREAK_SPACE, exact, match_key, printed
+from sqlscore.card.values import decimal_places, exact, match_key, printed
 from sqlscore.errors import SqlscoreError
 from sqlscore.formats.pmml import EXTENDER
 from sqlscore.sql.reasons import baseline_points, reason_codes, reason_texts
 
 _REASONS = 4
 _DATA_TYPES = {"number": "double", "text": "string", "boolean": "boolean"}
+_BLANK = r"[ \t\n\r\xA0]"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -41,7 +42,9 @@ def to_pmml(card: Card) -> str:
     schema, output = SubElement(model, "MiningSchema"), SubElement(model, "Output")
     for feature in card.features:
         optype = "continuous" if feature.type == "number" else "categorical"
-        SubElement(dictionary, "DataField", name=feature.name, optype=optype, dataType=_DATA_TYPES[feature.type])
+        data = SubElement(dictionary, "DataField", name=feature.name, optype=optype, dataType=_DATA_TYPES[feature.type])
+        if feature.type == "number":
+            SubElement(data, "Value", value="NaN", property="missing")  # Java sorts NaN above every number
         SubElement(schema, "MiningField", name=feature.name, invalidValueTreatment="asIs")
     number, target = {"optype": "continuous", "dataType": "double"}, free("predicted score")
     SubElement(dictionary, "DataField", number, name=target)
@@ -60,13 +63,21 @@ def to_pmml(card: Card) -> str:
         SubElement(SubElement(model, "Targets"), "Target", field=target, min=low, max=high)
 
     derived, characteristics = SubElement(model, "LocalTransformations"), SubElement(model, "Characteristics")
-    places = {code: place for place, code in enumerate(reason_codes(card))}
+    margins = _margins(card)
     for feature in card.features:
         field = feature.name
-        if feature.type == "text" and not feature.exact:
-            field = free(f"{feature.name} folded")
-            derived.append(_folded(feature, field))
-        characteristics.append(_characteristic(card, feature, field, places))
+        if feature.type == "text":
+            field = free(f"{feature.name} {'unless blank' if feature.exact else 'folded'}")
+            derived.append(_prepared(feature, field))
+        codes = {feature.reason_of(bin).code for bin in feature.bins}
+        margin = margins.pop(codes.pop(), Decimal(0)) if len(codes) == 1 else Decimal(0)
+        characteristics.append(_characteristic(card, feature, field, margin))
+    # A code that only some bins give has no baseline of its own to lower.
+    for code, margin in margins.items():
+        element = SubElement(characteristics, "Characteristic", name=free(f"rank of {code}"), reasonCode=code)
+        element.set("baselineScore", format(-margin, "f"))
+        SubElement(element, "Extension", extender=EXTENDER, name="rank")
+        SubElement(SubElement(element, "Attribute", partialScore="0"), "True")
     indent(root)
     text = tostring(root, encoding="unicode")
     if found := _NOT_XML.search(text):
@@ -94,26 +105,41 @@ def _apply(function: str, *arguments: Element | float | str) -> Element:
     return call
 
 
-def _folded(feature: Feature, name: str) -> Element:
+def _prepared(feature: Feature, name: str) -> Element:
     """Match as the SQL does. PMML's lowercase would fold other alphabets too, so it serves only where none occurs."""
-    value = _apply("trimBlanks", _apply("replace", _field(feature.name), rf"\x{ord(NO_BREAK_SPACE):X}", " "))
-    letters = "".join(map(str, feature.values))
-    if all(char.isascii() or char.lower() == char.upper() for char in letters):
-        value = _apply("lowercase", value)
+    if feature.exact:
+        value = _apply("replace", _field(feature.name), rf"^{_BLANK}+\z()", "$1")
     else:
-        for letter in sorted(set(letters.upper()) & set(string.ascii_uppercase)):
-            value = _apply("replace", value, letter, letter.lower())
+        value = _apply("trimBlanks", _apply("replace", _field(feature.name), r"\xA0", " "))
+        letters = "".join(str(match_key(each)) for each in feature.values)
+        if all(char.isascii() or char.lower() == char.upper() for char in letters):
+            # The kelvin sign is the one other character whose lower case is a letter from a to z.
+            value = _apply("lowercase", _apply("replace", value, r"\u212A", "\ufffd") if "k" in letters else value)
+        else:
+            for letter in sorted(set(letters) & set(string.ascii_lowercase)):
+                value = _apply("replace", value, letter.upper(), letter)
     field = Element("DerivedField", name=name, optype="categorical", dataType="string")
-    SubElement(field, "Extension", extender=EXTENDER, name="folded")
-    field.append(value)
+    SubElement(field, "Extension", extender=EXTENDER, name="exact" if feature.exact else "folded")
+    # JPMML's text functions fail on a missing value.
+    field.append(_apply("if", _apply("isNotMissing", _field(feature.name)), value))
     return field
 
 
-def _characteristic(card: Card, feature: Feature, field: str, places: dict[str, int]) -> Element:
-    """Engines break ties between reasons differently, so each code's baseline gives way by its place in billionths."""
+def _margins(card: Card) -> dict[str, Decimal]:
+    """Return what to take off each code's loss: less than any real difference, and more for each later code.
+
+    Engines break ties in different ways, and JPMML gives a reason for a loss of zero. This leaves them neither.
+    """
+    codes = reason_codes(card)
+    places = max(card.decimals, *(decimal_places(baseline_points(card, feature)) for feature in card.features))
+    step = Decimal(10) ** -max(9, places + len(str(len(codes))))
+    return {code: rank * step for rank, code in enumerate(codes, 1)}
+
+
+def _characteristic(card: Card, feature: Feature, field: str, margin: Decimal) -> Element:
     usual = feature.reason.code if feature.reason else feature.name
     baseline = baseline_points(card, feature)
-    lowered = exact(baseline) - places.pop(usual, 0) * Decimal("1e-9")
+    lowered = exact(baseline) - margin
     element = Element("Characteristic", name=feature.name, reasonCode=usual, baselineScore=format(lowered, "f"))
     SubElement(element, "Extension", extender=EXTENDER, name="baseline", value=_decimal(baseline))
     # The first attribute that matches wins, so they stand in the card's order of matching.
@@ -123,6 +149,8 @@ def _characteristic(card: Card, feature: Feature, field: str, places: dict[str, 
             attribute.set("reasonCode", bin.reason.code)
         if not bin.seen:
             SubElement(attribute, "Extension", extender=EXTENDER, name="never seen")
+        if bin.kind == "range" and bin.lower is None and bin.upper is None:
+            SubElement(attribute, "Extension", extender=EXTENDER, name="all numbers")
         attribute.append(_predicate(feature, bin, field))
     return element
 
