@@ -19,6 +19,8 @@ from sqlscore.errors import plural
 @click.argument("file")
 @click.option("-o", "--output", required=True, metavar="FILE", help="Where to save the card.")
 @click.option("--scale", metavar="SCALE", help=f"What the scores mean: {SCALES}.")
+@names("--columns", help="The table's columns for the feature, the bin and the points, in that order.")
+@click.option("--closed", type=click.Choice(["left", "right"]), help="Which end 20-30 holds when 30-40 follows it.")
 @names("--categorical", help="These features' labels are text, although they look like numbers or ranges.")
 @click.option("--split", metavar="SEP", help="What separates several categories in one label, or none.")
 @text_options
@@ -28,7 +30,14 @@ def import_command(file: str, output: str, **options: Any) -> None:
     \b
     sqlscore import points.xlsx --scale 600,50,20 -o card.json
     """
+    from sqlscore.card.values import printed
+
     card = sqlscore.import_card(file, output, **options)
+    rows = [["base points", "", printed(card.base_points)]]
+    for feature in card.features:
+        bins = (f"{bin.label}: {printed(bin.points)}" + " (referred)" * (not bin.seen) for bin in feature.bins)
+        rows.append([feature.name, feature.type, "; ".join(bins)])
+    print_table(["Feature", "Read as", "Points"], rows)
     for warning in card.warnings:
         notice(f"Warning: {warning}")
     low, high = card.score_range

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -23,6 +23,8 @@ def import_card(
     output: StrPath | None = None,
     *,
     scale: str | Scale | None = None,
+    columns: Sequence[str] | None = None,
+    closed: Literal["left", "right"] | None = None,
     categorical: Sequence[str] | None = None,
     split: str | None = None,
     encoding: str | None = None,
@@ -31,13 +33,17 @@ def import_card(
 ) -> Card:
     """Make a card of a points table (CSV or xlsx), a PMML file, or an optbinning, scorecardpy or toad scorecard.
 
-    `scale` states what the scores mean. It changes no points.
+    `scale` states what the scores mean. It changes no points. `columns` names a table's feature, bin and points.
+    The card's `warnings` name whatever in the file was not used.
     """
     check_options({"decimal": decimal})
+    if closed not in (None, "left", "right"):
+        raise SqlscoreError(f"closed must be 'left' or 'right', not {closed!r}.")
     if not isinstance(source, str | os.PathLike):
         from sqlscore.formats.libraries import read_library_card
 
         card, inputs = read_library_card(source), []
+        card = replace(card, features=tuple(feature.with_ordinary_baseline() for feature in card.features))
     else:
         path = Path(source).expanduser()
         inputs = [path]
@@ -51,7 +57,7 @@ def import_card(
         elif FORMATS.get(suffix_of(path)) in ("csv", "workbook"):
             from sqlscore.formats.tables import read_table
 
-            card = read_table(path, encoding, sheet, decimal, categorical or (), split)
+            card = read_table(path, encoding, sheet, decimal, categorical or (), split, columns, closed)
         else:
             raise SqlscoreError(
                 f"{path} is no points table (.csv, .xlsx) or PMML file (.pmml, .xml). A pickle is never opened: "

@@ -1,4 +1,4 @@
-"""The labels that people give to ranges, such as `(123, 145]`, `< 25` and `20-30`."""
+"""The labels that people give to bins, such as `(123, 145]`, `< 25`, `20-30` and `['own' 'family']`."""
 
 import re
 from collections.abc import Iterable
@@ -18,9 +18,16 @@ _WORDS = (
     (r"^(under|below|less than) ", "< "),
     (r"^(over|above|more than|greater than) ", "> "),
     (r"^(at least) ", ">= "),
-    (r"^(at most) ", "<= "),
-    (r" (or|and) (more|over|above|higher)$", "+"),
+    (r"^(at most|up to) ", "<= "),
+    (r" (or|and) (more|over|above|higher|older|up)$", "+"),
+    (r"^(.+) (or|and) (less|fewer|under|below|lower|younger)$", r"<= \1"),
+    (r"^between (.+) and ", r"\1 to "),
 )
+UNIT = re.compile(
+    r"(?<=[\d+)\]])\s*(years?(?: old)?|yrs?|months?|mths?|mos?|weeks?|days?|times|usd|eur|gbp)\b", re.IGNORECASE
+)
+_QUOTED = r"""(?:np\.str_\()?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")\)?"""
+_MEMBER = rf"{_QUOTED}|(-?\d+(?:\.\d*)?|True|False|nan|\.\.\.)"
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,9 @@ def spans(label: str) -> list[Span]:
         return [Span(parts[1], parts[4], "=" in parts[2], "=" in parts[3])]
     if parts := re.fullmatch(rf"{_NAME}\s*(>=?)\s*({_NUMBER})\s*(?i:and|&|to|,)\s*{_NAME}\s*(<=?)\s*({_NUMBER})", text):
         return [Span(parts[2], parts[4], "=" in parts[1], "=" in parts[3])]
+    if parts := re.fullmatch(rf"({_NUMBER})\s*(<=?|>=?)\s*{_NAME}", text):
+        closed = "=" in parts[2]
+        return [Span(lower=parts[1], has_lower=closed) if "<" in parts[2] else Span(upper=parts[1], has_upper=closed)]
     if parts := re.fullmatch(rf"({_NUMBER})\s*\+", text):
         return [Span(lower=parts[1], has_lower=True)]
     return (
@@ -64,6 +74,25 @@ def spans(label: str) -> list[Span]:
         if is_number(text)
         else [Span(*pair, None, None) for pair in _splits(text, r"\s*(?:-|–|—|~|\.\.|(?i:\bto\b))\s*")]
     )
+
+
+def looks_like_range(label: str) -> bool:
+    signs = r"[<>≤≥+]|^[\[(\]]|\d\w?\W*\s\w{1,5}\s\W*\d|\d ?[^\W\d]{0,6} ?(?:[-–—~]|\.\.)+\s*\S?\d"
+    words = r"\b(?:under|over|below|above|less|more|up|plus|older|younger|least|most|from|low|high)\b"
+    return bool(re.search(r"(?<![^\W_])\d", label[:200]) and re.search(f"(?i){signs}|{words}", label[:200]))
+
+
+def members(label: str) -> list[tuple[str, bool]]:
+    """Return the members of a list as Python, NumPy, pandas or SQL print it, and whether each is in quotes."""
+    text = re.sub(r"(?s)^<\w+Array>\s*|(?<=\])\s+(?:Length: \d+|Categories \().*", "", label.strip())
+    inside = re.fullmatch(r"(?s)(?:(?i:in) ?|c)?[\[({](.*)[\])}]", text)
+    body = inside[1].strip() if inside else text if re.fullmatch(_QUOTED, text) else ""
+    if spans(text) or not re.fullmatch(rf"(?:(?:{_MEMBER})(?:,\s*|\s+|$))+", body):
+        return []
+    return [
+        (bare, False) if bare else (re.sub(r"\\(['\"\\])", r"\1", single or double), True)
+        for single, double, bare in re.findall(_MEMBER, body)
+    ]
 
 
 def _splits(text: str, separator: str) -> list[tuple[str, str]]:

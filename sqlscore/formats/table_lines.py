@@ -1,30 +1,24 @@
-"""The lines of a points table in a CSV file or a workbook, each sorted into a kind of rule."""
+"""The lines of a points table, each sorted into a kind of rule by its label."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from sqlscore import limits
 from sqlscore.card.table import FORMULA
-from sqlscore.engines.files.delimited import find_header, read_small
-from sqlscore.engines.files.locating import FORMATS, suffix_of
 from sqlscore.engines.options import Mark
-from sqlscore.errors import SqlscoreError, listing
-from sqlscore.formats.labels import is_number, spans
+from sqlscore.errors import SqlscoreError
+from sqlscore.formats.labels import UNIT, is_number, looks_like_range, members, spans
+from sqlscore.formats.table_header import header_key
 from sqlscore.sql.relation import name_key
 
 KINDS = ("base", "missing", "value", "range", "unseen")
-_HEADERS = {
-    "feature": ("feature", "variable", "characteristic", "field", "name"),
-    "bin": ("bin", "attribute", "label", "range", "band", "category", "value"),
-    "points": ("points", "point", "score", "partial score", "scorecard points"),
-}
-_BASE = re.compile(r"base[ _]?(points?|score)?|intercept|constant|offset|initial[ _]score")
-_MISSING = re.compile(r"\(?(missing|null|nan|blank|empty|is missing)?\)?")
+_MISSING = re.compile(r"[(\[<]?(_?missing_?|missing values?|null|nan|blank|empty|is (missing|null))?[)\]>]?")
 _MISSING_NUMBER = ("na", "n/a", "#n/a")
-_ELSE = re.compile(r"\(?(else|otherwise|unseen|(all|any|anything|everything) (others?|else))\)?")
-_LIST = re.compile(r"%,%|[,;|]")
+_ELSE = re.compile(r"\(?(else|otherwise|unseen|_unknown_|(all|any|anything|everything) (others?|else))\)?")
+_LIST = re.compile(r"[,;|]| or ")
+_SAS_WORD = re.compile(r"\b_(MISSING|UNKNOWN)_\b")
+_AND_MISSING = re.compile(r"(.+?)(?:\s*[,;|]\s*| or )(_missing_|_unknown_|missing|null)", re.IGNORECASE)
+_CATEGORICAL = "If all are categories, say so with --categorical"
 
 
 @dataclass(frozen=True)
@@ -32,6 +26,8 @@ class Line:
     place: str
     cells: dict[str, str]
     kind: str = ""
+    is_listed: bool = False
+    """Whether the label comes from a list such as `['own' 'family']`, which shows it to be a category."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "").strip()
@@ -46,90 +42,118 @@ class Line:
         return SqlscoreError(f"{self.place} ({self['feature'] or 'base'} {self['bin']!r}): {cause}.")
 
 
-def read_lines(path: Path, encoding: str | None, sheet: str | None, mark: Mark | None) -> tuple[list[Line], str]:
-    """Return the lines below the header, and the file's separator."""
-    if path.stat().st_size > limits.DOCUMENT_BYTES:
-        raise SqlscoreError(f"{path} is larger than the {limits.DOCUMENT_BYTES >> 20} MB that a points table may have.")
-    if FORMATS.get(suffix_of(path)) == "workbook":
-        from sqlscore.engines.files.workbooks import read_sheet
-
-        rows, separator = read_sheet(path, sheet, mark), ","
-    else:
-        rows, separator = read_small(path, encoding)
-    first, _ = find_header(rows, str(path))
-    for start in range(first, min(first + 20, len(rows))):
-        header = [name_key(cell) for cell in rows[start]]
-        chosen = {name: next((each for each in aliases if each in header), None) for name, aliases in _HEADERS.items()}
-        if all(chosen.values()):
-            break
-    else:
-        raise SqlscoreError(f"{path} needs the columns feature, bin and points. It has {listing(rows[first])}.")
-    if repeated := [name for name in chosen.values() if header.count(str(name)) > 1]:
-        raise SqlscoreError(f"{path} has two columns named {repeated[0]!r}.")
-    if len(labels := [each for each in _HEADERS["bin"] if each in header]) > 1 and "kind" not in header:
-        raise SqlscoreError(f"{path} has the columns {listing(labels)}, and either could hold the rules. Rename one.")
-    names = [{alias: name for name, alias in chosen.items()}.get(cell, cell) for cell in header]
-    lines: list[Line] = []
-    for number, row in enumerate(rows[start + 1 :], start + 2):
-        line = Line(f"{path}, row {number}", dict.fromkeys(_HEADERS, "") | dict(zip(names, row, strict=False)))
-        if any(map(str.strip, row[len(names) :])):
-            raise line.fault("the row has more cells than the header. Put a label with a comma in quotes")
-        is_base = _BASE.fullmatch(name_key(line["feature"] or line["bin"])) and not (
-            line["feature"] and spans(line["bin"])
-        )
-        kind = name_key(line["kind"]) if "kind" in names else "base" if is_base else ""
-        if any(map(str.strip, row)) and "kind" in names and kind not in KINDS:
-            raise line.fault(f"the kind must be one of {listing(KINDS)}")
-        if kind != "base" and not line["feature"] and (line["bin"] or line["points"]):
-            if not lines or lines[-1].kind == "base":
-                raise line.fault("the feature has no name")
-            line.cells["feature"] = lines[-1]["feature"]  # as under a merged cell
-        if line["bin"] or line["points"] or line["feature"]:
-            lines.append(replace(line, kind=kind))
-    return [line for line in lines if line["bin"] or line["points"]], separator
+def special_kind(label: str) -> str:
+    key = name_key(label)
+    return "missing" if _MISSING.fullmatch(key) else "unseen" if _ELSE.fullmatch(key) else ""
 
 
-def sorted_by_label(
-    lines: list[Line], categorical: Collection[str], split: str | None, mark: Mark | None
-) -> list[Line]:
-    """Give a kind to each line of one feature of the three-column form."""
+def known_split(lines: list[Line]) -> str | None:
+    """Return what separates categories in a table that shows itself to be scorecardpy's or SAS's."""
+    labels = "\n".join(line["bin"] for line in lines)
+    return "%,%" if "%,%" in labels else ", " if _SAS_WORD.search(labels) else None
 
-    def special(line: Line) -> str:
-        label = name_key(line["bin"])
-        return "missing" if _MISSING.fullmatch(label) else "unseen" if _ELSE.fullmatch(label) else ""
 
-    if split and split != "none":
-        lines = [
-            replace(line, cells=line.cells | {"bin": part})
-            for line in lines
-            for part in ([line["bin"]] if spans(line["bin"]) else line["bin"].split(split))
-        ]
-    plain = [line for line in lines if not special(line)]
-    is_text = name_key(lines[0]["feature"]) in categorical or lines[0]["type"] == "text"
-    ranges = [] if is_text else [line for line in plain if spans(line["bin"])]
+def without_special(lines: list[Line]) -> list[Line]:
+    """Leave out optbinning's `Special` line, whose values its table does not give."""
+    others = [line for line in lines if line["bin"] not in ("Special", "Missing")]
+    if len(lines) - len(others) != 2 or not all(spans(line["bin"]) or members(line["bin"]) for line in others):
+        return lines
+    for line in lines:
+        if line["bin"] == "Special" and line["woe"].strip("-0.,"):
+            raise line.fault("the table does not say which values are special. Write them in place of this word")
+    return [line for line in lines if line["bin"] != "Special"]
+
+
+def sorted_by_label(lines: list[Line], is_categorical: bool, split: str | None, mark: Mark | None) -> list[Line]:
+    """Give a kind to each line of one feature of the short form."""
+    is_categorical = is_categorical or lines[0]["type"] == "text"
+    lines = [part for line in lines for part in _parts(line, split)]
+    plain = [line for line in lines if not line.kind]
+    if not plain:
+        raise lines[0].fault("the feature has no range or category. If these are base points, name them 'base points'")
+    listed = [line for line in plain if line.is_listed]
+    is_categorical = is_categorical or bool(listed)
+    plain = plain if is_categorical else _without_units(plain)
+    ranges = [] if is_categorical else [line for line in plain if spans(line["bin"])]
     words = [line for line in plain if line not in ranges and not is_number(line["bin"])]
     markers = [line for line in words if name_key(line["bin"]) in _MISSING_NUMBER]
-    is_text = is_text or len(words) > len(markers)
+    is_text = is_categorical or len(words) > len(markers)
     if is_text and ranges:
         odd = next(line for line in words if line not in markers)
-        raise odd.fault(
-            f"this is no range, but {ranges[0]['bin']!r} is. If all are categories, say so with --categorical"
-        )
+        raise odd.fault(f"this is no range, but {ranges[0]['bin']!r} is. {_CATEGORICAL}")
+    if is_text and not is_categorical:
+        _check_categories(plain)
+    for line in ranges:
+        _check_subject(line)
     for line in plain:
-        if (
-            split is None
-            and line not in ranges
-            and (found := _LIST.search(line["bin"]))
-            and (is_text or not mark or ", " in line["bin"])
-        ):
+        found = split is None and line not in ranges and not line.is_listed and _LIST.search(line["bin"])
+        if found and (is_text or not mark or ", " in line["bin"]):
             raise line.fault(
                 f"this could be one category or several. Say which with --split '{found[0]}' or --split none"
             )
 
     def kind(line: Line) -> str:
-        return special(line) or (
-            "range" if line in ranges else "missing" if line in markers and not is_text else "value"
-        )
+        return line.kind or ("range" if line in ranges else "missing" if line in markers and not is_text else "value")
 
     typed = {"type": "text"} if is_text and not {name_key(line["bin"]) for line in plain} <= {"true", "false"} else {}
-    return [Line(line.place, line.cells | typed, kind(line)) for line in lines]
+    return [Line(line.place, line.cells | typed, kind(line)) for line in plain + [each for each in lines if each.kind]]
+
+
+def _parts(line: Line, split: str | None) -> Iterator[Line]:
+    """Yield a line for each thing that a label names. Those for missing and unlisted values get their kind."""
+    label = re.sub(rf"(?i)^\s*{re.escape(line['feature'])}\s*(?::|==?(?![<>])| in (?=[(\[]))\s*", "", line.cells["bin"])
+    parts: list[tuple[str, bool]] = []
+    while (found := _AND_MISSING.fullmatch(label.strip())) and (spans(found[1]) or _SAS_WORD.match(found[2])):
+        label = found[1]
+        parts.append((found[2], False))
+    if split != "none" and (group := members(label)):
+        if ("...", False) in group:
+            raise line.fault("this list was cut short when it was saved. Write out all its categories")
+        parts = group + parts
+    elif split and split != "none" and split in label and not spans(label):
+        pieces = re.sub(r"^\s*[\[{]([^\[\]{}()]*)[\]}]\s*$", r"\1", label).split(split)
+        # scorecardpy joins only categories so, or a range and the word missing.
+        is_listed = split == "%,%" and not all(spans(each) or is_number(each) or special_kind(each) for each in pieces)
+        parts = [(each, is_listed and not special_kind(each)) for each in pieces] + parts
+    else:
+        parts.insert(0, (label, False))
+    for index, (text, is_listed) in enumerate(parts):
+        cells = {"bin": text} | ({"group": line["group"] or line.place} if len(parts) > 1 else {})
+        cells |= dict.fromkeys(("rows", "goods", "bads") if index else (), "")
+        kind = "" if is_listed and text.strip() else special_kind(text)
+        yield Line(line.place, line.cells | cells, kind, is_listed)
+
+
+def _without_units(lines: list[Line]) -> list[Line]:
+    """Read `18-29 years` as a range. `36 months` stays text unless it stands beside a range with two ends."""
+    bare = [replace(line, cells=line.cells | {"bin": UNIT.sub("", line["bin"])}) for line in lines]
+    found = [span for line in bare for span in spans(line["bin"])]
+    units = [(unit[1].lower()[0], line) for line in lines for unit in UNIT.finditer(line["bin"])]
+    if not found or not units:
+        return lines
+    if other := next((line for unit, line in units if unit != units[0][0]), None):
+        raise other.fault(f"the feature's labels are in different units. Write them in one. {_CATEGORICAL}")
+    is_closed = any(span.lower != "-inf" and span.upper != "inf" for span in found)
+    return [new if is_closed or spans(new["bin"]) else old for old, new in zip(lines, bare, strict=True)]
+
+
+def _check_categories(lines: list[Line]) -> None:
+    """Refuse labels that are rules in a form that is not read. As text, no value would ever match them."""
+    ranges = [line for line in lines if looks_like_range(line["bin"])]
+    if len(ranges) >= min(2, len(lines)):
+        raise ranges[0].fault(f"this looks like a range, but cannot be read. Write it like [20, 30). {_CATEGORICAL}")
+    prefix = re.match(rf"(?i)[^:=]+[:=]|{re.escape(lines[0]['feature'])}_", lines[0]["bin"])
+    if prefix and all(line["bin"].startswith(prefix[0]) for line in lines):
+        raise lines[0].fault(f"every label starts with {prefix[0]!r}. Take that away. {_CATEGORICAL}")
+    for line in lines:
+        if re.search(r"^(<>|!=|≠|(?i:not in|in) ?[(\[]|[\[{]|<\w+Array>)|\b[a-z]\w*\(['\"]", line["bin"]):
+            raise line.fault(f"this looks like a rule, but cannot be read. Give each category a line. {_CATEGORICAL}")
+
+
+def _check_subject(line: Line) -> None:
+    """In `30 <= age < 45` the name must be the feature's, or stand for it."""
+    feature = header_key(line["feature"]).replace(" ", "")
+    for word in re.findall(r"([^\W\d][\w ]*?)\s*[<>≤≥]|[<>≤≥]=?\s*([^\W\d][\w ]*)$", line["bin"]):
+        name = re.sub(r"^(and|to)\b|\W", "", header_key("".join(word)))
+        if len(name) > 1 and name not in ("value", "inf", "infinity") and name not in feature and feature not in name:
+            raise line.fault(f"this tests {''.join(word)!r}, which is not the feature. {_CATEGORICAL}")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 from sqlscore.card.features import Bin
 from sqlscore.formats.building import span
@@ -11,6 +12,7 @@ from sqlscore.formats.labels import spans
 from sqlscore.formats.table_lines import Line
 
 Number = Callable[[Line, str], float]
+Closed = Literal["left", "right"]
 
 
 @dataclass
@@ -24,12 +26,17 @@ class _Range:
 
 
 def range_bins(
-    lines: Sequence[Line], codes: Collection[float], otherwise: float | None, number: Number, make: Callable[..., Bin]
+    lines: Sequence[Line],
+    codes: Collection[float],
+    otherwise: float | None,
+    number: Number,
+    make: Callable[..., Bin],
+    closed: Closed | None,
 ) -> list[Bin]:
     """`otherwise` is the points of an `else` line, which fills every gap."""
     ranges = sorted((_read(line, number) for line in lines), key=lambda each: (each.lower, each.upper))
     for left, right in pairwise(ranges):
-        _settle(left, right)
+        _settle(left, right, closed)
     bins: list[Bin] = []
     end, has_end, last = -math.inf, True, None
     for each in [*ranges, None]:
@@ -57,14 +64,16 @@ def _read(line: Line, number: Number) -> _Range:
     return _Range(line, lower, upper, found.has_lower, found.has_upper, found.is_bracketed)
 
 
-def _settle(left: _Range, right: _Range) -> None:
+def _settle(left: _Range, right: _Range, closed: Closed | None) -> None:
     """`20-30` holds both its ends, unless a neighbour plainly claims one."""
     if left.upper == right.lower:
         if left.has_upper is None and right.has_lower is None:
-            raise right.line.fault(
-                f"this and {left.line['bin']!r} overlap, since either could hold {right.lower:g}. "
-                "Use brackets, like [20, 30)"
-            )
+            if closed is None:
+                raise right.line.fault(
+                    f"this and {left.line['bin']!r} overlap, since either could hold {right.lower:g}. "
+                    "Say which end a range holds with --closed left or --closed right"
+                )
+            left.has_upper, right.has_lower = closed == "right", closed == "left"
         if left.has_upper is None and right.has_lower:
             left.has_upper = False
         if right.has_lower is None and left.has_upper:

@@ -16,11 +16,12 @@ from sqlscore.card.scale import Scale
 from sqlscore.card.settings import Reason
 from sqlscore.card.values import BLANKS, FeatureType, Value, match_key, plain_number, typed_value
 from sqlscore.engines.options import Mark
-from sqlscore.errors import SqlscoreError
+from sqlscore.errors import SqlscoreError, listing
 from sqlscore.formats.building import as_points, card_from, feature_of, rule
 from sqlscore.formats.labels import is_number, read_numbers, spans
-from sqlscore.formats.table_lines import Line, read_lines, sorted_by_label
-from sqlscore.formats.table_ranges import range_bins
+from sqlscore.formats.table_layout import read_layout
+from sqlscore.formats.table_lines import Line, known_split, sorted_by_label, without_special
+from sqlscore.formats.table_ranges import Closed, range_bins
 from sqlscore.sql.relation import name_key
 
 _COUNTS = ("rows", "goods", "bads", "woe")
@@ -28,6 +29,7 @@ _SCALE = ("base_score", "odds", "pdo")
 _CLAMP = ("lowest_score", "highest_score")
 _PLAUSIBLE = ("plausible_from", "plausible_to")
 _NUMERIC = ("points", *_COUNTS, *_SCALE, *_CLAMP, *_PLAUSIBLE, "cutoff", "reason_baseline", "line_slope")
+_OF_A_FEATURE = ("type", "exact", "reason_baseline", *_PLAUSIBLE, "formula", "inputs", "formula_exact", "style")
 
 
 def read_table(
@@ -37,46 +39,63 @@ def read_table(
     decimal: Mark | None,
     categorical: Collection[str],
     split: str | None,
+    columns: Sequence[str] | None,
+    closed: Closed | None,
 ) -> Card:
-    lines, separator = read_lines(path, encoding, sheet, decimal)
-    bases, groups = [line for line in lines if line.kind == "base"], dict[str, list[Line]]()
-    for line in lines:
-        if line.kind != "base":
-            groups.setdefault(name_key(line["feature"]), []).append(line)
-    if len(bases) > 1:
-        raise bases[1].fault("the table has base points twice")
+    layout = read_layout(path, encoding, sheet, decimal, columns)
+    lines, notes, groups = layout.lines, layout.notes, dict[str, list[Line]]()
+    for line in lines[1:]:
+        groups.setdefault(name_key(line["feature"]), []).append(line)
     if not groups:
         raise SqlscoreError(f"{path} has no rules below its header.")
     texts = {name_key(name) for name in categorical}
-    by_feature = [each if each[0].kind else sorted_by_label(each, texts, split, decimal) for each in groups.values()]
+    by_feature = [_agreed(each) for each in groups.values()]
+    if not lines[-1].kind:
+        kept, split = [without_special(each) for each in by_feature], split or known_split(lines)
+        if special := [old[0]["feature"] for old, new in zip(by_feature, kept, strict=True) if old != new]:
+            notes.append(
+                f"The Special lines of {listing(special)} were not used, since the table does not give their values. "
+                "If the model has special values, write them in place of that word."
+            )
+        by_feature = [sorted_by_label(each, name_key(each[0]["feature"]) in texts, split, decimal) for each in kept]
     types = [_type_of(each, texts) for each in by_feature]
 
     written = [line[column] for line in lines for column in _NUMERIC if line[column]]
     for line in (line for each, type in zip(by_feature, types, strict=True) if type == "number" for line in each):
         ends = [end for found in spans(line["bin"]) for end in (found.lower, found.upper)]
         written += [line["bin"]] if line.kind == "value" else ends
-    table = _Table(read_numbers(written, separator, decimal))
+    table = _Table(read_numbers(written, layout.separator, decimal), closed)
     features = [table.feature(each, type) for each, type in zip(by_feature, types, strict=True)]
-    notes = [
+    if not lines[0]["reason_basis"]:
+        features = [each if each.reason_baseline is not None else each.with_ordinary_baseline() for each in features]
+    notes += [
         f"{each.name} has {value!r} as a category like any other. To give its points to unlisted values, write 'else'."
         for each in features
         for value in each.values
         if match_key(value) in ("other", "others") and not lines[-1].kind and not each.of_kind("unseen")[0].seen
     ]
-    if not bases:
-        return card_from(features, 0, None, notes)
-    base = {name: table.number(bases[0], bases[0][name]) for name in _NUMERIC if bases[0][name] or name == "points"}
+    base = {name: table.number(lines[0], lines[0][name]) for name in _NUMERIC if lines[0][name] or name == "points"}
     scale = {name: base[name] for name in _SCALE if name in base}
     return card_from(
         features,
         base["points"],
-        converted(scale, Scale, f"{bases[0].place}: the scale is wrong") if scale else None,
+        converted(scale, Scale, f"{lines[0].place}: the scale is wrong") if scale else None,
         notes,
         cutoff=base.get("cutoff"),
         clamp=tuple(base[name] for name in _CLAMP if name in base) or None,
-        reason_basis=bases[0]["reason_basis"] or "best",
-        time_zone=bases[0]["time_zone"] or "UTC",
+        reason_basis=lines[0]["reason_basis"] or "best",
+        time_zone=lines[0]["time_zone"] or "UTC",
     )
+
+
+def _agreed(lines: list[Line]) -> list[Line]:
+    """Put on each line what any line says of the whole feature."""
+    shared: dict[str, str] = {}
+    for line in lines:
+        for name in _OF_A_FEATURE:
+            if line[name] and shared.setdefault(name, line[name]) != line[name]:
+                raise line.fault(f"its {name} differs from that on the feature's other lines")
+    return [Line(line.place, line.cells | shared, line.kind) for line in lines]
 
 
 def _type_of(lines: Sequence[Line], categorical: Collection[str]) -> FeatureType:
@@ -92,8 +111,9 @@ def _type_of(lines: Sequence[Line], categorical: Collection[str]) -> FeatureType
 
 
 class _Table:
-    def __init__(self, numbers: dict[str, float | None]) -> None:
+    def __init__(self, numbers: dict[str, float | None], closed: Closed | None) -> None:
         self.numbers = numbers
+        self.closed = closed
 
     def number(self, line: Line, text: str) -> float:
         found = self.numbers.get(text)
@@ -133,7 +153,7 @@ class _Table:
             if type != "number":
                 raise ranges[0].fault(f"a feature of the type {type} has no ranges")
             codes = {float(value) for bin in bins for value in bin.values}
-            bins = range_bins(ranges, codes, otherwise, self.number, self.filled) + bins
+            bins = range_bins(ranges, codes, otherwise, self.number, self.filled, self.closed) + bins
             lone.pop("unseen", None)
         bins += sorted(lone.values(), key=lambda bin: bin.kind)
         reasons = [bin.reason for bin in bins]

@@ -1,10 +1,13 @@
-"""Imported cards against the libraries that made them, and PMML against pypmml. Runs in the peers' environment."""
+"""Imported cards against the libraries that made them, and PMML against two engines. Needs the peers' environment."""
 
 import re
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+import strategies
 from helpers import (
     AWKWARD_TEXTS,
     PUBLIC,
@@ -13,8 +16,10 @@ from helpers import (
     category_feature,
     make_loans,
     needs_public_data,
+    number_feature,
     public_frame,
 )
+from jpmml_evaluator import make_evaluator
 from msgspec.structs import replace
 from pypmml import Model
 from sklearn.linear_model import LogisticRegression
@@ -98,6 +103,16 @@ def test_an_imported_card_gives_its_librarys_scores(duck, postgres, library, nam
         assert sqlscore.verify(card, engine.db).differences == []
 
 
+@pytest.mark.parametrize("library", [with_optbinning, with_scorecardpy])
+def test_a_librarys_table_saved_as_csv_gives_its_scores(tmp_path, library):
+    x, y, _ = training_rows("example")
+    x = x[["age", "housing"]]
+    model, score = library(x, y, -9)
+    (model.table() if library is with_optbinning else pd.concat(model.values())).to_csv(tmp_path / "points.csv")
+    scored = sqlscore.score(sqlscore.import_card(tmp_path / "points.csv"), x)
+    np.testing.assert_allclose(scored.score, score(x.copy()), rtol=0, atol=1e-6)
+
+
 def assert_pypmml_agrees(path, card, rows, score, reasons):
     ours = sqlscore.score(card, rows, keep=[], reasons=len(reasons))
     model = Model.load(str(path))
@@ -147,3 +162,47 @@ def test_exported_cards(card, loans, tmp_path, variant):
     assert_pypmml_agrees(
         tmp_path / "card.pmml", card, rows[card.inputs], "score", [f"reason_{rank}" for rank in (1, 2, 3, 4)]
     )
+
+
+def probing_card(variant):
+    """Every feature can lose 0, 5 or 10 points, so that most rows have ties."""
+    features = [
+        number_feature("z", [1, 2], [10, 5, 0], missing=5),
+        category_feature("m", {"Work": 10, "rent": 5}, missing=0, unseen=5),
+        category_feature("b", {"Own": 10, "own ": 0}, missing=5, exact=True),
+        category_feature("a", {True: 10, False: 5}, type="boolean"),
+    ]
+    if variant == "codes of bins":
+        for index, feature in enumerate(features[:3]):
+            bins = (replace(feature.bins[0], reason=Reason("Y")), replace(feature.bins[1], reason=Reason("C")))
+            features[index] = replace(feature, reason=Reason("X" if index else "C"), bins=(*bins, *feature.bins[2:]))
+    if variant == "fractions and baselines":
+        for index, feature in enumerate(features):
+            bins = tuple(replace(bin, points=round(bin.points * 0.07 + 0.1, 2)) for bin in feature.bins)
+            features[index] = replace(feature, bins=bins, reason=Reason(f"R{3 - index % 3}"), reason_baseline=0.45)
+    return card_of(*features)
+
+
+@pytest.mark.parametrize("variant", ["plain", "codes of bins", "fractions and baselines"])
+@pytest.mark.parametrize("engine", ["jpmml", "pypmml"])
+def test_engines_agree_on_ties_zero_losses_and_odd_values(tmp_path, engine, variant):
+    card, path = probing_card(variant), tmp_path / "card.pmml"
+    sqlscore.export_card(card, path)
+    if engine == "jpmml":
+        evaluator = make_evaluator(str(path), backend="py4j")
+        predict = partial(evaluator.evaluate, nan_as_missing=False)
+    else:
+        predict = Model.load(str(path)).predict
+    usual = {"z": [0.0, 1.0, 2.0], "m": ["Work", "rent", None], "b": ["Own", "own ", None], "a": [True, False]}
+    rows = [dict(zip(usual, values, strict=True)) for values in product(*usual.values())]
+    for feature in card.features:
+        odd = strategies.near_misses(feature)
+        rows += [rows[0] | {feature.name: value} for value in odd]
+    ours = sqlscore.score(card, pd.DataFrame(rows, dtype=object), keep=[], reasons=4)
+    assert ours.reason_1.isna().any()
+    for row, (_, mine) in zip(rows, ours.iterrows(), strict=True):
+        theirs = dict(predict({name: value for name, value in row.items() if value is not None}))
+        assert (theirs["score"], theirs["probability"]) == pytest.approx((mine.score, mine.probability)), row
+        codes = [code for rank in (1, 2, 3, 4) if (code := theirs.get(f"reason_{rank}"))]
+        codes = codes if engine == "jpmml" else [*dict.fromkeys(codes)]
+        assert codes == mine.filter(like="reason_").dropna().tolist(), row

@@ -1,0 +1,111 @@
+"""The header of a points table, and what each column is for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlscore.card.table import COLUMNS, RARE_COLUMNS
+from sqlscore.errors import SqlscoreError, listing
+from sqlscore.sql.relation import name_key
+
+BASE = re.compile(r"base ?(?:points?|score)?|intercept(?: points)?|const(?:ant)?|offset|(?:initial|starting) score")
+_END = r"(?: (?:bound|limit|value|edge))?(?: (?:incl|excl)\w*)?"
+_ROLES = {
+    "feature": r"(?:feature|variable|characteristic|field|predictor)s?(?: name)?|name",
+    "bin": r"(?:bin|attribute|label|range|band|value|interval)s?|(?:bin|category) (?:name|label)|categor(?:y|ies)",
+    "points": r"(?:point|score)s?|partial score|scorecard points?|score final|final (?:score|points)",
+    "lower": rf"(?:bin )?(?:lower|low|min|minimum|from){_END}",
+    "upper": rf"(?:bin )?(?:upper|high|max|maximum|to){_END}",
+    "base_points": BASE.pattern,
+}
+_HOLDS = {"feature": "features", "bin": "rules", "base_points": "base points", "points": "points"}
+
+
+@dataclass(frozen=True)
+class Header:
+    index: int
+    place: str
+    titles: list[str]
+    names: list[str]
+    """For each title, the column of the full points table that it stands for, or one of the other roles."""
+
+    @property
+    def is_joined(self) -> bool:
+        """Whether one column holds both the feature and the bin, as in `age:18-29`."""
+        return not ("feature" in self.names and {"bin", "lower"} & {*self.names})
+
+    @property
+    def brackets(self) -> str:
+        """The brackets of ranges in two columns, if a title says whether its end is included."""
+        said = {name: name_key(title) for name, title in zip(self.names, self.titles, strict=True)}
+        lower, upper = said.get("lower", ""), said.get("upper", "")
+        opening = "[" if "incl" in lower else "(" if "excl" in lower else ""
+        closing = "]" if "incl" in upper else ")" if "excl" in upper else ""
+        if not (opening or closing):
+            return ""
+        return (opening or "[("[closing == "]"]) + (closing or "])"[opening == "["])
+
+
+def header_key(title: str) -> str:
+    return name_key(re.sub(r"[\W_]+", " ", title))
+
+
+def is_header(row: list[str], columns: Sequence[str] | None) -> bool:
+    names = {*_names(row, columns)}
+    return {"feature", "points"} <= names and bool({"bin", "lower"} & names)
+
+
+def find_columns(rows: list[list[str]], first: int, columns: Sequence[str] | None, path: str) -> Header:
+    """`first` is the row to quote if none is a header."""
+    if columns is not None and (isinstance(columns, str) or len(columns) != 3):
+        raise SqlscoreError("--columns takes three names: those of the feature, the bin and the points.")
+    for index, row in enumerate(rows[:200]):
+        header = Header(index, f"{path}, row {index + 1}", [cell.strip() for cell in row], _names(row, columns))
+        labels = [place for place, name in enumerate(header.names) if name in ("feature", "bin")]
+        if "points" not in header.names or not labels:
+            continue
+        if header.is_joined:
+            cells = [cell for below in rows[index + 1 :] for cell in below[labels[0] : labels[0] + 1] if cell.strip()]
+            is_asked = not columns or name_key(columns[0]) == name_key(columns[1])
+            if not is_asked or 2 * sum(":" in cell for cell in cells) <= len(cells):
+                continue
+        _check(header)
+        return header
+    raise SqlscoreError(
+        f"{path} needs the columns {listing(columns) if columns else 'feature, bin and points'}. "
+        f"It has {listing(rows[first], 30)}. Name the right ones with --columns FEATURE,BIN,POINTS."
+    )
+
+
+def _names(row: list[str], columns: Sequence[str] | None) -> list[str]:
+    own = [name_key(title).replace(" ", "_") for title in row]
+    named = {name_key(title): role for role, title in reversed([*zip(_ROLES, columns or (), strict=False)])}
+    # `base_score` is part of the scale where the rest of the scale is there too.
+    kept = {*COLUMNS, *RARE_COLUMNS} - (set() if {"odds", "pdo"} & {*own} else {"base_score"})
+
+    def name(title: str, plain: str) -> str:
+        if name_key(title) in named:
+            return named[name_key(title)]
+        # pandas numbers a repeated title, as in `points.1`.
+        key = header_key(re.sub(r"\.\d$", "", title))
+        role = plain if plain in kept else next((each for each in _ROLES if re.fullmatch(_ROLES[each], key)), "")
+        is_taken = (named and role in ("feature", "bin", "points", "lower", "upper")) or (
+            {"kind", role} <= {*own} and role != plain
+        )
+        return "" if is_taken else role
+
+    names = [name(title, plain) for title, plain in zip(row, own, strict=True)]
+    has_both_ends = {"lower", "upper"} <= {*names}
+    return [each if has_both_ends or each not in ("lower", "upper") else "" for each in names]
+
+
+def _check(header: Header) -> None:
+    for name in filter(None, header.names):
+        titles = [title for title, each in zip(header.titles, header.names, strict=True) if each == name]
+        if len({*map(name_key, titles)}) < len(titles):
+            raise SqlscoreError(f"{header.place} has two columns named {titles[0]!r}. Keep one table in each file.")
+        if len(titles) > 1:
+            raise SqlscoreError(
+                f"{header.place} has the columns {listing(titles)}, and either could hold the "
+                f"{_HOLDS.get(name, name)}. Rename one, or choose with --columns FEATURE,BIN,POINTS."
+            )

@@ -1,0 +1,162 @@
+"""Points tables as other tools and people write them: each is read whole, or refused by name."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import run
+
+import sqlscore
+from sqlscore import SqlscoreError
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+ROWS = pd.DataFrame({"age": [29, 30, 44, 45, None], "home": ["own", "family", "rent", "own", "rent"]})
+SCORES = [508, 517, 507, 527, 498]
+RULES = "age,< 30,1\nage,30-44,10\nage,45+,20\nage,missing,1\nhome,own,7\nhome,family,7\nhome,rent,-3\n"
+TABLE = "feature,bin,points\n" + RULES
+WHOLE = TABLE + "base points,,500\n"
+JOINED = "Feature name,Score - Preliminary,Score - Final\nIntercept,0,500\n" + "".join(
+    "{}:{},0,{}\n".format(*line.split(",")) for line in RULES.splitlines()
+)
+BOUNDS = "feature,lower,upper,category,points\nconst,,,,500\nage,,{},,1\nage,30,{},,10\nage,45,,,20\nage,,,,1\n"
+BOUNDS += "home,,,own,7\nhome,,,family,7\nhome,,,rent,-3\n"
+OPTBINNING = """,Variable,Bin,Points
+0,age,"(-inf, 30.00)",251
+1,age,"[30.00, 45.00)",260
+2,age,"[45.00, inf)",270
+3,age,Special,255
+4,age,Missing,251
+0,home,['own' 'family'],257
+1,home,['rent'],247
+2,home,Special,255
+3,home,Missing,255
+"""
+SAS = """Variable,Attribute,Scorecard Points
+age,"age< 30, _MISSING_",251
+,30<= age< 45,260
+,45<= age,270
+home,"OWN, FAMILY",257
+,"RENT, _MISSING_, _UNKNOWN_",247
+"""
+SCORECARDPY = """variable,bin,points
+basepoints,NA,500
+age,"[-inf,30.0)%,%missing",1
+age,"[30.0,45.0)",10
+age,"[45.0,inf)",20
+home,"own%,%family",7
+home,rent,-3
+"""
+
+
+def imported(text, **options):
+    Path("points.csv").write_text(text)
+    return sqlscore.import_card("points.csv", **options)
+
+
+def with_column(title, *cells):
+    lines = TABLE.splitlines()
+    return "".join(f"{line},{cell}\n" for line, cell in zip(lines, [title, *cells, *[""] * len(lines)], strict=False))
+
+
+def with_ages(*labels):
+    return WHOLE.replace("< 30", labels[0]).replace("30-44", labels[1]).replace("45+", labels[2])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Base points,500\n\n" + TABLE,
+        "Scorecard v3\nBase score: 500\n" + TABLE,
+        TABLE + "\nIntercept = 500\n",
+        with_column("base_points", *[500] * 7),
+        with_column("Base score", 500),
+        *(f"{TABLE}{name},500\n" for name in ("(Intercept),", "const,NA", "basepoints,NA")),
+        WHOLE.replace("feature,bin,points", "Features,Bins,Score"),
+        WHOLE.replace("feature,bin,points", "Feature name,Category name,Score - Final"),
+        WHOLE + "Total,,543\n",
+        TABLE.replace("home,rent,-3\n", "home,rent,-3\n,Total,11\nconst,,500\n"),
+        with_ages("18-29 years", "30-44 years", "45 years or more"),
+        with_ages("age:18-29", "age:30-44", "Age: >=45").replace(",own", ",home:own"),
+        with_ages("up to 29", "between 30 and 44", "45 and up"),
+        JOINED,
+        BOUNDS.format(29, 44),
+        BOUNDS.format(30, 45).replace("upper", "upper (exclusive)"),
+        OPTBINNING,
+        OPTBINNING.replace("['own' 'family']", "\"['own', 'family']\nCategories (3, object): ['a', 'b']\""),
+        SAS,
+        SCORECARDPY,
+    ],
+)
+def test_each_layout_gives_the_scores_worked_out_by_hand(text):
+    assert sqlscore.score(imported(text), ROWS).score.tolist() == SCORES
+
+
+def test_options_settle_other_titles_and_shared_ends():
+    card = imported(
+        WHOLE.replace("feature,bin,points", "Merkmal,Klasse,Punkte"), columns=["merkmal", "Klasse", "Punkte"]
+    )
+    assert sqlscore.score(card, ROWS).score.tolist() == SCORES
+    assert sqlscore.score(imported(BOUNDS.format(30, 45), closed="left"), ROWS).score.tolist() == SCORES
+    assert sqlscore.score(imported(BOUNDS.format(30, 45), closed="right"), ROWS).score.tolist()[:4] == [
+        508,
+        508,
+        507,
+        517,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Everyone starts at,500\n" + TABLE, "row 1: 'Everyone starts at 500' stands outside"),
+        ("Base score,600\nPDO,20\n" + TABLE, "row 2: 'PDO 20' stands outside"),
+        (TABLE + "Add 500 points to every score\n", "row 9: .* stands outside"),
+        ("Base points,400\n" + WHOLE, "base points twice"),
+        (with_column("base_points", 500, 400), "row 3 .*base_points is 400"),
+        (with_column("base_points"), "'base_points' is empty"),
+        (with_column("", "", "Base points: 500"), "row 3: .* beside the table"),
+        (with_column("score", *range(7)), "either could hold the points"),
+        (with_column("type", "number", "text"), "row 3 .*type differs"),
+        (WHOLE + "\n" + TABLE, "row 11: a second table"),
+        (WHOLE + "Cutoff,,540\n", "row 10 .*no range or category"),
+        (TABLE + ",,43\n", "row 9 .*total or"),
+        (WHOLE.replace("base points,,500", ",,27"), "row 9 .*total or"),
+        (BOUNDS.format(30, 45), "--closed left"),
+        (with_ages("under 20k", "20k-30k", "30k+"), "row 2 .*looks like a range"),
+        (with_ages("18 bis 29", "30 bis 44", "ab 45"), "row 2 .*looks like a range"),
+        (with_ages("< 6 months", "1-2 years", "3+ years"), "row 3 .*different units"),
+        (with_ages("< 1 year", "2 years", "10+ years"), "row 3 .*--categorical"),
+        (with_ages("income < 30", "30-44", "45+"), "row 2 .*tests 'income'"),
+        (WHOLE.replace("home,", "home,housing="), "every label starts with 'housing='"),
+        (WHOLE.replace(",rent", ",<> own"), "row 8 .*looks like a rule"),
+        (WHOLE.replace(",rent", ",rent or lodger"), "--split ' or '"),
+        (OPTBINNING.replace("'own' ", "'own' ... "), "cut short"),
+        ("Variable,Bin,WoE,Points\nx,< 1,1,1\nx,>= 1,1,2\nx,Special,0.4,3\nx,Missing,0,4\n", "row 4 .*which values"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_by_name(text, message):
+    with pytest.raises(SqlscoreError, match=message):
+        imported(text)
+
+
+def test_import_shows_what_it_read_and_what_it_did_not_use():
+    Path("points.csv").write_text("Retail card\n" + OPTBINNING + "Totals,,,2301\n")
+    result = run("import", "points.csv", "-o", "new.json")
+    assert "own | family: 257" in result.stdout
+    assert "[30, 45): 260" in result.stdout
+    for unused in ("'Retail card'", "'Totals 2301'", "not used: column 1", "Special lines of age, home"):
+        assert unused in result.stderr
+
+
+def test_base_points_on_a_cover_sheet():
+    with pd.ExcelWriter("points.xlsx") as book:
+        pd.DataFrame([["Base points", 500]]).to_excel(book, sheet_name="Cover", header=False, index=False)
+        pd.DataFrame(line.split(",") for line in TABLE.splitlines()).to_excel(book, header=False, index=False)
+    assert sqlscore.score(sqlscore.import_card("points.xlsx"), ROWS).score.tolist() == SCORES
+
+
+def test_reasons_are_measured_from_the_best_ordinary_bin():
+    card = imported("feature,bin,points\nderog,< 1,10\nderog,>= 1,0\nderog,missing,15\n")
+    scored = sqlscore.score(card, pd.DataFrame({"derog": [0, 2]}), reasons=1)
+    assert scored.reason_1.fillna("").tolist() == ["", "derog"]
