@@ -1,9 +1,15 @@
 """Which values of the target mean bad and which mean good."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from msgspec import structs
+
+from sqlscore.analysis.as_of import find_as_of
+from sqlscore.analysis.spellings import refuse_respellings, with_known_values
 from sqlscore.card.model import Card, Conditions, Target
 from sqlscore.card.values import (
     BLANKS,
@@ -18,36 +24,75 @@ from sqlscore.card.values import (
 )
 from sqlscore.engines.base import Source
 from sqlscore.engines.sources import open_beside
-from sqlscore.errors import SqlscoreError, listing, plural, suggestion
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing, plural, suggestion
 from sqlscore.sql import nodes
 from sqlscore.sql.formulas import compile_formula, make_formula
 from sqlscore.sql.outcomes import outcome
 from sqlscore.sql.relation import NUMBERS, TEXTS, Column, name_key
-from sqlscore.sql.roles import Watch, WatchOptions, make_watch
+from sqlscore.sql.roles import Watch, WatchOptions, make_watch, restated, stated_values
 
 _MOST_VALUES = 1000
 
 
 class OutcomeOptions(WatchOptions, total=False):
     target: str | None
-    bad: Value | Sequence[Value] | None
-    good: Value | Sequence[Value] | None
+    """An empty string asks for no outcomes."""
     outcomes: Any
     """A second source that holds the target, joined on `key`."""
 
 
 def watch_of(card: Card | None, rows: Source, options: OutcomeOptions) -> Watch:
     outcomes = None if options.get("outcomes") is None else open_beside(rows, options["outcomes"])
-    bad, good = (
-        [each] if isinstance(each, Value) else each or () for each in (options.get("bad"), options.get("good"))
-    )
-    remembered = card.target if card else None
-    name, target = options.get("target") or (remembered.column if remembered and (bad or good) else None), None
+    holder, name = outcomes or rows, options.get("target")
+    bad, good, indeterminate = stated_values(options)
+    remembered, target = card.target if card else None, None
     # Naming the card's own target again must not forget which of its values are bad.
-    if name and (bad or good or not remembered or name_key(name) != name_key(remembered.column)):
-        holder = outcomes or rows
-        target, _ = find_target(holder.with_natural(name), name, bad, good, needs_both=False)
-    return make_watch(card, rows, options, outcomes, target)
+    if name and not (remembered and name_key(name) == name_key(remembered.column)):
+        target = _stated_target(holder.with_natural(name), name, bad, good, indeterminate)
+    elif remembered and (bad or good):
+        target = _restated_target(holder, remembered, bad, good, indeterminate)
+    watch = make_watch(card, rows, options, outcomes, target)
+    if name == "":
+        return replace(watch, outcome=None)
+    if watch.outcome and watch.window and watch.date and not watch.as_of:
+        watch = replace(watch, as_of=find_as_of(rows, watch.date))
+    if isinstance(watch.outcome, Conditions) and not watch.outcome.known:
+        watch = replace(watch, outcome=with_known_values(watch.outcome, holder, indeterminate))
+    return watch
+
+
+def _stated_target(
+    source: Source, name: str, bad: Sequence[Value], good: Sequence[Value], indeterminate: Sequence[Value]
+) -> Target:
+    """No fit has met this column, so what is left out is said here."""
+    target, _ = find_target(source, name, bad, good, needs_both=False, indeterminate=indeterminate)
+    excused = _keys(indeterminate, target.type)
+    if unnamed := [repr(printed(each)) for each in target.indeterminate if match_key(each) not in excused]:
+        message = f"Rows whose {target.column} is {listing(unnamed)} have no outcome. Confirm it with --indeterminate."
+        warnings.warn(message, SqlscoreWarning, stacklevel=4)
+    return target
+
+
+def _restated_target(
+    source: Source, own: Target, bad: Sequence[Value], good: Sequence[Value], indeterminate: Sequence[Value]
+) -> Target:
+    """A value that the card does not know must occur in the rows, or it is mistyped."""
+    known = own.bad + own.good + own.indeterminate
+    if _keys((*bad, *good), own.type) <= _keys(known, own.type):
+        return restated(own, bad, good, indeterminate)
+    source = source.with_natural(own.column)
+    found, _ = find_target(source, own.column, bad or own.bad, good or own.good, False, indeterminate, known)
+    if found.type != own.type:
+        return structs.replace(found, indeterminate=tuple(_typed(indeterminate, found.type)))
+    return restated(own, bad, good, indeterminate)
+
+
+def _typed(values: Sequence[Value], type: FeatureType) -> list[Value]:
+    return [typed for value in values if (typed := typed_value(value, type)) is not None]
+
+
+def _keys(values: Sequence[Value], type: FeatureType) -> set[Value]:
+    return {match_key(typed) if (typed := typed_value(value, type)) is not None else value for value in values}
 
 
 def natural_type(column: Column) -> FeatureType | None:
@@ -57,9 +102,18 @@ def natural_type(column: Column) -> FeatureType | None:
 
 
 def find_target(
-    source: Source, name: str, bad: Sequence[Value], good: Sequence[Value], needs_both: bool = True
+    source: Source,
+    name: str,
+    bad: Sequence[Value],
+    good: Sequence[Value],
+    needs_both: bool = True,
+    indeterminate: Sequence[Value] = (),
+    known: Sequence[Value] = (),
 ) -> tuple[Target, dict[str, int]]:
-    """Return the target, and the number of rows that it leaves out for each reason."""
+    """Return the target, and the number of rows that it leaves out for each reason.
+
+    `known` holds the values of a card, which need not occur. With them, the query itself stops at any other.
+    """
     column = source.column(name)
     type = natural_type(column)
     if type is None and column.storage != "null":
@@ -71,6 +125,10 @@ def find_target(
         raise SqlscoreError(f"The target {column.name!r} is missing in every row.")
     shown = listing(f"{printed(value)!r} ({rows:,})" for value, rows in found.most_common())
     has = f"The target {column.name!r} has the values {shown}."
+    for value in _typed(indeterminate, type):
+        found = Counter({each: rows for each, rows in found.items() if match_key(each) != match_key(value)})
+    present = {*map(match_key, found)}
+    found.update({value: 0 for value in _typed(known, type) if match_key(value) not in present})
     if not needs_both:
         # A month with no bads can still be watched, so a value need not occur if its meaning is plain.
         is_flag = all(typed_value(value, "boolean") is not None for value in found) and type != "text"
@@ -102,14 +160,19 @@ def find_target(
             raise SqlscoreError(f"{has} Say which are good with --good. Rows with any other value are left out.")
     if not goods or not bads or set(goods) & set(bads):
         raise SqlscoreError(f"{has} --bad and --good must each name different ones.")
+    neither = tuple(value for value in found if value not in bads + goods)
+    if not known:
+        refuse_respellings(column.name, neither if good else neither + goods, bads + goods if good else bads)
     others = {f"target is {printed(value)}": rows for value, rows in found.items() if value not in bads + goods}
-    return Target(column.name, type, bads, goods), ({"no target": missing} if missing else {}) | others
+    target = Target(column.name, type, bads, goods, (*neither, *_typed(indeterminate, type)))
+    return target, ({"no target": missing} if missing else {}) | others
 
 
 def find_conditions(source: Source, bad_when: str, good_when: str | None) -> tuple[Conditions, dict[str, int]]:
     """Return the conditions, and the number of rows that meet neither. Without `good_when`, what is not bad is good."""
     otherwise = f"NOT ({bad_when}\n)" if "--" in bad_when else f"NOT ({bad_when})"  # a comment runs to the line's end
     conditions = Conditions(make_formula(bad_when, source), make_formula(good_when or otherwise, source))
+    conditions = with_known_values(conditions, source)
     is_good = nodes.call("COUNT", nodes.case([(compile_formula(conditions.good, source).sql, 1)]))
     query = nodes.select(
         [outcome(conditions, source), nodes.count(), is_good], source.table, source.where, [nodes.node(1)]

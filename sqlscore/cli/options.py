@@ -73,13 +73,16 @@ outcome_window = together(
     click.option(
         "--outcome-window", metavar="LENGTH", help="Younger rows have no outcome yet: '12 months', '90 days'."
     ),
-    click.option("--as-of", metavar="DATE", help="The day on which outcomes were read, if not today: 2025-06-30."),
+    click.option("--as-of", metavar="DATE", help="The day on which outcomes were read, if not the latest date."),
 )
 
 watch_options = together(
     click.option("--date", metavar="COL", help="The date column, if not the card's. '' for none."),
     click.option("--period", type=click.Choice(["day", "week", "month", "quarter", "year"]), help="month by default."),
     click.option("--weight", metavar="COL", help="The weight column, if not the card's. '' for none."),
+    click.option("--bad", multiple=True, metavar="VALUE", help="A target value that means bad."),
+    click.option("--good", multiple=True, metavar="VALUE", help="A target value that means good."),
+    click.option("--indeterminate", multiple=True, metavar="VALUE", help="A target value that means neither."),
     outcome_window,
     click.option("--outcomes", metavar="TABLE", help="Take outcomes from this table or file, joined on the key."),
     click.option("--key", metavar="COL", help="The column that identifies a row, if not the card's."),
@@ -87,8 +90,6 @@ watch_options = together(
 
 outcome_options = together(
     click.option("--target", metavar="COL", help="The outcome, if not the card's."),
-    click.option("--bad", multiple=True, metavar="VALUE", help="A target value that means bad."),
-    click.option("--good", multiple=True, metavar="VALUE", help="A target value that means good."),
     click.option("--frequency-weights", is_flag=True, default=None, help="A weight of 3 stands for three real rows."),
 )
 

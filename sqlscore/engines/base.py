@@ -72,7 +72,7 @@ def is_spark(thing: object) -> bool:
 
 def stated_fault(error: str) -> str | None:
     """Return the message of a guard that sqlscore wrote into the query, if that is what stopped it."""
-    fault = re.search(rf"{FAULT_PREFIX}([^.]+\.)", error.splitlines()[0] if error else "")
+    fault = re.search(rf"{FAULT_PREFIX}((?:\[.*\]|[^.])+\.)", error.splitlines()[0] if error else "")
     return fault[1] if fault else None
 
 

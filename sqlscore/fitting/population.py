@@ -14,8 +14,9 @@ from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, plural
 from sqlscore.fitting.samples import is_hashed, split
 from sqlscore.sql import nodes
+from sqlscore.sql.maturity import is_mature
 from sqlscore.sql.nodes import Node, call, cast, op
-from sqlscore.sql.outcomes import is_mature, outcome
+from sqlscore.sql.outcomes import outcome
 from sqlscore.sql.weights import faulty_weights, weight_of, weighted
 
 _SHARED = "sqlscore_training"
@@ -107,7 +108,8 @@ def _mature_rows(source: Source, settings: Settings) -> tuple[Source, dict[str, 
     ((rows, old),) = source.engine.rows(query)
     if rows and not old:
         raise SqlscoreError(
-            f"No row is older than the outcome window of {settings.outcome_window} on {settings.as_of}."
+            f"No row is older than the outcome window of {settings.outcome_window} on {settings.as_of}. "
+            "If the outcomes were read later, give that day with --as-of."
         )
     return source.narrowed(mature), {"younger than the outcome window, or undated": rows - old} if old < rows else {}
 

@@ -1,6 +1,5 @@
 """What `fit`, `screen` and `backtest` start from: one call's settings and its open source."""
 
-import datetime
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sqlscore.analysis.as_of import find_as_of
 from sqlscore.card.settings import Settings, make_settings
 from sqlscore.engines.base import Source
 from sqlscore.engines.options import SourceOptions
@@ -33,6 +33,8 @@ def opened(source: Any, config: Config, options: Mapping[str, Any]) -> Iterator[
     settings = _completed(settings, rejects is not None)
     with open_source(source, reading | {"where": settings.where, "time_zone": settings.time_zone}) as rows:
         rejected = None if rejects is None else open_beside(rows, rejects).filtered(settings.reject_where)
+        if settings.outcome_window is not None and settings.date is not None and settings.as_of is None:
+            settings = replace(settings, as_of=find_as_of(rows, settings.date))
         yield rows, rejected, settings
 
 
@@ -45,6 +47,4 @@ def _completed(settings: Settings, has_rejects: bool) -> Settings:
         raise SqlscoreError("Reject inference cannot go with true_bad_rate. Undo the oversampling with --weight.")
     if has_rejects:
         settings = replace(settings, reject_inference=settings.reject_inference or "fuzzy")
-    if settings.outcome_window is not None and settings.as_of is None:
-        settings = replace(settings, as_of=datetime.date.today())
     return settings

@@ -2,11 +2,12 @@
 
 import datetime
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypedDict, get_args
 
 from sqlscore.card.model import Card, Conditions, Target
-from sqlscore.card.values import parse_window
+from sqlscore.card.values import Value, match_key, parse_window, printed, typed_value
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
 from sqlscore.sql.relation import Relation
 
@@ -25,9 +26,12 @@ class Watch:
     period: Period = "month"
     window: str | None = None
     as_of: datetime.date | None = None
+    """The day on which the outcomes were read. Without it, a query finds the source's latest date."""
     outcomes: Relation | None = None
     """A second relation that holds the outcome, joined on `key`."""
     key: str | None = None
+    indeterminate: tuple[Value, ...] = ()
+    """Values that leave a row without an outcome, whatever the card's conditions say."""
 
     def __post_init__(self) -> None:
         if self.period not in PERIODS:
@@ -48,6 +52,39 @@ class WatchOptions(TypedDict, total=False):
     outcome_window: str | int | None
     as_of: str | datetime.date | None
     key: str | None
+    bad: Value | Sequence[Value] | None
+    good: Value | Sequence[Value] | None
+    indeterminate: Value | Sequence[Value] | None
+
+
+def stated_values(options: WatchOptions) -> list[tuple[Value, ...]]:
+    """Return the values that the user calls bad, good and indeterminate."""
+    stated = (options.get("bad"), options.get("good"), options.get("indeterminate"))
+    return [(each,) if isinstance(each, Value) else tuple(each or ()) for each in stated]
+
+
+def restated(target: Target, bad: Sequence[Value], good: Sequence[Value], indeterminate: Sequence[Value]) -> Target:
+    """`bad` and `good` replace the target's own lists. A value that so loses its meaning becomes unknown."""
+    meanings: dict[Value, tuple[Value, str]] = {}
+    for option, values in (("--bad", bad), ("--good", good), ("--indeterminate", indeterminate)):
+        for value in values:
+            if (typed := typed_value(value, target.type)) is None:
+                raise SqlscoreError(f"{option} {printed(value)!r} is no {target.type}, as {target.column!r} holds.")
+            if meanings.setdefault(match_key(typed), (typed, option))[1] != option:
+                raise SqlscoreError(f"--bad, --good and --indeterminate must differ, but two name {printed(value)!r}.")
+
+    def named(option: str) -> tuple[Value, ...]:
+        return tuple(value for value, meaning in meanings.values() if meaning == option)
+
+    def rest(values: Sequence[Value]) -> tuple[Value, ...]:
+        return tuple(value for value in values if match_key(value) not in meanings)
+
+    bads = named("--bad") or rest(target.bad)
+    # Of two values, naming the good one as bad swaps them.
+    goods = named("--good") or rest(target.good) or (rest(target.bad) if bad and len(target.bad) == 1 else ())
+    if not bads or not goods:
+        raise SqlscoreError(f"That leaves {target.column!r} no bad or no good value. Give both --bad and --good.")
+    return Target(target.column, target.type, bads, goods, rest(target.indeterminate) + named("--indeterminate"))
 
 
 def make_watch(
@@ -68,6 +105,11 @@ def make_watch(
             return None
         return remembered
 
+    bad, good, indeterminate = stated_values(options)
+    if outcome is None and card and card.target:
+        outcome = restated(card.target, bad, good, indeterminate)
+    elif not isinstance(outcome, Target) and (bad or good):
+        raise SqlscoreError("--bad and --good name values of a target column, and there is none. Give --target.")
     outcome = outcome or (card.outcome if card else None)
     if outcome and not outcomes and not any(map(relation.has, outcome.columns)):
         outcome = None
@@ -86,6 +128,7 @@ def make_watch(
         as_of=parse_day(options.get("as_of"), "--as-of"),
         outcomes=outcomes,
         key=card.key if card and options.get("key") is None else options.get("key") or None,
+        indeterminate=indeterminate,
     )
 
 
