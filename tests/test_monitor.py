@@ -170,10 +170,10 @@ def test_young_loans_count_in_psi_and_never_as_goods(engine, card):
     assert not result.warnings
     fitted = sqlscore.fit("book", "bad", db=engine.db, date="applied_on", exclude=["month"], **window)
     assert rules(fitted) == rules(sqlscore.fit(rows[rows.month < 5], "bad", exclude=["month"]))
-    # The card remembers its window, and a view counts it from the day on which it is read.
+    # The card remembers its window, and a view counts it to the latest date in the table.
     engine.load(
         "book",
-        rows.assign(applied_on=[datetime.date.today() - datetime.timedelta(300 + 100 * (m < 5)) for m in rows.month]),
+        rows.assign(applied_on=[datetime.date(2020, 6, 1) - datetime.timedelta(400 * (m < 5)) for m in rows.month]),
     )
     performance = engine.run(sqlscore.to_sql(fitted, "book", engine.dialect, query="performance"))
     assert (performance.goods + performance.bads).tolist() == [(rows.month < 5).sum(), 0]
@@ -239,7 +239,7 @@ def test_a_score_that_stops_arriving_raises_an_alert():
 
 def test_checks_that_cannot_run_say_so(card):
     rows = book()
-    with pytest.warns(SqlscoreWarning, match="No row found an outcome"):
+    with pytest.raises(SqlscoreError, match="hardly match"):
         sqlscore.monitor(card, rows, outcomes=pd.DataFrame({"loan_id": [-1], "bad": [1]}))
     with pytest.warns(SqlscoreWarning, match="not checked"):
         sqlscore.monitor(card, rows.assign(bad=rows.bad * (rows.month > 1)), reference="2025-01")

@@ -125,10 +125,9 @@ def find_target(
         raise SqlscoreError(f"The target {column.name!r} is missing in every row.")
     shown = listing(f"{printed(value)!r} ({rows:,})" for value, rows in found.most_common())
     has = f"The target {column.name!r} has the values {shown}."
-    for value in _typed(indeterminate, type):
-        found = Counter({each: rows for each, rows in found.items() if match_key(each) != match_key(value)})
-    present = {*map(match_key, found)}
+    excused, present = _keys(indeterminate, type), {*map(match_key, found)}
     found.update({value: 0 for value in _typed(known, type) if match_key(value) not in present})
+    found = Counter({value: rows for value, rows in found.items() if match_key(value) not in excused})
     if not needs_both:
         # A month with no bads can still be watched, so a value need not occur if its meaning is plain.
         is_flag = all(typed_value(value, "boolean") is not None for value in found) and type != "text"

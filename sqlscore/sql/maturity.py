@@ -16,7 +16,7 @@ _STRAYS = {31: 100, 366: 10, 3660: 2}
 def is_mature(date: Node, window: str, as_of: datetime.date | Node | None) -> Node:
     """Return whether a row's outcome window had passed on a day. With no day, no row's had."""
     length, unit = parse_window(window)
-    day = as_of if isinstance(as_of, Node) else cast(as_of and str(as_of), "DATE")
+    day = as_of if isinstance(as_of, Node) else cast(str(as_of) if as_of else None, "DATE")
     interval = exp.Interval(this=node(str(length)), unit=exp.Var(this=unit.upper()))
     return op(date, "<=", cast(op(day, "-", interval), "DATE"))
 
