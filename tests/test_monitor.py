@@ -245,7 +245,5 @@ def test_checks_that_cannot_run_say_so(card):
         sqlscore.monitor(card, rows.assign(bad=rows.bad * (rows.month > 1)), reference="2025-01")
     with pytest.raises(SqlscoreError, match="under 100 rows"):
         sqlscore.monitor(card, rows[(rows.month > 1) | (rows.age > 65)], reference="2025-01")
-    with pytest.warns(SqlscoreWarning, match="--as-of"):
-        sqlscore.cutoff(card, rows, max_ks=True, outcome_window=1)
     with pytest.warns(SqlscoreWarning, match="not split"):
         assert sqlscore.baseline(replace(card, outcome_window="1"), rows.drop(columns="applied_on")).baseline

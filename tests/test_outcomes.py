@@ -135,7 +135,7 @@ def test_a_target_that_no_fit_met_says_what_it_leaves_out(book):
 
 
 def test_conditions_know_their_values_but_no_free_text(engine, book):
-    rows = book.assign(note=[f"call {each}" for each in book.loan_id])
+    rows = book.assign(note=[f"call {each}" if each < 3 else "none" for each in book.loan_id])
     card = sqlscore.fit(rows, bad_when="status = 'Charged Off' OR note = 'fraud'", **FEATURES)
     assert card.conditions.known.keys() == {"status"}
     engine.load("book", rows := respelled(rows, "Default"))

@@ -16,8 +16,8 @@ from sqlscore.sql.user_sql import parse_condition
 
 _MOST_FETCHED = 1000
 _MOST_KNOWN = 50
-_ROWS_PER_VALUE = 10
-"""A column with fewer is free text, which must not reach the card."""
+_FEW_ROWS = 10
+"""A column in which most values have fewer is free text, which must not reach the card."""
 _SEPARATORS = r"[\s_./\u2010-\u2015-]+"
 
 
@@ -49,8 +49,9 @@ def with_known_values(conditions: Conditions, source: Source, indeterminate: Seq
         rows = {value: count for value, count in counted if value is not None and fold(value) not in excused}
         refuse_respellings(name, sorted(rows), literals)
         values = {fold(each): each.strip(BLANKS) for each in [*sorted(rows), *literals] if fold(each)}
-        met = len({*map(fold, rows)})
-        if 0 < met <= min(_MOST_KNOWN, sum(rows.values()) / _ROWS_PER_VALUE):
+        met = {*map(fold, rows)}
+        rare = met - {*map(fold, literals), *(fold(value) for value, count in rows.items() if count >= _FEW_ROWS)}
+        if len(rare) * 2 < len(met) <= _MOST_KNOWN:
             known[name] = tuple(sorted(values.values()))
     return replace(conditions, known=known)
 

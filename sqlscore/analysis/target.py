@@ -77,11 +77,11 @@ def _restated_target(
     source: Source, own: Target, bad: Sequence[Value], good: Sequence[Value], indeterminate: Sequence[Value]
 ) -> Target:
     """A value that the card does not know must occur in the rows, or it is mistyped."""
-    known = own.bad + own.good + own.indeterminate
+    name, known = source.column(own.column).name, own.bad + own.good + own.indeterminate
     if _keys((*bad, *good), own.type) <= _keys(known, own.type):
         return restated(own, bad, good, indeterminate)
-    source = source.with_natural(own.column)
-    found, _ = find_target(source, own.column, bad or own.bad, good or own.good, False, indeterminate, known)
+    source = source.with_natural(name)
+    found, _ = find_target(source, name, bad or own.bad, good or own.good, False, indeterminate, known)
     if found.type != own.type:
         return structs.replace(found, indeterminate=tuple(_typed(indeterminate, found.type)))
     return restated(own, bad, good, indeterminate)

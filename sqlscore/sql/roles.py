@@ -111,6 +111,10 @@ def make_watch(
     elif not isinstance(outcome, Target) and (bad or good):
         raise SqlscoreError("--bad and --good name values of a target column, and there is none. Give --target.")
     outcome = outcome or (card.outcome if card else None)
+    if isinstance(outcome, Conditions) and indeterminate:
+        types = (outcome.bad.inputs | outcome.good.inputs).values()
+        if "text" not in types:
+            raise SqlscoreError("--indeterminate names text, and the card's conditions read none. Use --where.")
     if outcome and not outcomes and not any(map(relation.has, outcome.columns)):
         outcome = None
     if outcomes and not outcome:

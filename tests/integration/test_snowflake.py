@@ -96,3 +96,14 @@ def test_printed_sql_parses(card, query):
     card = replace(card, cutoff=540, features=card.features[-3:], outcome_window="12 months")
     options = {"points": True, "reasons": 2, "weight": "w", "outcomes": "outcomes", "view": "risk.v"}
     assert sqlfluff.parse(sqlscore.to_sql(card, "loans", "snowflake", query=query, **options), dialect="snowflake")
+
+
+def test_outcomes_are_matched_aged_and_checked(snowflake, card, loans):
+    snowflake("CREATE TABLE late AS SELECT LPAD(loan_id::VARCHAR, 9, '0') AS loan_id, bad FROM loans")
+    sql = sqlscore.to_sql(card, "loans", "snowflake", query="performance", outcomes="late", outcome_window="90 days")
+    sqlfluff.parse(sql, dialect="snowflake")
+    ages = (loans.applied_on.max() - loans.applied_on).map(lambda age: age.days)
+    assert sum(row[3] for row in snowflake(sql)) == loans.bad[ages >= 90].sum()
+    snowflake("UPDATE late SET bad = 2 WHERE bad = 1")
+    with pytest.raises(SqlscoreError, match=r"^The outcome \[2\] in"):
+        sqlscore.evaluate(card, "loans", db=URL, outcomes="late")
