@@ -77,7 +77,7 @@ def spans(label: str) -> list[Span]:
 
 
 def looks_like_range(label: str) -> bool:
-    signs = r"[<>≤≥+]|^[\[(\]]|\d\w?\W*\s\w{1,5}\s\W*\d|\d ?[^\W\d]{0,6} ?(?:[-–—~]|\.\.)+\s*\S?\d"
+    signs = r"[<>≤≥+]|^[\[(\]]|[\[(].*[,;].*[\])]|^\d+_\d+$|\d\w?\W*\s\w{1,5}\s\W*\d|\d ?[^\W\d]{0,6} ?(?:[-–—~]|\.\.)+\s*\S?\d"
     words = r"\b(?:under|over|below|above|less|more|up|plus|older|younger|least|most|from|low|high)\b"
     return bool(re.search(r"(?<![^\W_])\d", label[:200]) and re.search(f"(?i){signs}|{words}", label[:200]))
 
@@ -85,8 +85,8 @@ def looks_like_range(label: str) -> bool:
 def members(label: str) -> list[tuple[str, bool]]:
     """Return the members of a list as Python, NumPy, pandas or SQL print it, and whether each is in quotes."""
     text = re.sub(r"(?s)^<\w+Array>\s*|(?<=\])\s+(?:Length: \d+|Categories \().*", "", label.strip())
-    inside = re.fullmatch(r"(?s)(?:(?i:in) ?|c)?[\[({](.*)[\])}]", text)
-    body = inside[1].strip() if inside else text if re.fullmatch(_QUOTED, text) else ""
+    inside = re.fullmatch(r"(?s)\[(.*)\]|\{(.*)\}|(?:(?i:in) ?|c|(?=\(['\"]))\((.*)\)", text)
+    body = "".join(inside.groups("")).strip() if inside else text if re.fullmatch(_QUOTED, text) else ""
     if spans(text) or not re.fullmatch(rf"(?:(?:{_MEMBER})(?:,\s*|\s+|$))+", body):
         return []
     return [

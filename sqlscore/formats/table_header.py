@@ -8,7 +8,9 @@ from sqlscore.card.table import COLUMNS, RARE_COLUMNS
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sql.relation import name_key
 
-BASE = re.compile(r"base ?(?:points?|score)?|intercept(?: points)?|const(?:ant)?|offset|(?:initial|starting) score")
+BASE = re.compile(
+    r"(?:base|intercept|const(?:ant)?|offset) ?(?:points?|pts|score)?|(?:initial|start(?:ing)?|baseline) (?:points|score)"
+)
 _END = r"(?: (?:bound|limit|value|edge))?(?: (?:incl|excl)\w*)?"
 _ROLES = {
     "feature": r"(?:feature|variable|characteristic|field|predictor)s?(?: name)?|name",

@@ -111,7 +111,7 @@ def _line(place: str, row: list[str], header: Header) -> Line:
     """Bring the feature and the label into a cell each, wherever the table has them."""
     line = Line(place, {"feature": "", "bin": ""} | dict(zip(header.names, row, strict=False)))
     feature, label = line["feature"], line.cells["bin"]
-    if header.is_joined:
+    if header.is_joined or (":" in feature.rstrip(":") and not (label.strip() or line["kind"] or _has_ends(line))):
         feature, _, label = (feature or label).partition(":")
     elif "kind" not in header.names and label.strip():
         feature = feature.removesuffix(f":{label.strip()}")
@@ -169,6 +169,8 @@ def _stated_base(rows: list[Row]) -> tuple[list[Line], list[Row]]:
         found = _STATED_BASE.fullmatch(re.sub(r"^[#( ]+|\)(?=[ :=])", "", words))
         if found and is_number(found["points"]):
             stated.append(Line(place, {"bin": "", "points": found["points"]}, "base"))
+        elif BASE.fullmatch(header_key(text)):
+            raise SqlscoreError(f"{place}: {text!r} has no number beside it.")
         elif (any(map(is_number, row)) and not _HARMLESS.search(words)) or (
             _SCORING_WORD.search(header_key(words.replace("points table", ""))) and re.search(r"\b\d", words)
         ):

@@ -14,7 +14,9 @@ from sqlscore.sql.relation import name_key
 KINDS = ("base", "missing", "value", "range", "unseen")
 _MISSING = re.compile(r"[(\[<]?(_?missing_?|missing values?|null|nan|blank|empty|is (missing|null))?[)\]>]?")
 _MISSING_NUMBER = ("na", "n/a", "#n/a")
-_ELSE = re.compile(r"\(?(else|otherwise|unseen|_unknown_|(all|any|anything|everything) (others?|else))\)?")
+_ELSE = re.compile(
+    r"\(?(else|otherwise|unseen|_unknown_|(all|any|anything|everything) (others?|else)( values| categories)?)\)?"
+)
 _LIST = re.compile(r"[,;|]| or ")
 _SAS_WORD = re.compile(r"\b_(MISSING|UNKNOWN)_\b")
 _AND_MISSING = re.compile(r"(.+?)(?:\s*[,;|]\s*| or )(_missing_|_unknown_|missing|null)", re.IGNORECASE)
@@ -146,6 +148,8 @@ def _check_categories(lines: list[Line]) -> None:
     if prefix and all(line["bin"].startswith(prefix[0]) for line in lines):
         raise lines[0].fault(f"every label starts with {prefix[0]!r}. Take that away. {_CATEGORICAL}")
     for line in lines:
+        if re.fullmatch("intercept|base ?(points|score)", header_key(line["bin"])):
+            raise line.fault(f"base points belong to no feature. Give them a row of their own. {_CATEGORICAL}")
         if re.search(r"^(<>|!=|≠|(?i:not in|in) ?[(\[]|[\[{]|<\w+Array>)|\b[a-z]\w*\(['\"]", line["bin"]):
             raise line.fault(f"this looks like a rule, but cannot be read. Give each category a line. {_CATEGORICAL}")
 

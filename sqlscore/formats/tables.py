@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,7 @@ def read_table(
     texts = {name_key(name) for name in categorical}
     by_feature = [_agreed(each) for each in groups.values()]
     if not lines[-1].kind:
+        _check_spellings([each[0] for each in by_feature])
         kept, split = [without_special(each) for each in by_feature], split or known_split(lines)
         if special := [old[0]["feature"] for old, new in zip(by_feature, kept, strict=True) if old != new]:
             notes.append(
@@ -86,6 +88,15 @@ def read_table(
         reason_basis=lines[0]["reason_basis"] or "best",
         time_zone=lines[0]["time_zone"] or "UTC",
     )
+
+
+def _check_spellings(firsts: list[Line]) -> None:
+    """A slip in one line's name would split a feature in two."""
+    names: dict[str, str] = {}
+    for line in firsts:
+        key = name_key(unicodedata.normalize("NFKC", line["feature"])).rstrip(".:*")
+        if names.setdefault(key, line["feature"]) != line["feature"]:
+            raise line.fault(f"the feature is also spelled {names[key]!r}. Use one spelling")
 
 
 def _agreed(lines: list[Line]) -> list[Line]:
