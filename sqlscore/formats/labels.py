@@ -77,7 +77,8 @@ def spans(label: str) -> list[Span]:
 
 
 def looks_like_range(label: str) -> bool:
-    signs = r"[<>≤≥+]|^[\[(\]]|[\[(].*[,;].*[\])]|^\d+_\d+$|\d\w?\W*\s\w{1,5}\s\W*\d|\d ?[^\W\d]{0,6} ?(?:[-–—~]|\.\.)+\s*\S?\d"
+    signs = r"[<>≤≥+]|^[\[(\]]|[\[(].*[,;].*[\])]|^\d+_\d+$"
+    signs += r"|\d\w?\W*\s\w{1,5}\s\W*\d|\d ?[^\W\d]{0,6} ?(?:[-–—~]|\.\.)+\s*\S?\d"
     words = r"\b(?:under|over|below|above|less|more|up|plus|older|younger|least|most|from|low|high)\b"
     return bool(re.search(r"(?<![^\W_])\d", label[:200]) and re.search(f"(?i){signs}|{words}", label[:200]))
 

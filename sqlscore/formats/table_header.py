@@ -9,7 +9,8 @@ from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sql.relation import name_key
 
 BASE = re.compile(
-    r"(?:base|intercept|const(?:ant)?|offset) ?(?:points?|pts|score)?|(?:initial|start(?:ing)?|baseline) (?:points|score)"
+    r"(?:base|intercept|const(?:ant)?|offset) ?(?:points?|pts|score)?"
+    r"|(?:initial|start(?:ing)?|baseline) (?:points|score)"
 )
 _END = r"(?: (?:bound|limit|value|edge))?(?: (?:incl|excl)\w*)?"
 _ROLES = {
