@@ -154,12 +154,12 @@ class Scored:
         pooled = Distribution.of(scores, weights * np.nan_to_num(table[:, -1]), weights)
         return replace(found, exact=exact, chances=pooled.goods / np.maximum(pooled.bads, 1e-300))
 
-    def bins(self, group: Node | None = None) -> dict[Segment, list[Floats]]:
+    def bins(self, group: Node | None = None, by_outcome: bool = False) -> dict[Segment, list[Floats]]:
         """Return, for each segment and feature, the rows in each bin."""
         if not (card := self.card):
             return {}
         progress.step("Counting bins", self.source.engine.percent)
-        query = bin_counts(card, self.source, self.watch, group).result("SELECT * FROM previous")
+        query = bin_counts(card, self.source, self.watch, group, by_outcome).result("SELECT * FROM previous")
         counts: dict[Segment, list[Floats]] = {}
         for raw, place, code, rows in self.source.engine.rows(query):
             if (segment := _segment(raw)) not in counts:

@@ -23,8 +23,6 @@ from sqlscore.card.values import printed
 from sqlscore.engines.base import Source
 from sqlscore.errors import SqlscoreError, plural
 from sqlscore.reporting.stops import even_scores, planned_edges
-from sqlscore.sql.nodes import case
-from sqlscore.sql.outcomes import is_mature, outcome
 from sqlscore.sql.roles import Watch
 
 _MOST_GROUPS = 12
@@ -177,7 +175,7 @@ def from_source(
         where,
         counted,
         bins,
-        {} if knows_bad_rates(card) else _outcome_bins(scored),
+        scored.bins(by_outcome=True) if scored.watch.outcome and not knows_bad_rates(card) else {},
         protected,
         monitoring(scored, counted, bins, reference, limits).to_dict() if can_compare else None,
         notes,
@@ -194,16 +192,6 @@ def _short_name(source: Source) -> str:
 
 def knows_bad_rates(card: Card) -> bool:
     return any(bin.goods or bin.bads for feature in card.features for bin in feature.bins)
-
-
-def _outcome_bins(scored: Scored) -> dict[Segment, list[Floats]]:
-    watch = scored.watch
-    if watch.outcome is None or watch.outcomes:
-        return {}
-    bad = outcome(watch.outcome, scored.source)
-    if watch.window and watch.date:
-        bad = case([(is_mature(scored.source.date(watch.date).sql, watch.window, watch.as_of), bad)])
-    return scored.bins(bad)
 
 
 def _few_groups(counted: Counted, is_ordered: bool) -> Counted:

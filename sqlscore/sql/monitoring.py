@@ -146,9 +146,9 @@ def add_ranking(steps: Steps, approved: Node) -> None:
     )
 
 
-def bin_counts(card: Card, relation: Relation, watch: Watch, group: Node | None) -> Steps:
+def bin_counts(card: Card, relation: Relation, watch: Watch, group: Node | None, by_outcome: bool = False) -> Steps:
     """End with a step of `segment`, `place` (of a feature), `code` (of a bin) and `rows`, empty bins included."""
-    observed = Observed(relation, replace(watch, outcome=None), group)
+    observed = Observed(relation, watch if by_outcome else replace(watch, outcome=None), group)
     steps = observed.steps
     rules = bind(card.features, steps)
     observed.close()
@@ -162,6 +162,7 @@ def bin_counts(card: Card, relation: Relation, watch: Watch, group: Node | None)
         layout += [[len(terms) - 1, place, code, unit, unit * size] for code in range(size)]
         unit *= size
     words = [steps.add(f"codes_{word}", nodes.total(parts), once=True) for word, parts in enumerate(terms)]
+    segment = steps.add("outcome", observed.bad) if by_outcome and observed.bad else observed.group
     steps.close("codes")
 
     word_name = steps.reserve("word")
@@ -170,9 +171,7 @@ def bin_counts(card: Card, relation: Relation, watch: Watch, group: Node | None)
     steps.close(
         "unpivoted", join=(nodes.values([[place] for place in range(len(words))], "words", [word_name]), None, None)
     )
-    observed.count(
-        "counts", {"segment": observed.group, "word": word, "codes": codes}, {"rows": observed.sums()["rows"]}
-    )
+    observed.count("counts", {"segment": segment, "word": word, "codes": codes}, {"rows": observed.sums()["rows"]})
     steps.write(
         "bin_counts",
         """SELECT segment, place, code,
