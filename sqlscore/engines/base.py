@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sqlscore import limits
+from sqlscore.engines.percents import fraction_counts, is_percent, lost_signs
 from sqlscore.errors import SqlscoreError
+from sqlscore.sql import nodes
 from sqlscore.sql.dialects import FAULT_PREFIX, Dialect
 from sqlscore.sql.nodes import Node
-from sqlscore.sql.relation import Column, Relation
+from sqlscore.sql.relation import Column, Need, Relation
 
 if TYPE_CHECKING:
     import numpy as np
@@ -40,6 +42,9 @@ class Engine(ABC):
     @abstractmethod
     def commit(self) -> None: ...
 
+    def use_zone(self, zone: str) -> None:  # noqa: B027
+        """Set the session's time zone, unless that would outlast the work in a session of the caller's."""
+
     def percent(self) -> float:
         """Return how far the running query is, or a negative number."""
         return -1
@@ -57,6 +62,19 @@ class Source(Relation):
         check_width(len(columns), description)
         super().__init__(engine.dialect, table, columns, description)
         self.engine = engine
+
+    def read(self, needs: Sequence[Need]) -> list[Column]:
+        columns = super().read(needs)
+        for need, column in zip(needs, columns, strict=True):
+            if is_percent(need) and not (column.style and column.style.percent):
+                self._check_fractions(column, need)
+        return columns
+
+    def _check_fractions(self, column: Column, need: Need) -> None:
+        head = nodes.select({"number": column.double}, self.table, self.where).limit(1000, copy=False)
+        ((great, telling),) = self.engine.rows(nodes.select(fraction_counts(nodes.column("number"), need), head))
+        if 2 * great > telling:
+            raise lost_signs(column.name, self.description)
 
     def typed(self, columns: Sequence[Column], texts: Collection[str] = (), numbers: Collection[str] = ()) -> Source:
         """Return a source with at least these columns in their natural types, fit for many scans.

@@ -7,6 +7,7 @@ from dataclasses import replace
 from sqlscore.engines import cells
 from sqlscore.engines.duck import Duck
 from sqlscore.engines.options import DateOrder
+from sqlscore.engines.percents import Refusal
 from sqlscore.engines.profiles import Reading
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
@@ -25,7 +26,7 @@ class CellParser:
     def __init__(self, duck: Duck, table: Node, parts: Sequence[Part]) -> None:
         """`parts` holds each file's name and rows, to say where a faulty cell is."""
         self.duck, self.table, self.parts = duck, table, parts
-        self._parsed: list[tuple[Column, Storage, str]] = []
+        self._parsed: list[tuple[Column, Storage | None, str]] = []
         duck.define(cells.MACROS)
         duck.explainers.append(self._explain)
 
@@ -39,20 +40,37 @@ class CellParser:
             marked = any_of(call("CONTAINS", cell, mark) for mark in reading.doubtful)
             refused.append(all_of([marked, call("REGEXP_FULL_MATCH", cell, cells.doubtful_form(reading.doubtful))]))
         parsed = call("cell_point" if reading.mark == "." else "cell_comma", cell)
-        return self._checked(column, case(((each, None) for each in refused), parsed), "double", f"a number.{advice}")
+        return self._checked(
+            column, case(((each, None) for each in refused), parsed), "double", f"is not a number.{advice}"
+        )
+
+    def refusing(self, column: Column, number: Column, refusal: Refusal | None) -> Column:
+        """Stop the query at a cell that is a number, but perhaps in another unit."""
+        if refusal is None:
+            return number
+        return replace(
+            number, sql=case([(refusal.condition, self._fault(column, None, refusal.complaint))], number.sql)
+        )
 
     def boolean(self, column: Column) -> Column:
-        return self._checked(column, call("cell_boolean", cast(column.sql, "TEXT")), "boolean", "true or false.")
+        return self._checked(column, call("cell_boolean", cast(column.sql, "TEXT")), "boolean", "is not true or false.")
 
-    def date(self, column: Column, order: DateOrder | None) -> Column:
-        parsed = call("cell_date", cast(column.sql, "TEXT"), _DAY_AND_MONTH[order or self._date_order(column)])
-        return self._checked(column, parsed, "date", "a date, or has a two-digit year that could be in either century.")
+    def date(self, column: Column, order: DateOrder | None, zone: str, timed: bool = False) -> Column:
+        """A cell with an offset is moved to the zone. With `timed`, the time of day is kept."""
+        cell = cast(column.sql, "TEXT")
+        day = call("cell_date", cell, _DAY_AND_MONTH[order or self._date_order(column)])
+        moment = call("cell_wall_time", cell, day, zone)
+        parsed = moment if timed else case([(call("cell_is_zoned", cell), cast(moment, "DATE"))], day)
+        complaint = "is not a date, or has a two-digit year that could be in either century."
+        return replace(self._checked(column, parsed, "date", complaint), type_name="TIMESTAMP" if timed else "DATE")
 
-    def _checked(self, column: Column, parsed: Node, storage: Storage, expected: str) -> Column:
+    def _checked(self, column: Column, parsed: Node, storage: Storage, complaint: str) -> Column:
         """Stop the query at a cell that neither parses nor marks a missing value."""
-        fault = call("cell_fault", cast(column.sql, "TEXT"), f"{id(self)}.{len(self._parsed)}")
-        self._parsed.append((column, storage, expected))
-        return replace(column, sql=call("COALESCE", parsed, fault), storage=storage)
+        return replace(column, sql=call("COALESCE", parsed, self._fault(column, storage, complaint)), storage=storage)
+
+    def _fault(self, column: Column, storage: Storage | None, complaint: str) -> Node:
+        self._parsed.append((column, storage, complaint))
+        return call("cell_fault", cast(column.sql, "TEXT"), f"{id(self)}.{len(self._parsed) - 1}")
 
     def _date_order(self, column: Column) -> DateOrder:
         cell = nodes.column("cell")
@@ -72,7 +90,7 @@ class CellParser:
         fault = re.search(rf"{cells.FAULT} {id(self)}\.(\d+) (\w*);", error)
         if not fault:
             return None
-        (column, storage, expected), cell = self._parsed[int(fault[1])], bytes.fromhex(fault[2]).decode()
+        (column, storage, complaint), cell = self._parsed[int(fault[1])], bytes.fromhex(fault[2]).decode()
         as_text = nodes.text(cell)
         ((either,),) = self.duck.rows(
             nodes.select([call("COALESCE", call("cell_point", as_text), call("cell_comma", as_text))])
@@ -82,7 +100,7 @@ class CellParser:
                 f"{self._place(column, cell)} has a point or comma that can be read two ways, or that other rows "
                 "contradict. Name the file's decimal mark with --decimal . or --decimal ,"
             )
-        return UnreadableCell(f"{self._place(column, cell)} is not {expected}")
+        return UnreadableCell(f"{self._place(column, cell)} {complaint}")
 
     def _place(self, column: Column, cell: str) -> str:
         what = f"column {column.name!r}: {cell[:80]!r}"

@@ -13,6 +13,8 @@ FAULT = "sqlscore cannot read"
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TIME = r"([ t]\d\d?:\d\d.*)?"
+CLOCK_FORM = r"(?i)[ t](\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]m)?"
+OFFSET_FORM = r"(?i):\d\d(?:[.,]\d+)?\s*(?:[ap]m\s*)?(?:(?:utc|gmt)?([+-])(\d\d?):?(\d\d)?|z|utc|gmt)\b"
 DATE_FORM = (
     rf"(?i)\s*((19|20)\d\d[-/](0?[1-9]|1[0-2])|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}"
     rf"|(\d\d?[- ])?{_MONTH}[- ](\d\d){{1,2}}|{_MONTH} \d\d?, \d{{4}}|\d\d?/(19|20)\d\d){_TIME}\s*"
@@ -107,4 +109,18 @@ MACROS = f"""
     CREATE TEMP MACRO cell_date(cell, day_and_month) AS CASE
         WHEN cell LIKE '____-__-__' THEN TRY_CAST(cell AS DATE)
         ELSE cell_parsed_date(cell_dashed(cell), day_and_month) END;
+
+    CREATE TEMP MACRO cell_part(part) AS coalesce(TRY_CAST(replace(part, ',', '.') AS DOUBLE), 0);
+    CREATE TEMP MACRO cell_clock(cell) AS list_transform(
+        [regexp_extract(cell, {literal(CLOCK_FORM)}, ['h', 'm', 's', 'half'])],
+        lambda t: to_microseconds(CAST(1e6 * (cell_part(t.s) + 60 * cell_part(t.m) + 3600 * CASE lower(t.half)
+            WHEN 'am' THEN cell_part(t.h) % 12 WHEN 'pm' THEN cell_part(t.h) % 12 + 12
+            ELSE cell_part(t.h) END) AS BIGINT)))[1];
+    CREATE TEMP MACRO cell_offset(cell) AS list_transform(
+        [regexp_extract(cell, {literal(OFFSET_FORM)}, ['sign', 'h', 'm'])],
+        lambda t: to_minutes(CAST(if(t.sign = '-', -1, 1) * (60 * cell_part(t.h) + cell_part(t.m)) AS BIGINT)))[1];
+    CREATE TEMP MACRO cell_is_zoned(cell) AS contains(cell, ':') AND regexp_matches(cell, {literal(OFFSET_FORM)});
+    CREATE TEMP MACRO cell_wall_time(cell, day, zone) AS CASE
+        WHEN cell_is_zoned(cell) THEN timezone(zone, timezone('UTC', day + cell_clock(cell) - cell_offset(cell)))
+        ELSE day + cell_clock(cell) END;
 """

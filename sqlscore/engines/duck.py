@@ -12,6 +12,7 @@ import duckdb
 from sqlglot import exp
 
 from sqlscore.engines.base import Engine, stated_fault
+from sqlscore.engines.errors import duckdb_error
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import DUCKDB
@@ -86,6 +87,9 @@ class Duck(Engine):
         described = self.rows(f"DESCRIBE {self.sql(nodes.select([exp.Star()], table))}")
         return [Column(name, nodes.column(name), storage_of(type, _STORAGES), type) for name, type, *_ in described]
 
+    def use_zone(self, zone: str) -> None:
+        self.rows(f"SET TimeZone = {self.sql(nodes.text(zone))}")
+
     def percent(self) -> float:
         try:
             return float(self.connection.query_progress())
@@ -108,12 +112,17 @@ class Duck(Engine):
                 raise
             self.connection.interrupt()
             raise KeyboardInterrupt from None
-        except duckdb.OutOfMemoryException as error:
-            raise SqlscoreError("DuckDB ran out of memory. Raise --memory-limit, or lower --threads.") from error
+        except duckdb.OutOfMemoryException:
+            raise SqlscoreError("DuckDB ran out of memory. Raise --memory-limit, or lower --threads.") from None
+        except UnicodeDecodeError as error:  # DuckDB's message quotes bytes that are not text
+            raise self._reworded(duckdb.Error(error.object.decode(errors="replace"))) from None
         except duckdb.Error as error:
-            explainers, self.explainers = self.explainers, []  # an explainer's own query must not be explained
-            try:
-                explained = next(filter(None, (explain(str(error)) for explain in explainers)), None)
-            finally:
-                self.explainers = explainers
-            raise explained or SqlscoreError(stated_fault(str(error)) or str(error).split("\n\n")[0]) from error
+            raise self._reworded(error) from None  # the original may quote a row
+
+    def _reworded(self, error: duckdb.Error) -> SqlscoreError:
+        explainers, self.explainers = self.explainers, []  # an explainer's own query must not be explained
+        try:
+            explained = next(filter(None, (explain(str(error)) for explain in explainers)), None)
+        finally:
+            self.explainers = explainers
+        return explained or SqlscoreError(stated_fault(str(error)) or duckdb_error(error))

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
 from sqlscore.engines.base import check_width
 from sqlscore.engines.cells import spelled_cell
 from sqlscore.engines.duck import Duck
+from sqlscore.engines.errors import duckdb_error
 from sqlscore.engines.local import LocalSource
 from sqlscore.engines.options import Mark, SourceOptions
 from sqlscore.errors import SqlscoreError
@@ -30,7 +32,7 @@ class FrameSource(LocalSource):
                 for place, (_, series) in enumerate(frame.items())
             ]
         elif hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype"):
-            table = _from_polars(frame) if self.library == "polars" else pa.table(frame)
+            table = _from_polars(frame) if self.library == "polars" else _from_stream(frame)
             self.frame = frame if self.library == "polars" else table
             names, arrays = table.column_names, table.columns
         else:
@@ -82,6 +84,14 @@ def _from_pandas(series: Any, place: int, mixed: set[int], mark: Mark | None) ->
         return pa.array(
             [spelled_cell(each, mark) for each in series.tolist()], pa.string(), mask=series.isna().to_numpy()
         )
+
+
+def _from_stream(frame: Any) -> pa.Table:
+    """A lazy frame is computed here, and its engine's error may quote a row."""
+    try:
+        return pa.table(frame)
+    except (duckdb.Error, pa.ArrowException, OSError, UnicodeError) as error:
+        raise SqlscoreError(f"Cannot read the frame. {duckdb_error(error)}") from None
 
 
 def _from_polars(frame: Any) -> pa.Table:

@@ -9,10 +9,12 @@ from sqlscore.engines.base import Source
 from sqlscore.engines.cell_parser import CellParser, Part, UnreadableCell
 from sqlscore.engines.duck import Duck
 from sqlscore.engines.options import SourceOptions
+from sqlscore.engines.percents import unlike_the_card, unlike_the_rest
 from sqlscore.engines.profiles import Profile, Reading, batch_reading, lone_reading, profile, style_of
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import DUCKDB
+from sqlscore.sql.filters import Use
 from sqlscore.sql.nodes import Node, call, cast, op
 from sqlscore.sql.relation import TEXTS, Column, Need
 
@@ -38,6 +40,8 @@ class LocalSource(Source):
         mark = options.get("decimal")
         self._chosen_reading = Reading(mark) if mark else None
         self._readings: dict[str, Reading] = {}
+        self._heads: dict[str, Profile] = {}
+        self._cuts: dict[str, Sequence[float]] = {}
 
     @cached_property
     def _parser(self) -> CellParser:
@@ -53,11 +57,16 @@ class LocalSource(Source):
             profiles = self._profile(columns)
         for column, found, alone in zip(columns, profiles, lone, strict=True):
             self._readings[column.name] = self._chosen_reading or batch_reading(alone, found.mark)
-        return super().read(needs)
+            self._heads[column.name] = found
+        # A formula's input has no cuts of its own, but may also be a feature.
+        self._cuts |= {need.name: need.cuts for need in numeric if need.cuts}
+        return super().read([replace(need, cuts=self._cuts.get(need.name, ())) for need in needs])
 
     def convert(self, found: Column, need: Need) -> Column:
         if found.storage in TEXTS and need.type == "number":
-            return self._parser.number(found, self._readings[found.name])
+            number, head = self._parser.number(found, self._readings[found.name]), self._heads[found.name]
+            refusal = unlike_the_card(cast(found.sql, "TEXT"), number.sql, need, head.percents, head.greatest_percent)
+            return replace(self._parser.refusing(found, number, refusal), style=need.style if head.percents else None)
         if found.storage in TEXTS and need.type == "boolean":
             return self._parser.boolean(found)
         if need.type == "text" and found.storage in ("double", "real"):
@@ -83,9 +92,27 @@ class LocalSource(Source):
 
     def date(self, name: str) -> Column:
         found = self.column(name)
-        return (
-            super().date(name) if found.storage == "date" else self._parser.date(found, self.options.get("date_order"))
-        )
+        if found.storage == "date":
+            return super().date(name)
+        return self._parser.date(found, self.options.get("date_order"), self.time_zone)
+
+    def compared(self, uses: Sequence[tuple[str, Use]]) -> list[Column]:
+        """Text is read as in a CSV file, whichever format holds it."""
+        columns = super().compared(uses)
+        pairs = [(column, use) for column, (_, use) in zip(columns, uses, strict=True)]
+        written = {column.name: column for column, use in pairs if column.storage in TEXTS and use != "text"}
+        profiles = dict(zip(written, self._profile(list(written.values())), strict=True))
+        return [
+            self._compared(column, use, profiles[column.name]) if column.name in written and use != "text" else column
+            for column, use in pairs
+        ]
+
+    def _compared(self, column: Column, use: Use, found: Profile) -> Column:
+        if use == "date" or found.content == "date":
+            return self._parser.date(column, self.options.get("date_order"), self.time_zone, bool(found.timed))
+        if use == "number" or found.content == "number":
+            return self._number(column, found)
+        return column if found.content == "empty" and column.storage != "cell" else self._natural(column, found)
 
     def naturally(self, names: Sequence[str]) -> list[Column]:
         columns = super().naturally(names)
@@ -127,7 +154,7 @@ class LocalSource(Source):
         query = nodes.select({f"c{place}": each.sql for place, each in enumerate(chosen)}, self.table, self.where)
         self.engine.rows(f"CREATE OR REPLACE TEMP TABLE {self.engine.sql(table)} AS {self.engine.sql(query)}")
         copies = [replace(each, sql=nodes.column(f"c{place}")) for place, each in enumerate(chosen)]
-        return LocalSource(self.engine, table, copies, self.description, self.options)
+        return LocalSource(self.engine, table, copies, self.description, self.options).in_zone(self.time_zone)
 
     def _settled(self) -> "LocalSource | None":
         """Type the remaining text by all its rows, or return None if the first rows hid a column of numbers."""
@@ -137,7 +164,7 @@ class LocalSource(Source):
             return None
         typed = {column.name: self._natural(column, found) for column, found in zip(written, profiles, strict=True)}
         columns = [typed.get(column.name, column) for column in self.columns]
-        return LocalSource(self.engine, self.table, columns, self.description, self.options)
+        return LocalSource(self.engine, self.table, columns, self.description, self.options).in_zone(self.time_zone)
 
     def _natural(self, column: Column, found: Profile, head: bool = False) -> Column:
         match found.content:
@@ -152,7 +179,8 @@ class LocalSource(Source):
     def _number(self, column: Column, found: Profile, advice: str = "", refuse_codes: bool = False) -> Column:
         reading = self._chosen_reading or (Reading(found.mark) if found.mark else lone_reading(self.separator, None))
         number = self._parser.number(column, reading, advice, refuse_codes)
-        return replace(number, style=style_of(found, reading, self.separator))
+        mixed = unlike_the_rest(cast(column.sql, "TEXT"), number.sql, bool(found.percents))
+        return replace(self._parser.refusing(column, number, mixed), style=style_of(found, reading, self.separator))
 
     def _profile(self, columns: Sequence[Column], head: bool = False) -> list[Profile]:
         rows = max(100, _HEAD_CELLS // max(len(columns), 1)) if head else None

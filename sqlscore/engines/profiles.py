@@ -30,6 +30,10 @@ class Profile:
     booleans: int = 0
     dates: int = 0
     distinct_others: int = 0
+    timed: int = 0
+    percents: int = 0
+    greatest_percent: float = 0
+    """As a fraction."""
     file_mark: Mark | None = None
     """The decimal mark on which the file's numeric columns agree."""
 
@@ -79,7 +83,9 @@ def profile(duck: Duck, table: Node, where: Node | None, cells: Sequence[Node], 
             sum(n) FILTER (point <> comma OR regexp_full_match(cell, {literal(doubtful_form(".,"))})),
             sum(n) FILTER (cell_word(cell) IN ('true', 'false')),
             sum(n) FILTER (NOT (point OR comma) AND regexp_full_match(cell, {literal(DATE_FORM)})),
-            count(*) FILTER (NOT (point OR comma))
+            count(*) FILTER (NOT (point OR comma)),
+            sum(n) FILTER (contains(cell, ':')), sum(n) FILTER (contains(cell, '%') AND (point OR comma)),
+            max(CASE WHEN contains(cell, '%') THEN abs(coalesce(cell_point(cell), cell_comma(cell))) END)
         FROM tried GROUP BY place""")
     profiles = {place: Profile(*_zeroed(counts)) for place, *counts in found}
     marks = {each.mark for each in profiles.values() if each.mark and each.content == "number"}
@@ -116,5 +122,7 @@ def batch_reading(lone: Reading, evidence: Mark | None) -> Reading:
 def style_of(found: Profile, reading: Reading, separator: str) -> NumberStyle | None:
     """Return what a card must remember of a column, which is nothing for a plain CSV file."""
     thousands = bool(found.with_comma if reading.mark == "." else found.with_point)
-    style = NumberStyle(reading.mark, separator, thousands)
-    return None if reading.doubtful or style == NumberStyle(".", ",") else style
+    if reading.doubtful:  # the style of no separator settles no doubt
+        return NumberStyle(reading.mark, "", percent=True) if found.percents else None
+    style = NumberStyle(reading.mark, separator, thousands, percent=bool(found.percents))
+    return None if style == NumberStyle(".", ",") else style

@@ -10,12 +10,13 @@ from sqlscore.engines.duck import Duck
 from sqlscore.engines.local import LocalSource
 from sqlscore.engines.options import SourceOptions, check_options
 from sqlscore.errors import SqlscoreError
+from sqlscore.sql.zones import checked_zone
 
 
 @contextmanager
 def open_source(source: Any, options: SourceOptions, write: bool = False) -> Iterator[Source]:
     check_options(options)
-    zone = options.get("time_zone") or "UTC"
+    zone = checked_zone(options.get("time_zone") or "UTC")
     if is_spark(source):
         from sqlscore.engines.databases.spark import SparkFrame
 
@@ -28,11 +29,16 @@ def open_source(source: Any, options: SourceOptions, write: bool = False) -> Ite
     from sqlscore.engines.databases.connecting import connect
 
     with connect(options["db"], options, write) as catalog:
+        catalog.engine.use_zone(zone)
         yield catalog.source(_table_name(source)).in_zone(zone).filtered(options.get("where"))
 
 
 def open_beside(first: Source, source: Any) -> Source:
     """Open a second source on the engine of the first, so that one query can read both."""
+    return _beside(first, source).in_zone(first.time_zone)
+
+
+def _beside(first: Source, source: Any) -> Source:
     if isinstance(first, LocalSource):
         return _local(source, first.engine, {**first.options, "sheet": None})
     if is_spark(source):
@@ -47,7 +53,9 @@ def open_beside(first: Source, source: Any) -> Source:
 
 
 def local_duck(options: SourceOptions) -> Duck:
-    return Duck(threads=options.get("threads"), memory_limit=options.get("memory_limit"))
+    duck = Duck(threads=options.get("threads"), memory_limit=options.get("memory_limit"))
+    duck.use_zone(options.get("time_zone") or "UTC")
+    return duck
 
 
 def _table_name(source: Any) -> str:

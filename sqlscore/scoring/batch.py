@@ -21,6 +21,7 @@ from sqlscore.scoring.tally import ScoreSummary, Tally, count_unseen
 from sqlscore.sql import nodes
 from sqlscore.sql.relation import Column
 from sqlscore.sql.scores import Added, Scores, compile_scores, refuse_clashes
+from sqlscore.sql.zones import zone_for
 
 
 def score(
@@ -49,7 +50,7 @@ def score(
         raise SqlscoreError("--into names a table of the database --db, in place of an output file.")
     if (replace or append) and (into is None or replace == append):
         raise SqlscoreError("--replace and --append each go with --into, and not with each other.")
-    options["time_zone"] = options.get("time_zone") or loaded.time_zone
+    options["time_zone"] = zone_for(loaded, options.get("time_zone"))
     with open_source(source, options, write=into is not None) as rows, ExitStack() as stack:
         kept = rows.columns if keep is None else rows.chosen(keep)
         progress.step("Scoring", rows.engine.percent)

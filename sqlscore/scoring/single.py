@@ -4,7 +4,7 @@ import datetime
 import numbers
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -14,12 +14,23 @@ from sqlscore.card.storage import CardLike, as_card
 from sqlscore.card.values import InputType
 from sqlscore.engines.cells import literal
 from sqlscore.engines.duck import Duck
+from sqlscore.engines.percents import greatest_fraction, is_percent
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
 from sqlscore.scoring.batch import score
 from sqlscore.scoring.tally import ScoreSummary
 from sqlscore.sql import nodes
-from sqlscore.sql.relation import INPUT_STORAGES, Column, Relation, name_key
+from sqlscore.sql.relation import INPUT_STORAGES, Column, Need, Relation, name_key
 from sqlscore.sql.scores import Added, compile_scores
+
+
+class _Applicant(Relation):
+    """Notes the numbers that were percentages in training."""
+
+    percents: list[Need]
+
+    def read(self, needs: Sequence[Need]) -> list[Column]:
+        self.percents.extend(filter(is_percent, needs))
+        return super().read(needs)
 
 
 class Scorer:
@@ -36,7 +47,9 @@ class Scorer:
         for place, (name, type) in enumerate(self._inputs.items(), 1):
             parameters[f"c{place}"] = nodes.cast(exp.Placeholder(this=str(place)), INPUT_STORAGES[type].upper())
             columns.append(Column(name, nodes.column(f"c{place}"), INPUT_STORAGES[type]))
-        applicant = Relation(self._duck.dialect, nodes.select(parameters), columns, "The applicant")
+        applicant = _Applicant(self._duck.dialect, nodes.select(parameters), columns, "The applicant")
+        self._percents: list[Need] = []
+        applicant.percents = self._percents
         scores = compile_scores(self.card, applicant, [], self._added)
         self._columns, self._flags = list(scores.added), list(scores.never_seen)
         query = scores.steps.select([*(each.sql for each in scores.added.values()), *scores.never_seen.values()])
@@ -45,13 +58,17 @@ class Scorer:
     def __call__(self, applicant: Mapping[str, Any]) -> dict[str, Any]:
         values = self._values(applicant)
         literals = [_literal(value, type) for value, type in zip(values, self._inputs.values(), strict=True)]
-        if None in literals:
+        if None in literals or self._may_lack_a_sign(values):
             return self._as_a_frame(values)
         with self._lock:
             (row,) = self._duck.rows(f"EXECUTE scoring({', '.join(map(str, literals))})")
         if unseen := {name: 1 for name, flag in zip(self._flags, row[len(self._columns) :], strict=True) if flag}:
             warnings.warn(str(ScoreSummary(1, 1, unseen).notice), SqlscoreWarning, stacklevel=2)
         return dict(zip(self._columns, row, strict=False))
+
+    def _may_lack_a_sign(self, values: list[Any]) -> bool:
+        given = dict(zip(self._inputs, values, strict=True))
+        return any(abs(given[need.name] or 0) > greatest_fraction(need) for need in self._percents)
 
     def _values(self, applicant: Mapping[str, Any]) -> list[Any]:
         if all(name in applicant for name in self._inputs):

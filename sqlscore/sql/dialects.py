@@ -18,6 +18,12 @@ def _truncated(period: str, date: Node) -> Node:
     return cast(call("DATE_TRUNC", period, cast(date, "TIMESTAMP")), "DATE")
 
 
+def _spark_wall_time(instant: Node, zone: str) -> Node:
+    """Spark's own conversions pass through the session's zone, and so go wrong when its clocks change."""
+    seconds = call("MAKE_DT_INTERVAL", 0, 0, 0, op(call("UNIX_MICROS", instant), "/", 1_000_000))
+    return call("CONVERT_TIMEZONE", "UTC", zone, op(cast("1970-01-01", "TIMESTAMPNTZ"), "+", seconds))
+
+
 @dataclass(frozen=True)
 class Dialect:
     name: str
@@ -37,6 +43,13 @@ class Dialect:
     days_between: Callable[[Node, Node], Node] = lambda later, earlier: op(later, "-", earlier)
     zero_unless: Callable[[Node, str], Node] = lambda fault, message: cast(case([(fault, message)], "0"), "INT")
     """Is 0, or stops the query with the message. Most engines can raise an error only by a failed cast."""
+    wall_time: Callable[[Node, str], Node] = lambda instant, zone: call("TIMEZONE", zone, instant)
+    """What the clocks of a zone show at a zoned timestamp, whatever the session's zone."""
+    zoned_types: str = r"timestamp.* with time zone|timestamp_?l?tz.*"
+    has_zone: Callable[[Node], Node] = lambda value: is_in(
+        call("TYPEOF", value), ["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"]
+    )
+    """Whether a value's type is a zoned timestamp, for SQL that is written without knowing it."""
     unquoted: Callable[[str], str] = str
     """The spelling under which the engine stores a name that was written without quotes."""
     tests_row_by_row: bool = False
@@ -45,6 +58,16 @@ class Dialect:
     name_bytes: int = 255
     view_options: str = ""
     row_level_view_options: str = ""
+
+    def is_zoned(self, type_name: str) -> bool:
+        return bool(re.fullmatch(self.zoned_types, type_name, re.IGNORECASE))
+
+    def date_of(self, value: Node, type_name: str | None, zone: str) -> Node:
+        """Return a zoned timestamp's date in the zone, and any other value's as it stands."""
+        if type_name is None:
+            zoned = self.wall_time(cast(value, "TIMESTAMPTZ"), zone)
+            return case([(self.has_zone(value), cast(zoned, "DATE"))], cast(value, "DATE"))
+        return cast(self.wall_time(value, zone) if self.is_zoned(type_name) else value, "DATE")
 
     def guarded(self, number: Node, fault: Node, message: str) -> Node:
         return op(number, "+", self.zero_unless(fault, f"{FAULT_PREFIX}{message}."))
@@ -135,6 +158,10 @@ POSTGRES = Dialect(
     folds_cheaply=lambda _: False,
     # A set-returning function stops inlining but, unlike OFFSET 0, lets a filter through to an index.
     once=lambda value: call("UNNEST", array([value])),
+    # COALESCE gives the type beneath a domain.
+    has_zone=lambda value: op(
+        call("PG_TYPEOF", call("COALESCE", value, None)), "=", call("PG_TYPEOF", cast(None, "TIMESTAMPTZ"))
+    ),
     tests_row_by_row=True,
     unquoted=str.lower,
     name_bytes=63,
@@ -156,6 +183,8 @@ SNOWFLAKE = Dialect(
         if period == "week"
         else _truncated(period, date)
     ),
+    wall_time=lambda instant, zone: cast(call("CONVERT_TIMEZONE", zone, instant), "TIMESTAMPNTZ"),
+    has_zone=lambda value: is_in(call("TYPEOF", cast(value, "VARIANT")), ["TIMESTAMP_LTZ", "TIMESTAMP_TZ"]),
     unquoted=str.upper,
     view_options=" COPY GRANTS",
 )
@@ -167,6 +196,9 @@ SPARK = Dialect(
     fold=lambda value, _: _translated(_trimmed(value, "BTRIM")),
     folds_cheaply=lambda _: True,
     days_between=lambda later, earlier: call("DATEDIFF", later, earlier),
+    wall_time=_spark_wall_time,
+    zoned_types="timestamp",
+    has_zone=lambda value: op(call("TYPEOF", value), "=", "timestamp"),
     # Outside ANSI mode a failed cast gives NULL.
     zero_unless=lambda fault, message: case([(fault, call("RAISE_ERROR", message))], 0),
     ignores_case=True,

@@ -14,8 +14,10 @@ from sqlscore.card.features import NumberStyle
 from sqlscore.card.values import FeatureType, InputType, Value, fold, printed
 from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.filters import Use, bind_condition
 from sqlscore.sql.nodes import Node, all_of, cast, column, name
 from sqlscore.sql.user_sql import parse_condition, parse_table
+from sqlscore.sql.zones import checked_zone
 
 Storage = Literal[
     "integer",
@@ -34,6 +36,8 @@ Storage = Literal[
 NUMBERS: tuple[Storage, ...] = ("integer", "double", "real", "decimal")
 INPUT_STORAGES: dict[InputType, Storage] = {"number": "double", "text": "text", "boolean": "boolean", "date": "date"}
 TEXTS: tuple[Storage, ...] = ("text", "label", "cell")
+UNTRAINED = NumberStyle(".", "")
+"""The style of a column that no card was trained on, such as a weight."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Need:
     name: str
     type: FeatureType
     values: Sequence[Value] = ()
-    style: NumberStyle | None = None
+    style: NumberStyle | None = UNTRAINED
     cuts: Sequence[float] = ()
 
 
@@ -122,7 +126,7 @@ class Relation:
     def in_zone(self, time_zone: str) -> Self:
         """Return the same relation, whose zoned timestamps are dated by this zone's calendar."""
         zoned = copy(self)
-        zoned.time_zone = time_zone
+        zoned.time_zone = checked_zone(time_zone)
         return zoned
 
     def filtered(self, condition: str | None) -> Self:
@@ -136,12 +140,11 @@ class Relation:
 
     def condition(self, text: str) -> Node:
         """Parse a user's condition and bind it to these columns."""
-        tree = exp.Paren(this=parse_condition(text, self.dialect.name))
-        mentions = list(tree.find_all(exp.Column))
-        for mention, bound in zip(mentions, self.naturally([each.name for each in mentions]), strict=True):
-            is_read_as_text = bound.storage == "double" and _is_used_as_text(mention)
-            mention.replace((self.column(mention.name) if is_read_as_text else bound).sql.copy())
-        return tree
+        return bind_condition(exp.Paren(this=parse_condition(text, self.dialect.name)), self)
+
+    def compared(self, uses: Sequence[tuple[str, Use]]) -> list[Column]:
+        """Return columns in the types in which a condition compares them."""
+        return [self.column(name) for name, _ in uses]
 
     def naturally(self, names: Sequence[str]) -> list[Column]:
         """Return columns in the types that their own contents show."""
@@ -163,7 +166,10 @@ class Relation:
                 f"The column {found.name!r} of {self.description} has the type {found.type_name}, not a date. "
                 "Convert the column first, in a view for instance."
             )
-        return replace(found, sql=cast(found.sql, "DATE"), storage="date")
+        # The name of a domain does not tell what is beneath it.
+        is_known = found.storage == "date" and re.match(r"(?i)$|date$|timestamp", found.type_name)
+        day = self.dialect.date_of(found.sql, found.type_name if is_known else None, self.time_zone)
+        return replace(found, sql=day, storage="date", type_name="DATE")
 
     def read(self, needs: Sequence[Need]) -> list[Column]:
         """Return columns in the types that a card expects, refusing any that would score differently."""
@@ -203,16 +209,6 @@ class Relation:
 
 
 _PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
-
-
-def _is_used_as_text(mention: Node) -> bool:
-    """As in `id <> 'Total'`, where a file's column of numbers has a word in it."""
-    user = mention.parent
-    if isinstance(user, exp.Cast):
-        return user.to.is_type(*exp.DataType.TEXT_TYPES)
-    return isinstance(user, exp.EQ | exp.NEQ | exp.In | exp.Like) and any(
-        each.is_string for each in user.iter_expressions()
-    )
 
 
 def _spelled_alike(storage: Storage, categories: Sequence[Value]) -> bool:

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from sqlscore.engines.base import Engine, stated_fault
+from sqlscore.engines.errors import driver_error
 from sqlscore.errors import SqlscoreError
+from sqlscore.sql import nodes
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.nodes import Node
 
@@ -18,13 +20,14 @@ _BATCH_CELLS = 500_000
 
 
 class Alchemy(Engine):
-    def __init__(self, database: sqlalchemy.Engine, dialect: Dialect) -> None:
-        self.dialect = dialect
+    def __init__(self, database: sqlalchemy.Engine, dialect: Dialect, zone_setting: str = "") -> None:
+        """`zone_setting` starts the statement that sets the time zone, where that leaves no trace for a caller."""
+        self.dialect, self._zone_setting = dialect, zone_setting
         url = database.url
         secrets = [url.password, *(value for name, value in url.query.items() if "pass" in name or "token" in name)]
         self._secrets = [str(secret) for secret in secrets if secret]
         self._place = f"{url.host or 'localhost'}{f':{url.port}' if url.port else ''}/{url.database or ''}"
-        with self._errors(f"Cannot connect to {self._place}"):
+        with self._errors(connecting=True):
             # Compiled SQL has no parameters, and a % or :name in one of its literals must stay text.
             self._connection = database.connect().execution_options(no_parameters=True)
 
@@ -52,6 +55,10 @@ class Alchemy(Engine):
         parts = [np.array(list(map(tuple, batch)), dtype=float) for batch in self.batches(query, stream=False)]
         return list(np.concatenate(parts).T) if parts else [np.empty(0) for _ in query.selects]  # type: ignore[attr-defined]
 
+    def use_zone(self, zone: str) -> None:
+        if self._zone_setting:
+            self.rows(f"{self._zone_setting} {self.sql(nodes.text(zone))}")
+
     def commit(self) -> None:
         with self._errors():
             self._connection.commit()
@@ -62,14 +69,16 @@ class Alchemy(Engine):
             self._connection.close()
 
     @contextmanager
-    def _errors(self, complaint: str = "The database refused") -> Iterator[None]:
+    def _errors(self, connecting: bool = False) -> Iterator[None]:
         try:
             yield
         except SQLAlchemyError as error:
-            text = str(error.orig if isinstance(error, DBAPIError) else error)
+            cause = (error.orig if isinstance(error, DBAPIError) else None) or error
+            complaint = f"Cannot connect to {self._place}" if connecting else "The database refused"
             if isinstance(error, DBAPIError) and error.connection_invalidated:
                 complaint = f"The connection to {self._place} was lost, and unfinished work was rolled back"
-            message = stated_fault(text) or " ".join(f"{complaint}: {text.split(chr(10) + 'LINE ')[0]}".split())
+            text = str(cause) if connecting else driver_error(cause)
+            message = stated_fault(str(cause)) or " ".join(f"{complaint}: {text}".split())
             for secret in self._secrets:
                 message = message.replace(secret, "***")
-            raise SqlscoreError(message) from None  # the original error may quote the password
+            raise SqlscoreError(message) from None  # the original error may quote the password or a row

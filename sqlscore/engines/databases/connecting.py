@@ -70,12 +70,13 @@ def _remote(db: Any, write: bool, stack: ExitStack) -> Catalog:
 
     database = db if isinstance(db, sqlalchemy.Engine) else _engine_for(db)
     if database.name == "snowflake":
-        return SnowflakeCatalog(stack.enter_context(closing(Alchemy(database, SNOWFLAKE))))
+        zone_setting = "" if database is db else "ALTER SESSION SET TIMEZONE ="
+        return SnowflakeCatalog(stack.enter_context(closing(Alchemy(database, SNOWFLAKE, zone_setting))))
     if database.name != "postgresql":
         raise SqlscoreError(f"sqlscore does not support {database.name}. Give {_FORMS}.")
     # A caller's engine may be set to commit each statement, which would undo all-or-nothing.
     transactional = database.execution_options(isolation_level="READ COMMITTED")
-    catalog = PostgresCatalog(stack.enter_context(closing(Alchemy(transactional, POSTGRES))))
+    catalog = PostgresCatalog(stack.enter_context(closing(Alchemy(transactional, POSTGRES, "SET LOCAL TIME ZONE"))))
     catalog.begin(write)
     return catalog
 

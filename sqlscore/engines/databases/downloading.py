@@ -18,8 +18,7 @@ def _local_type(column: Column) -> str | None:
     """Return None for a value that travels as text, so that no digit is lost."""
     name = column.type_name.lower()
     if column.storage == "date":
-        has_zone = "with time zone" in name or "_tz" in name or "_ltz" in name
-        return "DATE" if name == "date" else "TIMESTAMPTZ" if has_zone else "TIMESTAMP"
+        return "DATE" if name == "date" else "TIMESTAMP"
     return None if name.startswith("number") else _LOCAL_TYPES.get(column.storage)
 
 
@@ -27,6 +26,10 @@ def download(engine: Engine, query: exp.Select, columns: Sequence[Column], duck:
     """Fetch a query whose outputs are `columns`. Returns the local table, and each column's value in it."""
     types = [_local_type(column) for column in columns]
     outputs = [each.unalias() for each in query.selects]
+    # Zoned timestamps travel as UTC, since some drivers would hand them over in the process's own zone.
+    zoned = [place for place, column in enumerate(columns) if engine.dialect.is_zoned(column.type_name)]
+    for place in zoned:
+        outputs[place] = engine.dialect.wall_time(outputs[place], "UTC")
     sent = [value if type else nodes.cast(value, "TEXT") for value, type in zip(outputs, types, strict=True)]
     query.set("expressions", [nodes.aliased(value, f"c{place}") for place, value in enumerate(sent)])
     names = query.named_selects
@@ -39,6 +42,8 @@ def download(engine: Engine, query: exp.Select, columns: Sequence[Column], duck:
         _as_number(duck, name) if type is None and column.storage in ("integer", "decimal") else nodes.column(name)
         for name, type, column in zip(names, types, columns, strict=True)
     ]
+    for place in zoned:
+        values[place] = nodes.call("TIMEZONE", "UTC", values[place])
     return nodes.table("downloaded"), values
 
 

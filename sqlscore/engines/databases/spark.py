@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from py4j.protocol import Py4JJavaError  # type: ignore[import-not-found, unused-ignore]
 from pyspark.errors import PySparkException
 
 from sqlscore.engines.base import Engine, Source, stated_fault
 from sqlscore.engines.databases.catalog import Catalog, Stored
+from sqlscore.engines.errors import spark_error
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import SPARK
@@ -116,6 +118,6 @@ def _columns(frame: Any) -> list[Column]:
 def _errors() -> Iterator[None]:
     try:
         yield
-    except PySparkException as error:
+    except (PySparkException, Py4JJavaError) as error:
         text = str(error).strip()
-        raise SqlscoreError(stated_fault(text) or f"Spark refused: {text.splitlines()[0]}") from error
+        raise SqlscoreError(stated_fault(text) or f"Spark refused: {spark_error(error)}") from None

@@ -15,7 +15,7 @@ from typing import TextIO
 from sqlscore import limits
 from sqlscore.engines.base import check_width
 from sqlscore.engines.files.locating import is_gzip
-from sqlscore.errors import SqlscoreError
+from sqlscore.errors import SqlscoreError, listing
 
 SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 2**18
@@ -129,10 +129,11 @@ def write_plain(rows: Iterable[list[str]], start: int, used: int, separator: str
 def explain_error(error: str, names: dict[str, str]) -> SqlscoreError | None:
     """Reword DuckDB's complaints about a CSV file, whose advice names options that sqlscore does not have."""
     file = re.search(r"^  file = (.*)$", error, re.MULTILINE)
-    if not file:
-        return None
     line = re.search(r"CSV Error on Line: (\d+)", error)
-    place = names.get(file[1], file[1]) + (f", line {line[1]}" if line else "")
+    name = names.get(file[1]) if file else listing(names.values(), 3) if line else None
+    if not name:
+        return None
+    place = name + (f", line {line[1]}" if line else "")
     if "Invalid unicode" in error:
         return SqlscoreError(f"{place} is not UTF-8 text. {ENCODING_ADVICE}")
     if widths := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", error):

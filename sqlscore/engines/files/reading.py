@@ -12,6 +12,7 @@ from pathlib import Path
 from sqlglot import exp
 
 from sqlscore.engines.duck import Duck
+from sqlscore.engines.errors import duckdb_error
 from sqlscore.engines.files.aligning import align
 from sqlscore.engines.files.delimited import Sheet, explain_error, open_delimited, opened
 from sqlscore.engines.files.locating import Format, is_gzip, locate, partitions
@@ -48,7 +49,7 @@ def open_files(source: StrPath, duck: Duck, options: SourceOptions) -> LocalSour
         strict=True,
     )
     names = {str(path.absolute()): str(file) for path, file in zip(readable, files, strict=True)}
-    duck.explainers.append(lambda error: explain_error(error, names))
+    duck.explainers.append(lambda error: explain_error(error, names) or _explain_json(error, names))
     if len({scan.separator for scan in scans}) > 1:
         raise SqlscoreError(f"The files of {source} have different separators. Score or save them one by one.")
 
@@ -71,6 +72,13 @@ def open_files(source: StrPath, duck: Duck, options: SourceOptions) -> LocalSour
     result.separator, result.is_text_file = scans[0].separator, format != "parquet"
     result.dialect = duck.dialect if format == "parquet" else result.dialect
     return result
+
+
+def _explain_json(error: str, names: dict[str, str]) -> SqlscoreError | None:
+    file = re.match(r'[\w ]+: [\w ]*JSON[\w ]* in file "(.*?)"', error)
+    if not file or file[1] not in names:
+        return None
+    return SqlscoreError(f"Cannot read {names[file[1]]}: {duckdb_error(Exception(error))}")
 
 
 def _scan(file: Path, format: Format, duck: Duck, options: SourceOptions, copy: Path) -> tuple[Path, Scan]:

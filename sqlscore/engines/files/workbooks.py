@@ -54,8 +54,8 @@ def _opened(path: Path, results: bool) -> Iterator[Any]:
             closing(openpyxl.load_workbook(path, True, False, results)) as book,
         ):
             yield book
-    except (BadZipFile, InvalidFileException, ParseError, KeyError, ValueError, OSError) as error:
-        raise SqlscoreError(f"Cannot read {path} as a workbook. It is damaged or has a password ({error}).") from error
+    except (BadZipFile, InvalidFileException, ParseError, KeyError, ValueError, OSError):
+        raise SqlscoreError(f"Cannot read {path} as a workbook. It is damaged or has a password.") from None
 
 
 def _sized(sheet: Any) -> Any:

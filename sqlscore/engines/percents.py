@@ -1,0 +1,94 @@
+"""Whether `83.7%` and `83.7` mean to a card what they meant in its training rows."""
+
+from dataclasses import dataclass
+from statistics import median_low
+
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql.nodes import Node, all_of, call, case, cast, is_in, negated, op
+from sqlscore.sql.relation import UNTRAINED, Need
+
+# Zero needs no sign, and a special value has none.
+_NEEDS_NO_SIGN = r"\s*(0+([.,]0*)?|-[1-9]|-99|-?9{3,}\d?)\s*"
+_ROWS_TO_JUDGE = 20
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The cells that stop a query, and what to say of one."""
+
+    condition: Node
+    complaint: str
+
+
+def unlike_the_rest(cell: Node, number: Node, percents: bool, need: Need | None = None) -> Refusal:
+    """In one column, every number has a percent sign or none has."""
+    signed = call("CONTAINS", cell, "%")
+    if not percents:
+        return Refusal(signed, "has a percent sign, but other rows have none. Write them all alike.")
+    bare = [
+        negated(signed),
+        negated(call("REGEXP_FULL_MATCH", cell, _NEEDS_NO_SIGN)),
+        call("REGEXP_MATCHES", cell, "[0-9]"),
+    ]
+    return Refusal(
+        all_of([*bare, *_ordinary(number, need)]),
+        "has no percent sign, but other rows have one, so its unit is unclear. Write them all alike.",
+    )
+
+
+def unlike_the_card(cell: Node, number: Node, need: Need, percents: int, greatest: float) -> Refusal | None:
+    """A percentage is read as a fraction, which is right only if the card was trained on fractions.
+
+    `percents` counts the first rows' percentages, and `greatest` is the greatest of those fractions.
+    """
+    if need.style is UNTRAINED or is_percent(need):
+        return unlike_the_rest(cell, number, True, need) if percents else None
+    signed, sizes = call("CONTAINS", cell, "%"), _sizes(need)
+    refusal = Refusal(
+        signed,
+        "has a percent sign, but the card does not show that it was trained on fractions such as 0.5 for 50%. "
+        "Write the number as in training, without the sign.",
+    )
+    if not sizes or median_low(sizes) > 3:
+        return refusal
+    # A whole batch below the first cut, which would fit the cuts without its signs.
+    if percents >= _ROWS_TO_JUDGE and 0 < greatest < min(sizes[0], sizes[-1] / 20):
+        return refusal
+    if median_low(sizes) <= 1 and sizes[-1] <= 10:
+        return None
+    # Cuts a little above 1 suit either unit, so only a value that is absurd without its sign is read.
+    return Refusal(
+        all_of([signed, op(call("ABS", number), "<", sizes[-1] / 10), op(number, "<>", 0)]), refusal.complaint
+    )
+
+
+def is_percent(need: Need) -> bool:
+    return bool(need.style and need.style.percent)
+
+
+def greatest_fraction(need: Need) -> float:
+    """For a card trained on percentages: the size that few of their fractions exceed."""
+    top = max(_sizes(need), default=1.0)
+    return min(10 * top, max(1.0, 2 * top))
+
+
+def fraction_counts(number: Node, need: Need) -> list[Node]:
+    """Count the numbers that are too great for fractions, and all that could tell."""
+    number = call("NULLIF", number, cast("NaN", "DOUBLE"))
+    tests = (op(call("ABS", number), ">", size) for size in (greatest_fraction(need), 0))
+    return [call("COUNT", case([(all_of([test, *_ordinary(number, need)]), 1)])) for test in tests]
+
+
+def lost_signs(name: str, description: str) -> SqlscoreError:
+    return SqlscoreError(
+        f"{description} has numbers in {name!r} that look like percentages without their sign. The card was trained on "
+        "values such as 50%, which it read as 0.5. Add the percent sign, or divide by 100."
+    )
+
+
+def _sizes(need: Need) -> list[float]:
+    return sorted(abs(cut) for cut in need.cuts if cut)
+
+
+def _ordinary(number: Node, need: Need | None) -> list[Node]:
+    return [negated(is_in(number, need.values))] if need and need.values else []
