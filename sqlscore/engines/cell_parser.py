@@ -26,11 +26,18 @@ class CellParser:
     def __init__(self, duck: Duck, table: Node, parts: Sequence[Part]) -> None:
         """`parts` holds each file's name and rows, to say where a faulty cell is."""
         self.duck, self.table, self.parts = duck, table, parts
-        self._parsed: list[tuple[Column, Storage | None, str]] = []
+        self._parsed: list[tuple[Column, Storage, str, Refusal | None]] = []
         duck.define(cells.MACROS)
         duck.explainers.append(self._explain)
 
-    def number(self, column: Column, reading: Reading, advice: str = "", refuse_codes: bool = False) -> Column:
+    def number(
+        self,
+        column: Column,
+        reading: Reading,
+        advice: str = "",
+        refuse_codes: bool = False,
+        unit: Refusal | None = None,
+    ) -> Column:
         cell = cast(column.sql, "TEXT")
         refused = []
         if refuse_codes:
@@ -40,17 +47,10 @@ class CellParser:
             marked = any_of(call("CONTAINS", cell, mark) for mark in reading.doubtful)
             refused.append(all_of([marked, call("REGEXP_FULL_MATCH", cell, cells.doubtful_form(reading.doubtful))]))
         parsed = call("cell_point" if reading.mark == "." else "cell_comma", cell)
-        return self._checked(
-            column, case(((each, None) for each in refused), parsed), "double", f"is not a number.{advice}"
-        )
-
-    def refusing(self, column: Column, number: Column, refusal: Refusal | None) -> Column:
-        """Stop the query at a cell that is a number, but perhaps in another unit."""
-        if refusal is None:
-            return number
-        return replace(
-            number, sql=case([(refusal.condition, self._fault(column, None, refusal.complaint))], number.sql)
-        )
+        if unit:
+            refused.append(unit.applies(cell, parsed))
+        number = case(((each, None) for each in refused), parsed)
+        return self._checked(column, number, "double", f"is not a number.{advice}", unit)
 
     def boolean(self, column: Column) -> Column:
         return self._checked(column, call("cell_boolean", cast(column.sql, "TEXT")), "boolean", "is not true or false.")
@@ -64,13 +64,13 @@ class CellParser:
         complaint = "is not a date, or has a two-digit year that could be in either century."
         return replace(self._checked(column, parsed, "date", complaint), type_name="TIMESTAMP" if timed else "DATE")
 
-    def _checked(self, column: Column, parsed: Node, storage: Storage, complaint: str) -> Column:
+    def _checked(
+        self, column: Column, parsed: Node, storage: Storage, complaint: str, unit: Refusal | None = None
+    ) -> Column:
         """Stop the query at a cell that neither parses nor marks a missing value."""
-        return replace(column, sql=call("COALESCE", parsed, self._fault(column, storage, complaint)), storage=storage)
-
-    def _fault(self, column: Column, storage: Storage | None, complaint: str) -> Node:
-        self._parsed.append((column, storage, complaint))
-        return call("cell_fault", cast(column.sql, "TEXT"), f"{id(self)}.{len(self._parsed) - 1}")
+        fault = call("cell_fault", cast(column.sql, "TEXT"), f"{id(self)}.{len(self._parsed)}")
+        self._parsed.append((column, storage, complaint, unit))
+        return replace(column, sql=call("COALESCE", parsed, fault), storage=storage)
 
     def _date_order(self, column: Column) -> DateOrder:
         cell = nodes.column("cell")
@@ -90,11 +90,14 @@ class CellParser:
         fault = re.search(rf"{cells.FAULT} {id(self)}\.(\d+) (\w*);", error)
         if not fault:
             return None
-        (column, storage, complaint), cell = self._parsed[int(fault[1])], bytes.fromhex(fault[2]).decode()
+        (column, storage, complaint, unit), cell = self._parsed[int(fault[1])], bytes.fromhex(fault[2]).decode()
         as_text = nodes.text(cell)
-        ((either,),) = self.duck.rows(
-            nodes.select([call("COALESCE", call("cell_point", as_text), call("cell_comma", as_text))])
+        number = call("COALESCE", call("cell_point", as_text), call("cell_comma", as_text))
+        ((either, is_refused),) = self.duck.rows(
+            nodes.select([number, unit.applies(as_text, number) if unit else False])
         )
+        if unit and is_refused and either is not None:
+            return UnreadableCell(f"{self._place(column, cell)} {unit.complaint}")
         if storage == "double" and either is not None:
             return UnreadableCell(
                 f"{self._place(column, cell)} has a point or comma that can be read two ways, or that other rows "

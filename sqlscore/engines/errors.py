@@ -15,7 +15,8 @@ _DUCKDB_ON_STATEMENTS = (
 )
 _DUCKDB_ON_FILES = re.compile(
     r"(IO|Invalid Input) Error: (No magic bytes found|File '.*' too small|Cannot open|Could not (set lock|write|open)"
-    r"|No files found|The file \".*\" exists, but|Cannot execute statement of type|Failed to create directory)"
+    r"|Async write failed|No files found|The file \".*\" exists, but|Cannot execute statement of type"
+    r"|Failed to create directory)"
 )
 _DUCKDB_CAUSES = {
     r"Conversion Error": "a value does not fit the type that it is compared with or converted to",

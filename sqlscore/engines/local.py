@@ -64,9 +64,10 @@ class LocalSource(Source):
 
     def convert(self, found: Column, need: Need) -> Column:
         if found.storage in TEXTS and need.type == "number":
-            number, head = self._parser.number(found, self._readings[found.name]), self._heads[found.name]
-            refusal = unlike_the_card(cast(found.sql, "TEXT"), number.sql, need, head.percents, head.greatest_percent)
-            return replace(self._parser.refusing(found, number, refusal), style=need.style if head.percents else None)
+            head = self._heads[found.name]
+            unit = unlike_the_card(need, head.percents, head.greatest_percent)
+            number = self._parser.number(found, self._readings[found.name], unit=unit)
+            return replace(number, style=need.style if head.percents else None)
         if found.storage in TEXTS and need.type == "boolean":
             return self._parser.boolean(found)
         if need.type == "text" and found.storage in ("double", "real"):
@@ -178,9 +179,8 @@ class LocalSource(Source):
 
     def _number(self, column: Column, found: Profile, advice: str = "", refuse_codes: bool = False) -> Column:
         reading = self._chosen_reading or (Reading(found.mark) if found.mark else lone_reading(self.separator, None))
-        number = self._parser.number(column, reading, advice, refuse_codes)
-        mixed = unlike_the_rest(cast(column.sql, "TEXT"), number.sql, bool(found.percents))
-        return replace(self._parser.refusing(column, number, mixed), style=style_of(found, reading, self.separator))
+        number = self._parser.number(column, reading, advice, refuse_codes, unlike_the_rest(bool(found.percents)))
+        return replace(number, style=style_of(found, reading, self.separator))
 
     def _profile(self, columns: Sequence[Column], head: bool = False) -> list[Profile]:
         rows = max(100, _HEAD_CELLS // max(len(columns), 1)) if head else None

@@ -1,5 +1,6 @@
 """Whether `83.7%` and `83.7` mean to a card what they meant in its training rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median_low
 
@@ -16,50 +17,52 @@ _ROWS_TO_JUDGE = 20
 class Refusal:
     """The cells that stop a query, and what to say of one."""
 
-    condition: Node
+    applies: Callable[[Node, Node], Node]
+    """Takes a cell and the number in it."""
     complaint: str
 
 
-def unlike_the_rest(cell: Node, number: Node, percents: bool, need: Need | None = None) -> Refusal:
+def unlike_the_rest(percents: bool, need: Need | None = None) -> Refusal:
     """In one column, every number has a percent sign or none has."""
-    signed = call("CONTAINS", cell, "%")
     if not percents:
-        return Refusal(signed, "has a percent sign, but other rows have none. Write them all alike.")
-    bare = [
-        negated(signed),
-        negated(call("REGEXP_FULL_MATCH", cell, _NEEDS_NO_SIGN)),
-        call("REGEXP_MATCHES", cell, "[0-9]"),
-    ]
-    return Refusal(
-        all_of([*bare, *_ordinary(number, need)]),
-        "has no percent sign, but other rows have one, so its unit is unclear. Write them all alike.",
-    )
+        return Refusal(_is_signed, "has a percent sign, but other rows have none. Write them all alike.")
+
+    def is_bare(cell: Node, number: Node) -> Node:
+        excuses = [_is_signed(cell, number), call("REGEXP_FULL_MATCH", cell, _NEEDS_NO_SIGN)]
+        return all_of([*map(negated, excuses), *_ordinary(number, need)])
+
+    return Refusal(is_bare, "has no percent sign, but other rows have one. Write them all alike.")
 
 
-def unlike_the_card(cell: Node, number: Node, need: Need, percents: int, greatest: float) -> Refusal | None:
+def unlike_the_card(need: Need, percents: int, greatest: float) -> Refusal | None:
     """A percentage is read as a fraction, which is right only if the card was trained on fractions.
 
-    `percents` counts the first rows' percentages, and `greatest` is the greatest of those fractions.
+    `percents` counts the first rows' percentages, and `greatest` is the greatest of them, as a fraction.
     """
     if need.style is UNTRAINED or is_percent(need):
-        return unlike_the_rest(cell, number, True, need) if percents else None
-    signed, sizes = call("CONTAINS", cell, "%"), _sizes(need)
-    refusal = Refusal(
-        signed,
+        return unlike_the_rest(True, need) if percents else None
+    complaint = (
         "has a percent sign, but the card does not show that it was trained on fractions such as 0.5 for 50%. "
-        "Write the number as in training, without the sign.",
+        "Write the number as in training, without the sign."
     )
-    if not sizes or median_low(sizes) > 3:
-        return refusal
+    sizes = _sizes(need)
+    if not sizes or (middle := median_low(sizes)) > 3:
+        return Refusal(_is_signed, complaint)
     # A whole batch below the first cut, which would fit the cuts without its signs.
     if percents >= _ROWS_TO_JUDGE and 0 < greatest < min(sizes[0], sizes[-1] / 20):
-        return refusal
-    if median_low(sizes) <= 1 and sizes[-1] <= 10:
+        return Refusal(_is_signed, complaint)
+    if middle <= 1 and sizes[-1] <= 10:
         return None
-    # Cuts a little above 1 suit either unit, so only a value that is absurd without its sign is read.
+    # Cuts a little above 1 suit either unit, so only a value that is far too great without its sign is read.
+    least = min(sizes[-1] / 10, max(middle, 2) / 4 if sizes[0] < 1 else sizes[0])
     return Refusal(
-        all_of([signed, op(call("ABS", number), "<", sizes[-1] / 10), op(number, "<>", 0)]), refusal.complaint
+        lambda cell, number: all_of([_is_signed(cell, number), op(call("ABS", call("NULLIF", number, 0)), "<", least)]),
+        complaint,
     )
+
+
+def _is_signed(cell: Node, _: Node) -> Node:
+    return call("CONTAINS", cell, "%")
 
 
 def is_percent(need: Need) -> bool:

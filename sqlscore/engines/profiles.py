@@ -85,7 +85,8 @@ def profile(duck: Duck, table: Node, where: Node | None, cells: Sequence[Node], 
             sum(n) FILTER (NOT (point OR comma) AND regexp_full_match(cell, {literal(DATE_FORM)})),
             count(*) FILTER (NOT (point OR comma)),
             sum(n) FILTER (contains(cell, ':')), sum(n) FILTER (contains(cell, '%') AND (point OR comma)),
-            max(CASE WHEN contains(cell, '%') THEN abs(coalesce(cell_point(cell), cell_comma(cell))) END)
+            max(CASE WHEN contains(cell, '%')
+                THEN TRY_CAST(replace(trim(cell, ' %-'), ',', '.') AS DOUBLE) / 100 END)
         FROM tried GROUP BY place""")
     profiles = {place: Profile(*_zeroed(counts)) for place, *counts in found}
     marks = {each.mark for each in profiles.values() if each.mark and each.content == "number"}

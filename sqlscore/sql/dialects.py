@@ -18,6 +18,11 @@ def _truncated(period: str, date: Node) -> Node:
     return cast(call("DATE_TRUNC", period, cast(date, "TIMESTAMP")), "DATE")
 
 
+def _snowflake_wall_time(instant: Node, zone: str) -> Node:
+    unzoned = exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="TIMESTAMP_NTZ")  # the spelling that linters know
+    return exp.Cast(this=call("CONVERT_TIMEZONE", zone, instant), to=unzoned)
+
+
 def _spark_wall_time(instant: Node, zone: str) -> Node:
     """Spark's own conversions pass through the session's zone, and so go wrong when its clocks change."""
     seconds = call("MAKE_DT_INTERVAL", 0, 0, 0, op(call("UNIX_MICROS", instant), "/", 1_000_000))
@@ -183,7 +188,7 @@ SNOWFLAKE = Dialect(
         if period == "week"
         else _truncated(period, date)
     ),
-    wall_time=lambda instant, zone: cast(call("CONVERT_TIMEZONE", zone, instant), "TIMESTAMPNTZ"),
+    wall_time=_snowflake_wall_time,
     has_zone=lambda value: is_in(call("TYPEOF", cast(value, "VARIANT")), ["TIMESTAMP_LTZ", "TIMESTAMP_TZ"]),
     unquoted=str.upper,
     view_options=" COPY GRANTS",

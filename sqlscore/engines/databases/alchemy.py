@@ -20,9 +20,8 @@ _BATCH_CELLS = 500_000
 
 
 class Alchemy(Engine):
-    def __init__(self, database: sqlalchemy.Engine, dialect: Dialect, zone_setting: str = "") -> None:
-        """`zone_setting` starts the statement that sets the time zone, where that leaves no trace for a caller."""
-        self.dialect, self._zone_setting = dialect, zone_setting
+    def __init__(self, database: sqlalchemy.Engine, dialect: Dialect) -> None:
+        self.dialect = dialect
         url = database.url
         secrets = [url.password, *(value for name, value in url.query.items() if "pass" in name or "token" in name)]
         self._secrets = [str(secret) for secret in secrets if secret]
@@ -56,8 +55,9 @@ class Alchemy(Engine):
         return list(np.concatenate(parts).T) if parts else [np.empty(0) for _ in query.selects]  # type: ignore[attr-defined]
 
     def use_zone(self, zone: str) -> None:
-        if self._zone_setting:
-            self.rows(f"{self._zone_setting} {self.sql(nodes.text(zone))}")
+        """PostgreSQL's setting ends with the transaction. Snowflake's would stay, and so is made on connecting."""
+        if self.dialect.name == "postgres":
+            self.rows(f"SET LOCAL TIME ZONE {self.sql(nodes.text(zone))}")
 
     def commit(self) -> None:
         with self._errors():

@@ -27,7 +27,7 @@ def connect(db: Any, options: SourceOptions, write: bool = False) -> Iterator[Ca
         if is_spark(db) or db == "spark://":
             catalog = _spark(db)
         else:
-            catalog = _duck(str(db), options, write, stack) if is_file else _remote(db, write, stack)
+            catalog = _duck(str(db), options, write, stack) if is_file else _remote(db, options, write, stack)
         yield catalog
         if write:
             catalog.engine.commit()
@@ -61,27 +61,26 @@ def _spark(db: Any) -> Catalog:
     return SparkCatalog(Spark(db if is_spark(db) else SparkSession.builder.getOrCreate()))
 
 
-def _remote(db: Any, write: bool, stack: ExitStack) -> Catalog:
+def _remote(db: Any, options: SourceOptions, write: bool, stack: ExitStack) -> Catalog:
     import sqlalchemy
 
     from sqlscore.engines.databases.alchemy import Alchemy
     from sqlscore.engines.databases.postgres import PostgresCatalog
     from sqlscore.engines.databases.snowflake import SnowflakeCatalog
 
-    database = db if isinstance(db, sqlalchemy.Engine) else _engine_for(db)
+    database = db if isinstance(db, sqlalchemy.Engine) else _engine_for(db, options.get("time_zone") or "UTC")
     if database.name == "snowflake":
-        zone_setting = "" if database is db else "ALTER SESSION SET TIMEZONE ="
-        return SnowflakeCatalog(stack.enter_context(closing(Alchemy(database, SNOWFLAKE, zone_setting))))
+        return SnowflakeCatalog(stack.enter_context(closing(Alchemy(database, SNOWFLAKE))))
     if database.name != "postgresql":
         raise SqlscoreError(f"sqlscore does not support {database.name}. Give {_FORMS}.")
     # A caller's engine may be set to commit each statement, which would undo all-or-nothing.
     transactional = database.execution_options(isolation_level="READ COMMITTED")
-    catalog = PostgresCatalog(stack.enter_context(closing(Alchemy(transactional, POSTGRES, "SET LOCAL TIME ZONE"))))
+    catalog = PostgresCatalog(stack.enter_context(closing(Alchemy(transactional, POSTGRES))))
     catalog.begin(write)
     return catalog
 
 
-def _engine_for(db: Any) -> Any:
+def _engine_for(db: Any, zone: str) -> Any:
     import sqlalchemy
 
     try:
@@ -97,6 +96,8 @@ def _engine_for(db: Any) -> Any:
     if backend == "postgresql":
         driver = url.drivername.partition("+")[2] or "psycopg"
         url = url.set(drivername=f"postgresql+{driver}", query={"connect_timeout": "15", **url.query})
+    else:
+        url = url.update_query_dict({"timezone": zone})
     try:
         return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
     except (ImportError, sqlalchemy.exc.NoSuchModuleError):
