@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy
-from helpers import card_of, number_feature
+from helpers import card_of, number_feature, rules
 
 import sqlscore
 from sqlscore import SqlscoreError
@@ -132,6 +132,19 @@ def test_text_with_an_offset_is_a_zoned_timestamp(zone, tmp_path):
         assert list(sqlscore.score(card, source).score) == days(zone)
         assert kept(source, "\"at\" > '2024-03-31 12:00'", time_zone=zone) == late
     assert sqlscore.Scorer(card)({"at": INSTANTS[0].to_pydatetime()})["score"] == days(zone)[0]
+
+
+def test_a_fit_splits_and_filters_its_rejects_in_its_zone(stored, loans):
+    zone = "Asia/Tokyo"
+    local = pd.to_datetime(loans.applied_on) + pd.Timedelta(hours=1)
+    loans = loans[["age", "utilisation", "bad"]].assign(day=local)
+    text = loans.assign(day=local.dt.tz_localize(zone).dt.tz_convert("UTC").dt.strftime("%Y-%m-%dT%H:%MZ"))
+    start, source = local.sort_values().iloc[4000].date(), stored(text[["age", "day"]])
+    settings = {"date": "day", "out_of_time_from": start, "features": ["age"], "reject_where": "day >= '2024-03-01'"}
+    expected = sqlscore.fit(loans, "bad", rejects=loans[["age", "day"]], **settings)
+    card = sqlscore.fit(text, "bad", rejects=source, time_zone=zone, **settings)
+    assert (card.time_zone, card.training.rows, rules(card)) == (zone, expected.training.rows, rules(expected))
+    assert card.training.rows != sqlscore.fit(text, "bad", rejects=source, **settings).training.rows
 
 
 def test_output_does_not_follow_the_machines_zone(tmp_path):

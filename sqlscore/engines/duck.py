@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +52,7 @@ class Duck(Engine):
         self.explainers: list[Callable[[str], SqlscoreError | None]] = []
         """Each may turn the text of an engine's error into one about the user's own data."""
         self._defined: set[str] = set()
+        self._numbers = count()
         self._scratch = tempfile.TemporaryDirectory(prefix="sqlscore-")
         self.scratch = Path(self._scratch.name)
         settings: dict[str, Any] = {}
@@ -77,6 +79,9 @@ class Duck(Engine):
     def arrow(self, query: Node) -> pa.Table:
         with self._errors():
             return self.connection.sql(self.sql(query)).to_arrow_table()
+
+    def fresh_name(self, stem: str) -> str:
+        return f"{stem}_{next(self._numbers)}"
 
     def define(self, macros: str) -> None:
         if macros not in self._defined:

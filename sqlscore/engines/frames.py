@@ -42,7 +42,7 @@ class FrameSource(LocalSource):
             )
         # Positions serve as names, since DuckDB would merge names that differ only in case.
         numbered = {f"c{place}": _scannable(array) for place, array in enumerate(arrays)}
-        name = f"frame_{id(self)}"
+        name = duck.fresh_name("frame")
         duck.connection.register(name, pa.table({**numbered, "row": np.arange(len(self.frame))}))
         *described, self.row_number = duck.describe(nodes.table(name))
         columns = [

@@ -131,17 +131,18 @@ class LocalSource(Source):
         if not written and not self.is_text_file:
             return self
         progress.step("Reading", self.engine.percent)
+        table = nodes.table(self.engine.fresh_name("typed"))
         try:
             # The first rows nearly always tell which columns hold numbers, which saves a pass over the file.
-            copy = self._copied(columns, written, numbers, head=True)
+            copy = self._copied(table, columns, written, numbers, head=True)
             if settled := copy._settled():
                 return settled
         except UnreadableCell:
             pass
-        return self._copied(columns, written, numbers, head=False)
+        return self._copied(table, columns, written, numbers, head=False)
 
     def _copied(
-        self, columns: Sequence[Column], written: Sequence[Column], numbers: Collection[str], head: bool
+        self, table: Node, columns: Sequence[Column], written: Sequence[Column], numbers: Collection[str], head: bool
     ) -> "LocalSource":
         profiles = self._profile(written, head)
         typed = {}
@@ -151,7 +152,6 @@ class LocalSource(Source):
             elif not head or found.content == "number":
                 typed[column.name] = self._natural(column, found, head)
         chosen = [typed.get(column.name, column) for column in columns]
-        table = nodes.table(f"typed_{id(self)}")
         query = nodes.select({f"c{place}": each.sql for place, each in enumerate(chosen)}, self.table, self.where)
         self.engine.rows(f"CREATE OR REPLACE TEMP TABLE {self.engine.sql(table)} AS {self.engine.sql(query)}")
         copies = [replace(each, sql=nodes.column(f"c{place}")) for place, each in enumerate(chosen)]

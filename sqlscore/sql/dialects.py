@@ -9,7 +9,7 @@ from sqlglot import ErrorLevel, exp
 
 from sqlscore.card.values import BLANKS, NO_BREAK_SPACE, printed
 from sqlscore.errors import SqlscoreError, listing, suggestion
-from sqlscore.sql.nodes import Node, array, call, case, cast, is_in, name, node, op
+from sqlscore.sql.nodes import Node, Operand, array, call, case, cast, is_in, name, node, op
 
 FAULT_PREFIX = "sqlscore: "
 
@@ -18,9 +18,10 @@ def _truncated(period: str, date: Node) -> Node:
     return cast(call("DATE_TRUNC", period, cast(date, "TIMESTAMP")), "DATE")
 
 
-def _snowflake_wall_time(instant: Node, zone: str) -> Node:
-    unzoned = exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="TIMESTAMP_NTZ")  # the spelling that linters know
-    return exp.Cast(this=call("CONVERT_TIMEZONE", zone, instant), to=unzoned)
+def _snowflake_timestamp(value: Operand, zoned: bool) -> Node:
+    """sqlglot leaves out the underscore, without which linters do not know the type."""
+    type = exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="TIMESTAMP_TZ" if zoned else "TIMESTAMP_NTZ")
+    return exp.Cast(this=node(value), to=type)
 
 
 def _spark_wall_time(instant: Node, zone: str) -> Node:
@@ -48,6 +49,9 @@ class Dialect:
     days_between: Callable[[Node, Node], Node] = lambda later, earlier: op(later, "-", earlier)
     zero_unless: Callable[[Node, str], Node] = lambda fault, message: cast(case([(fault, message)], "0"), "INT")
     """Is 0, or stops the query with the message. Most engines can raise an error only by a failed cast."""
+    as_timestamp: Callable[[Operand, bool], Node] = lambda value, zoned: cast(
+        value, "TIMESTAMPTZ" if zoned else "TIMESTAMPNTZ"
+    )
     wall_time: Callable[[Node, str], Node] = lambda instant, zone: call("TIMEZONE", zone, instant)
     """What the clocks of a zone show at a zoned timestamp, whatever the session's zone."""
     zoned_types: str = r"timestamp.* with time zone|timestamp_?l?tz.*"
@@ -70,7 +74,7 @@ class Dialect:
     def date_of(self, value: Node, type_name: str | None, zone: str) -> Node:
         """Return a zoned timestamp's date in the zone, and any other value's as it stands."""
         if type_name is None:
-            zoned = self.wall_time(cast(value, "TIMESTAMPTZ"), zone)
+            zoned = self.wall_time(self.as_timestamp(value, True), zone)
             return case([(self.has_zone(value), cast(zoned, "DATE"))], cast(value, "DATE"))
         return cast(self.wall_time(value, zone) if self.is_zoned(type_name) else value, "DATE")
 
@@ -188,7 +192,8 @@ SNOWFLAKE = Dialect(
         if period == "week"
         else _truncated(period, date)
     ),
-    wall_time=_snowflake_wall_time,
+    as_timestamp=_snowflake_timestamp,
+    wall_time=lambda instant, zone: _snowflake_timestamp(call("CONVERT_TIMEZONE", zone, instant), False),
     has_zone=lambda value: is_in(call("TYPEOF", cast(value, "VARIANT")), ["TIMESTAMP_LTZ", "TIMESTAMP_TZ"]),
     unquoted=str.upper,
     view_options=" COPY GRANTS",

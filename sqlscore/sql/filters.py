@@ -125,18 +125,17 @@ def _has_offset(text: Node, zone: str) -> Node:
 def _as_moment(mention: Node, column: Column, relation: Relation) -> Node:
     """Bounds become instants where they can, which leaves a zoned column bare for its index."""
     zone, is_zoned = ZoneInfo(relation.time_zone), relation.dialect.is_zoned(column.type_name)
+    timestamp = relation.dialect.as_timestamp
     _, others = _comparison(mention, (exp.Paren,))
     moments = [_moment(each) for each in others]
     is_bare = is_zoned and bool(moments) and all(moments)
     for bound, moment in zip(others, moments, strict=True):
         if moment and is_bare:
-            bound.replace(
-                cast((moment if moment.tzinfo else moment.replace(tzinfo=zone)).isoformat(" "), "TIMESTAMPTZ")
-            )
+            bound.replace(timestamp(str(moment if moment.tzinfo else moment.replace(tzinfo=zone)), True))
         elif moment and (moment.tzinfo or bound.is_string):
             local = moment.astimezone(zone).replace(tzinfo=None) if moment.tzinfo else moment
             is_day = local.time() == datetime.time()
-            bound.replace(cast(str(local.date()), "DATE") if is_day else cast(str(local), "TIMESTAMPNTZ"))
+            bound.replace(cast(str(local.date()), "DATE") if is_day else timestamp(str(local), False))
         elif _is_other_date(bound) and not re.match(r"\d{4}", bound.name):
             raise SqlscoreError(f"The condition compares dates with {bound.name!r}. Write a date as '2025-01-31'.")
     if not is_zoned or is_bare or _names_its_zone(mention):
