@@ -71,7 +71,13 @@ def test_a_stray_among_dates_stops_a_filter(stored):
 def test_text_in_a_table_is_ordered_only_where_that_is_right(engine):
     engine.load("loans", TEXT)
     assert sorted(engine.score(CARD, "loans", where="iso >= '2017-11-01' AND month < '2017-12'").id) == [22]
-    for where in ("issued >= '2017-01-01'", "month >= '2017-01-01'", "issued > 'Jan-2017'", "amount > '900'"):
+    for where in (
+        "issued >= '2017-01-01'",
+        "month >= '2017-01-01'",
+        "issued > 'Jan-2017'",
+        "amount > '900'",
+        "issued > iso",
+    ):
         with pytest.raises(SqlscoreError, match="orders the text of the column"):
             engine.score(CARD, "loans", where=where)
 

@@ -30,6 +30,7 @@ _TEXT_FUNCTIONS = (
 )
 _ISO = r"\d{4}-\d\d(-\d\d([ T]\d\d:\d\d.*)?)?"
 _OTHER_DATE = r"(?i)\d+[-/.]\d+[-/.]\d+( .*)?|\d\d?/\d{4}|\d{4}/\d\d?|(\d\d?[- ])?[a-z]{3,9}[- ](\d\d?, )?(19|20)\d\d"
+_YEAR_LAST = ("%-0000", "%/0000%", "%0.00.0000%", "%/%/00")
 _NUMBER = r"-?\d+(\.\d+)?"
 
 
@@ -106,14 +107,20 @@ def _as_text(mention: Node, column: Column, relation: Relation) -> Node:
             faults += [_differs(call("SUBSTR", text, 1, len(bound)), bound), _has_offset(text, relation.time_zone)]
         elif re.fullmatch(_NUMBER, bound):
             faults.append(_differs(text, bound))
+    if any(isinstance(each, exp.Column) for each in others):
+        faults += [exp.Like(this=_shape(text), expression=nodes.text(form)) for form in _YEAR_LAST]
     if not faults:
         return column.sql
     # SUBSTR hides the column's least and greatest text, by which an engine could skip the rows and their guard.
     return call("SUBSTR", text, relation.dialect.guarded(nodes.node(1), nodes.any_of(faults), fault))
 
 
+def _shape(text: Node) -> Node:
+    return call("TRANSLATE", text, "123456789", "0" * 9)
+
+
 def _differs(text: Node, bound: str) -> Node:
-    return op(call("TRANSLATE", text, "123456789", "0" * 9), "<>", re.sub(r"\d", "0", bound))
+    return op(_shape(text), "<>", re.sub(r"\d", "0", bound))
 
 
 def _has_offset(text: Node, zone: str) -> Node:
