@@ -111,7 +111,8 @@ def test_only_its_own_stale_files_are_removed(project, card):
     shutil.copy(models / "app_psi.sql", models / "my_psi.sql")
     replace(card, bands=()).save("card.json")
     assert "stale: models/app/app_psi.sql" in run(*COMMAND, "--check", status=1).stdout
-    run(*COMMAND)
+    assert "has no bands" in refusal(*COMMAND, "--force")
+    run(*COMMAND, "--allow-drop")
     assert {path.name for path in models.glob("*.sql")} == {"app_scores.sql", "app_performance.sql", "my_psi.sql"}
     assert not (project / "tests/app/app_psi_stable.sql").exists()
     assert (project / "models/app_2/app_2_psi.sql").exists()
@@ -129,9 +130,9 @@ def test_files_follow_the_projects_paths_and_stay_where_they_are_moved(project):
     assert not (project / "sql/app").exists()
 
 
-def test_a_log_does_not_become_a_view_by_a_forgotten_option(project):
+def test_a_log_ends_only_when_its_model_is_deleted(project):
     run(*COMMAND, "--materialize", "log")
-    assert "decision log" in refusal(*COMMAND, "--force")
+    assert "decision log" in refusal(*COMMAND, "--materialize", "view", "--force")
     (project / "models/app/app_scores.sql").unlink()
     run(*COMMAND)
     assert "materialized='view'" in (project / "models/app/app_scores.sql").read_text()

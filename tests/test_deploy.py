@@ -108,10 +108,14 @@ def test_into(bank, card, loans):
     score = ["score", "card.json", "loans", "--db", bank.db, "--keep", "loan_id", "--into"]
     run(*score, "log")
     assert "--replace" in refusal(*score, "LOG")
-    run(*score, "log", "--append", "--where", "age > 70")
+    replace(card, base_points=1).save("next.json")
+    run("score", "next.json", *score[2:], "log", "--append", "--where", "age > 70")
     assert "has no column 'reason_1'" in refusal(*score, "log", "--append", "--reasons", "1")
     log = bank.run("SELECT card_fingerprint, count(*) AS n FROM log GROUP BY scored_at, 1 ORDER BY scored_at")
-    assert log.to_numpy().tolist() == [[card.fingerprint, 6000], [card.fingerprint, (loans.age > 70).sum()]]
+    assert log.to_numpy().tolist() == [
+        [card.fingerprint, 6000],
+        [sqlscore.load("next.json").fingerprint, (loans.age > 70).sum()],
+    ]
     with pytest.raises(SqlscoreError, match="would round"):
         sqlscore.score(replace(card, base_points=500.5), "loans", db=bank.db, keep=["loan_id"], into="log", append=True)
     for extra in ([], ["--points"]):

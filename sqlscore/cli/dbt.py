@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 import sqlscore
-from sqlscore.cli.options import added_columns, names, view_columns, watch_options
+from sqlscore.cli.options import names
+from sqlscore.cli.remembering import remembered_options, say_kept, stated
 from sqlscore.cli.terminal import notice, say
 from sqlscore.errors import plural
 
@@ -19,27 +20,26 @@ from sqlscore.errors import plural
 @click.option(
     "--materialize",
     type=click.Choice(["view", "table", "incremental", "log"]),
-    default="view",
     help="view by default. A log only ever gains rows, even on a full refresh.",
 )
 @names("--adapters", help="Write SQL for only these of duckdb, postgres and snowflake.")
-@view_columns
-@added_columns
-@watch_options
-@click.option("--exact-names", is_flag=True, help="Keep the case of names, for a model with quoted ones.")
+@remembered_options
+@click.option("--exact-names/--no-exact-names", help="Keep the case of names, for a model with quoted ones.")
 @click.option("--max-psi", type=float, metavar="PSI", help="A test warns above this score PSI, 0.2 by default.")
-@click.option("--max-unseen", type=float, metavar="SHARE", help="And above this share of unseen values, 0.02.")
+@click.option("--max-unseen", type=float, metavar="SHARE", help="And if unseen values rise by this share, 0.02.")
 @click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if the files are out of date.")
 @click.option("--force", is_flag=True, help="Overwrite generated files that someone has edited.")
 def dbt_command(card: str, **options: Any) -> None:
     """Write a card's models, tests and macro into a dbt project.
 
-    --outcomes takes a model or SOURCE.TABLE, or '' if the rows have no outcome.
+    --outcomes takes a model or SOURCE.TABLE, or '' if the rows have no outcome. An option that is left out keeps
+    the value that the files were written with.
 
     \b
     sqlscore dbt card.json --project analytics --ref stg_applications --name app_v3
     """
-    changes = sqlscore.to_dbt(card, **{name: value for name, value in options.items() if value is not None})
+    changes = sqlscore.to_dbt(card, **stated(options))
+    say_kept(changes.kept)
     check = options["check"]
     for path in changes.written:
         say(f"{('edited' if path in changes.edited else 'out of date') if check else 'wrote'}: {path}")

@@ -15,8 +15,8 @@ from sqlscore.errors import plural
 @click.argument("source")
 @click.option("-o", "--output", metavar="FILE", help="A .parquet, .csv or .jsonl file to write.")
 @click.option("--into", metavar="TABLE", help="With --db, write this table in place of a file.")
-@click.option("--replace", is_flag=True, help="Overwrite the table if it exists.")
-@click.option("--append", is_flag=True, help="Add to the table if it exists.")
+@click.option("--replace", is_flag=True, help="Overwrite a table of scores if it exists.")
+@click.option("--append", is_flag=True, help="Add the rows that the table does not hold yet.")
 @names("--keep", help="Pass on only these columns, not all.")
 @added_columns
 @source_options

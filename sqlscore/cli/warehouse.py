@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 import sqlscore
-from sqlscore.cli.options import added_columns, database, view_columns, watch_options
+from sqlscore.cli.options import database
+from sqlscore.cli.remembering import remembered_options, say_kept, stated
 from sqlscore.cli.terminal import fail_if, notice, say, showing_progress
 from sqlscore.errors import listing, plural
 
@@ -18,18 +19,19 @@ _MOST_SHOWN = 20
 @database(required=True)
 @click.option("--name", required=True, help="The views are NAME_scores, NAME_bands and so on. It may have a schema.")
 @click.option("--dry-run", is_flag=True, help="Print the statements, and change nothing.")
-@click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition.")
-@view_columns
-@added_columns
-@watch_options
+@click.option("--where", metavar="CONDITION", help="Use only the rows that meet this SQL condition. '' for all.")
+@remembered_options
 def deploy_command(card: str, table: str, **options: Any) -> None:
     """Create or replace a card's views in a database.
+
+    An option that is left out keeps the value that the views were deployed with.
 
     \b
     sqlscore deploy card.json risk.applications --db postgresql://me@host/bank --name risk.app_v3
     """
     with showing_progress():
-        deployment = sqlscore.deploy(card, table, **options)
+        deployment = sqlscore.deploy(card, table, **stated(options))
+    say_kept(deployment.kept)
     if options["dry_run"]:
         print(deployment.sql, end="")
     notice(f"{'Would deploy' if options['dry_run'] else 'Deployed'} {listing(deployment.views)}.")

@@ -3,12 +3,14 @@
 import hashlib
 import re
 from dataclasses import asdict, dataclass, fields
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import msgspec
 from sqlglot import exp
 
-from sqlscore.card.model import Card
+from sqlscore.card.features import Formula
+from sqlscore.card.model import Card, HeldOut
 from sqlscore.engines.databases.catalog import Catalog, Stored
 from sqlscore.sql import nodes
 
@@ -22,19 +24,12 @@ class Mark:
     card: str
     baseline: str
     definition: str = ""
+    setup: str = ""
+    """It is left out of the comment, which even those who may not read a secure view's text can see."""
 
     @classmethod
     def of(cls, card: Card, view: Stored) -> "Mark":
-        monitored = [
-            card.bands,
-            card.reference,
-            card.expected,
-            card.outcome,
-            card.weight,
-            card.date,
-            card.outcome_window,
-        ]
-        return cls(view.name, card.fingerprint, _digest(msgspec.json.encode(monitored).decode()))
+        return cls(view.name, card.fingerprint, _digest(msgspec.json.encode(_monitored(card)).decode()))
 
     def __str__(self) -> str:
         return f"Made by sqlscore: {urlencode({name: value for name, value in asdict(self).items() if value})}"
@@ -47,10 +42,42 @@ class Mark:
         return stamped
 
 
+def _monitored(card: Card) -> list[Any]:
+    """Deployed views hold a hash of this, so its names and order are fixed whatever becomes of the card's records."""
+    sample, outcome = card.expected, None
+    expected = sample and _values(sample, "records rows goods bads effective_rows auc auc_error ks ks_error")
+    if expected and isinstance(sample, HeldOut):
+        expected |= _values(sample, "name psi")
+    elif expected and (training := card.training):
+        expected |= {"left_out": training.left_out} if training.left_out else {}
+        if sampled := training.regression_sample:
+            expected["regression_sample"] = _values(sampled, "rows share_of_goods share_of_bads")
+    if card.target:
+        outcome = _values(card.target, "column type bad good")
+    elif card.conditions:
+        outcome = {"bad": _formula(card.conditions.bad), "good": _formula(card.conditions.good)}
+    bands = [_values(band, "lower rows goods bads") for band in card.bands]
+    reference = _values(card.reference, "bands bins effective_rows")
+    zone = [card.time_zone] if card.time_zone != "UTC" else []
+    return [bands, reference, expected, outcome, card.weight, card.date, card.outcome_window, *zone]
+
+
+def _formula(formula: Formula) -> dict[str, Any]:
+    styles = {
+        name: _values(style, "decimal separator") | ({"thousands": True} if style.thousands else {})
+        for name, style in formula.styles.items()
+    }
+    return _values(formula, "sql inputs") | ({"styles": styles} if styles else {})
+
+
+def _values(record: object, names: str) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in names.split()}
+
+
 def read_mark(catalog: Catalog, view: Stored) -> Mark | None:
     if view.kind != "view":
         return None
-    for text in _MARK.findall(f"{view.comment} {catalog.definition(view)}"):
+    for text in _MARK.findall(f"{catalog.definition(view)} {view.comment}"):
         parts = dict(parse_qsl(text))
         if parts.get("view") == view.name:
             return Mark(*(parts.get(each.name, "") for each in fields(Mark)))

@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.errors import SqlscoreError, check_names, listing, suggestion
-from sqlscore.sql.dialects import dialect_named
+from sqlscore.sql.dialects import Dialect, dialect_named
 from sqlscore.sql.monitoring import QUERIES
 from sqlscore.sql.relation import NamedTable, Relation, qualified
 from sqlscore.sql.roles import Watch, WatchOptions, make_watch
@@ -48,8 +48,15 @@ def to_sql(
         build_query(query, card, relation, watch, keep, Added(points, reasons, prefix, woe)), pretty=True
     )
     if view:
-        sql = engine.create_view(qualified(view, engine, exact_names), sql, row_level=query == "scores")
+        sql = _create_view(engine, qualified(view, engine, exact_names), sql, row_level=query == "scores")
     return f"{header(card)}\n{sql};\n"
+
+
+def _create_view(dialect: Dialect, view: exp.Table, query: str, row_level: bool) -> str:
+    if dialect.name == "snowflake":
+        # OR REPLACE would drop the view's policies and tags, and OR ALTER unsets SECURE unless it is said again.
+        return f"CREATE OR ALTER SECURE VIEW {dialect.render(view)} AS\n{query}"
+    return dialect.create_view(view, query, row_level)
 
 
 def build_query(

@@ -15,10 +15,11 @@ import yaml
 from helpers import EXAMPLES, ROOT, card_of, category_feature, number_feature
 from msgspec.structs import replace
 from test_dbt_files import AWKWARD_TEXTS, awkward_card, derived_card, line_card
+from test_redeploying import DEPLOYED, DEPLOYED_TABLES
 
 import sqlscore
 from sqlscore.card.features import Formula
-from sqlscore.card.model import Conditions
+from sqlscore.card.model import Band, Conditions
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* had an unseen value")
 TOOLS = ROOT / ".venv-dbt" / "bin"
@@ -246,6 +247,42 @@ def test_a_log_only_gains_rows(project):
     assert len(logged()) == 7
 
 
+def test_no_session_setting_and_no_upgrade_logs_a_decision_again(project):
+    def build(zone, style, digits):
+        """The project's own hook sets the session, as a profile or a role might."""
+        settings = f"SET TimeZone = '{zone}'"
+        if project.engine.dialect == "postgres":
+            settings += f"; SET DateStyle = '{style}'; SET extra_float_digits = {digits}"
+        project.write(
+            "dbt_project.yml", yaml.dump({"name": "lender", "profile": "lender", "models": {"+pre-hook": settings}})
+        )
+        project.dbt("run")
+        return list(project.engine.run("SELECT id FROM app_scores ORDER BY scored_at, id").id)
+
+    project.engine.run(DEPLOYED_TABLES)
+    shutil.copytree(DEPLOYED / "dbt", project.folder, dirs_exist_ok=True)
+    assert build("Asia/Kolkata", "German", 0) == [1, 2, 3]
+    sqlscore.to_dbt(DEPLOYED / "card.json", project.folder, name="app")
+    project.engine.run("UPDATE loans SET seen_at = seen_at + INTERVAL '1 millisecond' WHERE id = 2")
+    assert build("America/New_York", "SQL, DMY", 3) == [1, 2, 3, 2]
+    project.engine.run("UPDATE loans SET rate = 0.3 WHERE id = 1")
+    assert build("UTC", "ISO", 0) == [1, 2, 3, 2, 1]
+
+    project.engine.run("DROP VIEW applications CASCADE; ALTER TABLE loans ALTER age TYPE DOUBLE PRECISION")
+    assert "stores age as integer" in project.dbt("run", status=1)
+
+
+def test_pooled_categories_warn_only_when_they_rise(duck_project):
+    town = category_feature("town", {"a": 5})
+    town = replace(town, bins=(replace(town.bins[0], rows=89), town.bins[1], replace(town.bins[2], seen=True, rows=10)))
+    age = number_feature("age", [30], [0, 5], plausible=(10, 120))
+    duck_project.add(card_of(town, age, cutoff=500, bands=(Band(None, 100, 90, 10),)), max_psi=100)
+    for rare, warnings in ((11, {}), (13, {"app_values_seen": "warn"})):
+        duck_project.engine.load("loans", pd.DataFrame({"town": ["x"] * rare + ["a"] * (100 - rare), "age": 40}))
+        assert duck_project.build() == warnings
+    assert "| above 120: implausible, and referred |" in (duck_project.folder / "models/app/app.yml").read_text()
+
+
 def test_an_incremental_model_says_which_card_scored_each_row(project):
     project.engine.load("loans", ages(20, 40, 50))
     project.add(OLD, materialize="table")
@@ -338,7 +375,9 @@ def test_another_adapter_and_an_unknown_input_get_clear_errors(duck_project, car
 def test_the_snowflake_rendering_parses(duck_project, card, loans):
     project = duck_project
     project.engine.load("loans", loans)
-    project.engine.run("CREATE TABLE app_scores AS SELECT '' AS \"ROW_DIGEST\"")
+    project.engine.run(
+        "CREATE TABLE app_scores AS SELECT *, 0 score, 0 reason_1, 0 reason_2, 0 card_fingerprint, 0 row_digest FROM loans"
+    )
     project.add(card, reasons=2, materialize="log", outcomes="bank.results", outcome_window="3 months")
     project.add(derived_card(), "derived", key="id", materialize="incremental")
     project.add(awkward_card(), "awkward", adapters=["snowflake"])
@@ -361,7 +400,7 @@ def test_the_snowflake_rendering_parses(duck_project, card, loans):
     compiled = project.folder / "target/compiled"
     scores = (compiled / "lender/models/app/app_scores.sql").read_text()
     assert "TRANSLATE(" in scores
-    assert "NOT EXISTS" in scores
+    assert "IS NOT DISTINCT FROM" in scores
     settings = "[sqlfluff]\nlarge_file_skip_byte_limit = 0\nmax_parse_nodes = 0\ntemplater = raw\n"
     project.write("target/compiled/.sqlfluff", settings)
     done = tool("sqlfluff", "parse", "--dialect", "snowflake", ".", folder=compiled)

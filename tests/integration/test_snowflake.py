@@ -4,6 +4,8 @@ This proves the plumbing and the syntax. It cannot prove Snowflake's own arithme
 """
 
 import os
+import re
+from types import SimpleNamespace
 
 os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"  # or the connector probes cloud metadata addresses
 
@@ -82,8 +84,64 @@ def test_score_and_analyse(snowflake, parsed, card, loans):
     assert scored.score.tolist() == sqlscore.score(card, loans).score.tolist()
     for mode in ({}, {"replace": True}, {"append": True}):
         sqlscore.score(card, "loans", db=URL, into="log", **mode)
-    assert snowflake("SELECT COUNT(*), MAX(card_fingerprint) FROM log") == [(12_000, card.fingerprint)]
+    assert snowflake("SELECT COUNT(*), MAX(card_fingerprint) FROM log") == [(6000, card.fingerprint)]
     assert sqlscore.monitor(card, "loans", db=URL, outcome_window=1).auc == pytest.approx(card.training.auc)
+
+
+@pytest.fixture
+def governed(snowflake, monkeypatch):
+    """fakesnow keeps no policy, so the answers that Snowflake documents stand in. Yields them and what is sent."""
+    state = SimpleNamespace(clause="", sent=[])
+    rows, records = Alchemy.rows, Alchemy.records
+
+    def answered(self, statement):
+        state.sent.append(sql := self.sql(statement))
+        return (
+            [(f'create or replace view V(TAG, "A TAG (x)"){state.clause} as ',)]
+            if "GET_DDL" in sql
+            else rows(self, sql)
+        )
+
+    monkeypatch.setattr(Alchemy, "rows", answered)
+    monkeypatch.setattr(Alchemy, "records", lambda *call: [row | {"is_secure": "true"} for row in records(*call)])
+    return state
+
+
+CLAUSES = [" WITH ROW ACCESS POLICY #UNKNOWN_POLICY", " WITH MASKING POLICY p", " WITH TAG (PII='yes')"]
+
+
+def writes(state):
+    sent, state.sent = state.sent, []
+    return {re.split(' "', sql)[0] for sql in sent if sql.startswith(("CREATE", "DROP", "INSERT"))}
+
+
+def test_a_redeploy_keeps_secure_policies_and_tags_or_changes_nothing(governed, card):
+    narrower = replace(card, features=card.features[1:])
+    sqlscore.deploy(card, "loans", db=URL, name="app", where="age > 60")
+    writes(governed)
+    for governed.clause in CLAUSES:
+        with pytest.raises(SqlscoreError, match=r"would lose its (row access policy|masking policy|tag)\."):
+            sqlscore.deploy(narrower, "loans", db=URL, name="app")
+        assert writes(governed) == set()
+    assert sqlscore.deploy(card, "loans", db=URL, name="app", reasons=1).kept == {"where": "age > 60"}
+    assert not any("where" in sql for sql in governed.sent if "COMMENT" in sql)
+    assert writes(governed) == {"CREATE OR ALTER SECURE VIEW"}
+    governed.clause = ""
+    sqlscore.deploy(narrower, "loans", db=URL, name="app")
+    assert writes(governed) == {"CREATE OR ALTER SECURE VIEW", "CREATE OR REPLACE SECURE VIEW"}
+    assert '\nCREATE OR ALTER SECURE VIEW "V" AS' in sqlscore.to_sql(card, "loans", "snowflake", view="v")
+
+
+def test_replace_keeps_a_tables_policies_or_changes_nothing(governed, snowflake, card):
+    sqlscore.score(card, "loans", db=URL, into="log")
+    writes(governed)
+    governed.clause = CLAUSES[0]
+    sqlscore.score(card, "loans", db=URL, into="log", replace=True, where="loan_id <= 10")
+    with pytest.raises(SqlscoreError, match="would lose its row access policy"):
+        sqlscore.score(card, "loans", db=URL, into="log", replace=True, points=True)
+    assert writes(governed) == {"INSERT OVERWRITE INTO"}
+    sqlscore.score(card, "loans", db=URL, into="log", append=True, where="loan_id <= 15")
+    assert snowflake("SELECT COUNT(*) FROM log") == [(15,)]
 
 
 def test_text_stays_text(snowflake):

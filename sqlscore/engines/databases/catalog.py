@@ -1,5 +1,6 @@
 """What a database holds, and the statements that put a view or a table there."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ import sqlglot
 from sqlglot import exp
 
 from sqlscore.engines.base import Engine, Source
-from sqlscore.errors import SqlscoreError, suggestion
+from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.sql import nodes
 from sqlscore.sql.relation import Column, Need, qualified
 from sqlscore.sql.user_sql import parse_table
@@ -125,9 +126,36 @@ class Catalog(ABC):
         create = self.dialect.create_view(view.table, query, row_level)
         return [create, f"COMMENT ON VIEW {self.name_of(view)} IS {self.literal(comment)}"]
 
+    def commented(self, table: Stored) -> list[str]:
+        text = self.engine.sql(exp.Literal.string(table.comment))
+        return [f"COMMENT ON TABLE {self.name_of(table)} IS {text}"] if table.comment else []
+
+    def take_turn(self, table: Stored) -> None:  # noqa: B027
+        """Wait for any other run that is writing to the table, where the engine can."""
+
+    @abstractmethod
+    def refill_statements(self, table: Stored, query: str) -> list[str]:
+        """Return the statements that swap a table's rows, and leave the table itself as it is."""
+
+    @abstractmethod
     def table_statements(self, table: Stored, query: str) -> list[str]:
-        """Return the statements that create or replace a table and keep its grants."""
-        return [f"CREATE OR REPLACE TABLE {self.name_of(table)} AS {query}"]
+        """Return the statements that make a table again with other columns and the same grants."""
+
+
+def refuse_to_lose(stored: Stored, attached: Sequence[str]) -> None:
+    """What guards an object would go if it were made again, while its readers kept their access."""
+    if attached:
+        raise SqlscoreError(
+            f"{stored} would get other columns, for which it must be made again, and would lose its "
+            f"{listing(attached)}. Keep its columns the same with --keep, alter it yourself, or choose another name. "
+            "Nothing was changed."
+        )
+
+
+def clauses_in(statement: str, pattern: str) -> list[str]:
+    """Return the keywords that match in a CREATE statement, outside its strings and quoted names."""
+    bare = re.sub(r"""'(?:[^'\\]|\\.)*'|"[^"]*"|`[^`]*`""", " ", statement)
+    return sorted({found[0].lower() for found in re.finditer(rf"\b(?:{pattern})\b", bare, re.IGNORECASE)})
 
 
 class TableSource(Source):

@@ -1,6 +1,6 @@
 """A DuckDB database file."""
 
-from sqlscore.engines.databases.catalog import Catalog, Stored
+from sqlscore.engines.databases.catalog import Catalog, Stored, refuse_to_lose
 from sqlscore.engines.duck import Duck
 from sqlscore.sql.relation import Column
 
@@ -31,3 +31,16 @@ class DuckCatalog(Catalog):
         return str(
             next(row[-1] for row in self.engine.rows(_OBJECTS.format(self.literal(view.schema))) if row[2] == view.name)
         )
+
+    def refill_statements(self, table: Stored, query: str) -> list[str]:
+        return [f"DELETE FROM {self.name_of(table)}", f"INSERT INTO {self.name_of(table)} {query}"]
+
+    def table_statements(self, table: Stored, query: str) -> list[str]:
+        attached = self.engine.rows(f"""
+            SELECT DISTINCT what FROM (
+                SELECT database_name, schema_name, table_name, 'index ' || index_name AS what FROM duckdb_indexes()
+                UNION ALL SELECT database_name, schema_name, table_name, constraint_text FROM duckdb_constraints())
+            WHERE database_name = current_database() AND schema_name = {self.literal(table.schema)}
+                AND table_name = {self.literal(table.name)} ORDER BY 1""")
+        refuse_to_lose(table, [what for (what,) in attached])
+        return [f"CREATE OR REPLACE TABLE {self.name_of(table)} AS {query}", *self.commented(table)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sqlscore.engines.databases.alchemy import Alchemy
-from sqlscore.engines.databases.catalog import Catalog, Stored
+from sqlscore.engines.databases.catalog import Catalog, Stored, refuse_to_lose
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sql import nodes
 from sqlscore.sql.relation import Column, Storage
@@ -49,7 +49,7 @@ class PostgresCatalog(Catalog):
 
     def columns(self, stored: Stored) -> list[Column]:
         found = self.engine.rows(f"""
-            SELECT a.attname, format_type(a.atttypid, a.atttypmod),
+            SELECT a.attname, format_type(b.oid, greatest(a.atttypmod, t.typtypmod)),
                 CASE WHEN b.typtype = 'e' THEN 'enum' ELSE b.typname END
             FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
             JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
@@ -82,20 +82,40 @@ class PostgresCatalog(Catalog):
         statements = super().view_statements(view, query, comment, row_level)
         if view.kind is None:
             return statements
+        # CREATE OR REPLACE resets any option that is not said again, such as security_barrier.
+        found = self.engine.rows(f"SELECT unnest(reloptions) FROM pg_class WHERE oid = {self._oid(view)}")
+        options = dict(each.split("=", 1) for (each,) in found) | ({"security_invoker": "true"} if row_level else {})
+        if options:
+            listed = ", ".join(f"{name} = {value}" for name, value in options.items())
+            statements[0] = f"CREATE OR REPLACE VIEW {self.name_of(view)} WITH ({listed}) AS\n{query}"
         old, new = self.engine.shape(f"SELECT * FROM {self.name_of(view)}"), self.engine.shape(query)
         # CREATE OR REPLACE can only append columns.
         return statements if new[: len(old)] == old else self._recreated(view, statements, [name for name, *_ in new])
 
+    def take_turn(self, table: Stored) -> None:
+        # LOCK TABLE would need the right to change rows, which the writer of a log should not have.
+        self.engine.rows(f"SELECT pg_advisory_xact_lock(hashtext('sqlscore'), {self._oid(table)}::int)")
+
+    def refill_statements(self, table: Stored, query: str) -> list[str]:
+        return [f"TRUNCATE {self.name_of(table)}", f"INSERT INTO {self.name_of(table)} {query}"]
+
     def table_statements(self, table: Stored, query: str) -> list[str]:
-        name = self.name_of(table)
-        create = [f"CREATE TABLE {name} AS {query}"]
-        if table.kind is None:
-            return create
-        if self.engine.shape(f"SELECT * FROM {name}") == (new := self.engine.shape(query)):
-            return [f"TRUNCATE {name}", f"INSERT INTO {name} {query}"]
-        if self.engine.rows(f"SELECT relrowsecurity FROM pg_class WHERE oid = {self._oid(table)}")[0][0]:
-            raise SqlscoreError(f"{table} would get other columns and lose its row security. Nothing was changed.")
-        return self._recreated(table, create, [column for column, *_ in new])
+        create = [f"CREATE TABLE {self.name_of(table)} AS {query}", *self.commented(table)]
+        return self._recreated(table, create, [column for column, *_ in self.engine.shape(query)])
+
+    def _attached(self, stored: Stored) -> list[str]:
+        """Return what DROP would take with it: indexes, constraints, triggers, policies, rules and the like."""
+        oid = self._oid(stored)
+        found = self.engine.rows(f"""
+            SELECT pg_describe_object(classid, objid, 0) FROM pg_depend
+            WHERE refclassid = 'pg_class'::regclass AND refobjid = {oid} AND deptype = 'a'
+            UNION SELECT 'row security' FROM pg_class WHERE oid = {oid} AND relrowsecurity
+            UNION SELECT 'partitioning' FROM pg_class WHERE oid = {oid} AND (relkind = 'p' OR relispartition)
+            UNION SELECT 'NOT NULL on ' || attname FROM pg_attribute WHERE attrelid = {oid} AND attnum > 0
+                AND attnotnull
+            UNION SELECT 'security label' FROM pg_seclabel WHERE classoid = 'pg_class'::regclass AND objoid = {oid}
+            ORDER BY 1""")
+        return [what for (what,) in found]
 
     def _recreated(self, stored: Stored, create: list[str], columns: list[str]) -> list[str]:
         oid, name, kind = self._oid(stored), self.name_of(stored), str(stored.kind).upper()
@@ -108,6 +128,7 @@ class PostgresCatalog(Catalog):
                 "depends on it. Keep its columns the same with --keep, or drop what depends on it first. "
                 "Nothing was changed."
             )
+        refuse_to_lose(stored, self._attached(stored))
         grants = self.engine.rows(f"""
             SELECT privilege_type, attname, {_GRANTEE}, is_grantable FROM (
                 SELECT NULL::text AS attname, (aclexplode(relacl)).*, relowner FROM pg_class WHERE oid = {oid}

@@ -12,7 +12,7 @@ from py4j.protocol import Py4JJavaError  # type: ignore[import-not-found, unused
 from pyspark.errors import PySparkException
 
 from sqlscore.engines.base import Engine, Source, stated_fault
-from sqlscore.engines.databases.catalog import Catalog, Stored
+from sqlscore.engines.databases.catalog import Catalog, Stored, clauses_in, refuse_to_lose
 from sqlscore.engines.errors import spark_error
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
@@ -93,11 +93,15 @@ class SparkCatalog(Catalog):
         # ALTER keeps a view's grants, which CREATE OR REPLACE would drop.
         return [f"{'ALTER' if view.kind else 'CREATE'} VIEW {self.name_of(view)} AS\n{query}"]
 
+    def refill_statements(self, table: Stored, query: str) -> list[str]:
+        return [f"INSERT OVERWRITE {self.name_of(table)} {query}"]
+
     def table_statements(self, table: Stored, query: str) -> list[str]:
-        name = self.name_of(table)
-        if table.kind and self.engine.frame(f"SELECT * FROM {name}").dtypes == self.engine.frame(query).dtypes:
-            return [f"INSERT OVERWRITE {name} {query}"]
-        return [f"CREATE {'OR REPLACE ' * bool(table.kind)}TABLE {name} AS {query}"]
+        ((created,),) = self.engine.rows(f"SHOW CREATE TABLE {self.name_of(table)}")
+        refuse_to_lose(
+            table, clauses_in(created, "ROW FILTER|MASK|CONSTRAINTS?|NOT NULL|(PARTITIONED|CLUSTER(ED)?) BY")
+        )
+        return [f"CREATE OR REPLACE TABLE {self.name_of(table)} AS {query}"]
 
 
 class SparkFrame(Source):

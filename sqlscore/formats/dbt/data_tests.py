@@ -66,7 +66,8 @@ def data_tests(plan: Plan, models: Mapping[str, str], batches: Sequence[Batch]) 
             written(plan.ref("psi"), _shifted_periods, "warn"),
         )
         tests["values_seen"] = (
-            f"Warns of a period in which over {plan.max_unseen * 100:g}% of a feature's values are new to the card.",
+            f"Warns of a period in which a feature's unseen values are over {plan.max_unseen * 100:g}% of the rows "
+            "more than in the card's baseline.",
             written(plan.ref("drift"), _unseen_values, "warn"),
         )
     return {f"{plan.name}_{name}": test for name, test in tests.items()}
@@ -144,8 +145,15 @@ def _shifted_periods(plan: Plan, dialect: Dialect) -> Node:
 
 
 def _unseen_values(plan: Plan, dialect: Dialect) -> Node:
-    share = nodes.column(dialect.unquoted("unseen_share"))
-    return nodes.select([exp.Star()], hole("upstream"), op(share, ">", plan.max_unseen))
+    """Rare categories that the fit pooled count as unseen, so it is the rise over the baseline that matters."""
+    share, feature = (nodes.column(dialect.unquoted(name)) for name in ("unseen_share", "feature"))
+    limits: list[tuple[Operand, Operand]] = []
+    for each in plan.card.features:
+        counts = plan.card.reference.bins[each.name]
+        if unseen := sum(rows for bin, rows in zip(each.bins, counts, strict=True) if bin.watched_as == "unseen"):
+            limits.append((each.name, round(unseen / sum(counts) + plan.max_unseen, 12)))
+    limit = nodes.switch(feature, limits, plan.max_unseen)
+    return nodes.select([exp.Star()], hole("upstream"), op(share, ">", limit))
 
 
 def _macro_faults(plan: Plan, batches: Sequence[Batch]) -> str:

@@ -1,9 +1,11 @@
 """Putting a card into a dbt project."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 from sqlscore.analysis.alerts import Thresholds
+from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.errors import SqlscoreError, check_names
 from sqlscore.formats.dbt.data_tests import data_tests
@@ -13,10 +15,19 @@ from sqlscore.formats.dbt.plan import ADAPTERS, Materialization, Plan, adapter_d
 from sqlscore.formats.dbt.probing import probe_batches
 from sqlscore.formats.dbt.project import Changes, Files, Project
 from sqlscore.formats.dbt.properties import as_yaml, properties
+from sqlscore.formats.dbt.recalling import earlier_setup
 from sqlscore.formats.dbt.unit_tests import unit_tests
 from sqlscore.output import StrPath
+from sqlscore.scoring.setups import Options, Setup, added_columns, given, watch_options
 from sqlscore.sql.roles import WatchOptions
-from sqlscore.sql.scores import Added
+
+_DEFAULTS: Options = {
+    "materialize": "view",
+    "adapters": list(ADAPTERS),
+    "exact_names": False,
+    "max_psi": Thresholds.psi_alert,
+    "max_unseen": Thresholds.unseen_jump,
+}
 
 
 def to_dbt(
@@ -27,48 +38,70 @@ def to_dbt(
     ref: str | None = None,
     source: str | None = None,
     outcomes: str | None = None,
-    materialize: Materialization = "view",
+    materialize: Materialization | None = None,
     adapters: Sequence[str] | None = None,
     keep: Sequence[str] | None = None,
-    points: bool = False,
-    reasons: int = 0,
-    prefix: str = "",
-    woe: bool = False,
-    exact_names: bool = False,
-    max_psi: float = Thresholds.psi_alert,
-    max_unseen: float = Thresholds.unseen_jump,
+    points: bool | None = None,
+    reasons: int | None = None,
+    prefix: str | None = None,
+    woe: bool | None = None,
+    exact_names: bool | None = None,
+    max_psi: float | None = None,
+    max_unseen: float | None = None,
     check: bool = False,
     force: bool = False,
+    reset: bool = False,
+    allow_drop: bool = False,
     **options: Unpack[WatchOptions],
 ) -> Changes:
     """Write the models NAME_scores, NAME_bands, NAME_psi, NAME_drift and NAME_performance, their tests and a macro.
 
     The rows come from the model `ref` or from `source`, as SOURCE.TABLE; `outcomes` may be either, or "" for none.
+    An option that is left out keeps the value that the files were written with, unless `reset` is set.
+    `allow_drop` lets a card with no cutoff, bands or target take away what the earlier card gave.
     `check` writes nothing, and tells what would change.
     """
     check_names(options, WatchOptions.__annotations__)
-    if (ref is None) == (source is None):
+    card, folder = as_card(card), Project(project, name)
+    stated = given(ref=ref, source=source, outcomes=outcomes, materialize=materialize, exact_names=exact_names)
+    stated |= given(points=points, reasons=reasons, prefix=prefix, woe=woe, max_psi=max_psi, max_unseen=max_unseen)
+    stated |= given(keep=[keep] if isinstance(keep, str) else keep, **options)
+    if adapters is not None:
+        stated["adapters"] = [dialect.name for dialect in adapter_dialects(adapters)]
+    earlier = earlier_setup(folder.own_files(), name, card, None if reset else stated)
+    remembered = earlier.updated(({"ref": None, "source": None} if ref or source else {}) | stated, _DEFAULTS)
+    chosen = remembered | earlier.stand_ins(card, remembered)
+    plan = _plan(card, name, _DEFAULTS | chosen)
+    setup = Setup.of(remembered, card, plan.watch(plan.dialects[0]))
+    if not (allow_drop or check):
+        earlier.refuse_losses(setup, without_outcomes=outcomes == "")
+    changes = folder.update(_files(plan, setup), check, force)
+    return replace(changes, kept={option: value for option, value in chosen.items() if option not in stated})
+
+
+def _plan(card: Card, name: str, options: Options) -> Plan:
+    if ("ref" in options) == ("source" in options):
         raise SqlscoreError("Name the rows to score with either --ref MODEL or --source SOURCE.TABLE.")
-    plan = Plan(
-        card=as_card(card),
+    outcomes = options.get("outcomes")
+    return Plan(
+        card=card,
         name=name,
-        upstream=ref_call(ref) if ref is not None else source_call(source or ""),
+        upstream=ref_call(options["ref"]) if "ref" in options else source_call(options["source"]),
         outcomes=(source_call if "." in outcomes else ref_call)(outcomes) if outcomes else outcomes,
-        materialize=materialize,
-        dialects=adapter_dialects(ADAPTERS if adapters is None else adapters),
-        keep=[keep] if isinstance(keep, str) else keep,
-        added=Added(points, reasons, prefix, woe),
-        exact_names=exact_names,
-        options=options,
-        max_psi=max_psi,
-        max_unseen=max_unseen,
+        materialize=options["materialize"],
+        dialects=adapter_dialects(options["adapters"]),
+        keep=options.get("keep"),
+        added=added_columns(options),
+        exact_names=options["exact_names"],
+        options=watch_options(options),
+        max_psi=options["max_psi"],
+        max_unseen=options["max_unseen"],
     )
-    return Project(project, name).update(_files(plan), check, force)
 
 
-def _files(plan: Plan) -> Files:
+def _files(plan: Plan, setup: Setup) -> Files:
     name = plan.name
-    models = {query: model_file(plan, query) for query in plan.queries}
+    models = {query: model_file(plan, query, setup) for query in plan.queries}
     batches = probe_batches(plan.card, plan.added)
     tests = data_tests(plan, models, batches)
     return {

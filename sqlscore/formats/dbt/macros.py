@@ -39,14 +39,30 @@ _COMPLETED = """\
 """
 
 _CHECK_RECORD = """\
-{#- Rows of a table that was built in another way would not say which card scored them. #}
-{%- macro NAME_check_record(table, digest) %}
-  {%- if model.resource_type == 'model' %}
-    {%- if digest not in adapter.get_columns_in_relation(table) | map(attribute='name') %}
-      {%- do exceptions.raise_compiler_error(table ~ ' has no column ' ~ digest
-        ~ ', so it was built with other options. Rename it or drop it, and run again.') %}
-    {%- endif %}
+{#- Stops if the table would not record the rows truly. Returns whether it has every compared column. #}
+{%- macro NAME_check_record(table, upstream, digest, kept, compared) %}
+  {%- if model.resource_type != 'model' %}{% do return(false) %}{% endif %}
+  {%- set stored = {} %}
+  {%- for column in adapter.get_columns_in_relation(table) %}
+    {%- do stored.update({column.name | lower: column.data_type | lower}) %}
+  {%- endfor %}
+  {%- if digest | lower not in stored %}
+    {%- do exceptions.raise_compiler_error(table ~ ' has no column ' ~ digest
+      ~ ', so it was built with other options. Rename it or drop it, and run again.') %}
   {%- endif %}
+  {#- Among texts, and among integers, a value that does not fit is an error. Any other change of type may round. #}
+  {%- set text = '^(text|varchar|character varying)' %}
+  {%- set integer = '^u?(tiny|small|big|huge)?int(eger)?$|, ?0[)]$' %}
+  {%- for column in ([] if upstream.is_cte else adapter.get_columns_in_relation(upstream)) %}
+    {%- set old, new = stored.get(column.name | lower), column.data_type | lower %}
+    {%- if column.name | lower in kept | map('lower') and old and old != new
+      and not (modules.re.search(text, old) and modules.re.search(text, new))
+      and not (modules.re.search(integer, old) and modules.re.search(integer, new)) %}
+      {%- do exceptions.raise_compiler_error(table ~ ' stores ' ~ column.name ~ ' as ' ~ old ~ ', which may alter the '
+        ~ new ~ ' that the upstream now has. Alter the column or cast it upstream, and run again.') %}
+    {%- endif %}
+  {%- endfor %}
+  {%- do return(compared | map('lower') | reject('in', stored) | list == []) %}
 {%- endmacro %}
 """
 

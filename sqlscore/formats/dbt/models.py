@@ -1,19 +1,25 @@
 """The models: the compiler's queries, once for each adapter."""
 
+import re
+
 from sqlglot import exp
 
 from sqlscore.errors import SqlscoreError
 from sqlscore.formats.dbt.jinja import by_adapter, hole, string, strings, template
 from sqlscore.formats.dbt.plan import Plan
+from sqlscore.scoring.setups import Setup
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import Dialect
-from sqlscore.sql.nodes import Node, call, cast, op
-from sqlscore.sql.scores import Scores, compile_scores, record_columns, refuse_clashes
+from sqlscore.sql.nodes import Node, cast, op
+from sqlscore.sql.records import all_equal, comparable, is_compared, is_latest, row_digest
+from sqlscore.sql.scores import compile_scores, record_columns, refuse_clashes
 from sqlscore.sql.statements import build_query, header
 from sqlscore.sql.steps import shortened
 
+_LATEST = "sqlscore_is_latest"
+SETUP_LINE = "-- Written with "
 LOG_CONFIG = "materialized='incremental', incremental_strategy='append', full_refresh=false"
-_CONFIGS = {
+CONFIGS = {
     "view": "materialized='view'",
     "table": "materialized='table'",
     "incremental": "materialized='incremental', incremental_strategy='delete+insert'",
@@ -21,11 +27,14 @@ _CONFIGS = {
 }
 
 
-def model_file(plan: Plan, query: str) -> str:
+def model_file(plan: Plan, query: str, setup: Setup) -> str:
     is_scores, reads_outcome = query == "scores", query in ("bands", "performance")
-    config = _CONFIGS[plan.materialize if is_scores or plan.materialize == "view" else "table"]
+    config = CONFIGS[plan.materialize if is_scores or plan.materialize == "view" else "table"]
     config += ", on_schema_change='append_new_columns'" * (is_scores and plan.accumulates)
-    lines = [header(plan.card), f"{{{{ config({config}) }}}}", f"{{%- set upstream = {plan.upstream} %}}"]
+    # Within its strings JSON can spell a brace without one, which keeps a user's text from becoming Jinja.
+    options = re.sub(r'"(?:[^"\\]|\\.)*"', lambda text: text[0].replace("{", r"\u007b"), str(setup))
+    lines = [header(plan.card), SETUP_LINE + options, f"{{{{ config({config}) }}}}"]
+    lines.append(f"{{%- set upstream = {plan.upstream} %}}")
     if plan.outcomes and reads_outcome:
         lines.append(f"{{%- set outcomes = {plan.outcomes} %}}")
     if not is_scores:
@@ -43,7 +52,7 @@ def model_file(plan: Plan, query: str) -> str:
 
 def model_query(plan: Plan, query: str, dialect: Dialect) -> exp.Select:
     if query == "scores" and plan.accumulates:
-        return _recorded(plan, dialect)
+        return _recorded(plan, dialect)[0]
     keep = [column.name for column in plan.kept(dialect)]
     return build_query(query, plan.card, plan.relation(dialect), plan.watch(dialect), keep, plan.added)
 
@@ -65,8 +74,8 @@ def _stand_ins(plan: Plan, dialect: Dialect, reads_outcome: bool) -> str:
     return f"{{%- set upstream = {plan.name}_completed(upstream, [{entries}]) %}}\n" if optional else ""
 
 
-def _recorded(plan: Plan, dialect: Dialect) -> exp.Select:
-    """Every row says which card scored it and when, and has a digest by which a later run knows it."""
+def _recorded(plan: Plan, dialect: Dialect) -> tuple[exp.Select, list[str]]:
+    """Every row says which card scored it and when. Also return the columns by which a later run knows it."""
     scores = compile_scores(
         plan.card, plan.relation(dialect), plan.kept(dialect), plan.added, record_columns(plan.card)
     )
@@ -83,39 +92,41 @@ def _recorded(plan: Plan, dialect: Dialect) -> exp.Select:
                 f"dbt cannot add rows to a table whose column {name!r} has a double quote in its name. "
                 "Leave it out with --keep and without --points, or use --materialize table."
             )
-    steps.define("recorded", nodes.select(columns | {digest: _digest(scores)}, steps.last))
-    return steps.select([exp.Star()])
-
-
-def _digest(scores: Scores) -> Node:
-    """Each value is hashed on its own, which keeps it apart from its neighbours and NULL apart from any text."""
-    decided = [
-        column.sql
-        for column in scores.added.values()
-        if column.name not in ("probability", "scored_at") and not column.name.startswith("woe_")
-    ]
-    texts = [cast(value, "TEXT") for value in (*scores.kept.values(), *decided)]
-    parts = [call("COALESCE", call("MD5", text), "-") for text in texts]
-    while len(parts) > 50:  # Postgres limits the number of arguments
-        parts = [call("CONCAT", *parts[start : start + 50]) for start in range(0, len(parts), 50)]
-    return call("MD5", call("CONCAT", *parts))
+    compared = [*scores.kept, *(steps.relation.spelled(name) for name, c in scores.added.items() if is_compared(c))]
+    hashed = row_digest([columns[name] for name in compared], dialect)
+    recorded = steps.define("recorded", nodes.select(columns | {digest: hashed}, steps.last))
+    return steps.select([exp.Column(this=exp.Star(), table=nodes.name(recorded.name))]), compared
 
 
 def _accumulating(plan: Plan, dialect: Dialect) -> str:
-    """Write a row only if it differs from its key's latest: it is new, or its values or the card have changed."""
-    query = _recorded(plan, dialect)
+    """Write a row only if it differs from its key's latest: it is new, or its values or the card have changed.
+
+    The values themselves are compared too, since a digest from another release or column type is another one.
+    """
+    query, compared = _recorded(plan, dialect)
     key = plan.relation(dialect).column(plan.key or "").sql
     digest, time = (added_name(plan, name, dialect) for name in ("row_digest", "scored_at"))
-    is_latest = op(nodes.column(time), "=", nodes.over(call("MAX", nodes.column(time)), [key]))
-    earlier = nodes.select({"known": nodes.column(digest), "is_latest": is_latest}, hole("this"))
-    same = op(nodes.column("known", "rows"), "=", nodes.column(digest, query.ctes[-1].alias))
-    unchanged = nodes.select([1], earlier, nodes.all_of([nodes.column("is_latest", "rows"), same]))
+    recorded = query.ctes[-1].alias
 
-    lines = [template(query, dialect), "{%- if is_incremental() %}"]
+    def same(names: list[str]) -> Node:
+        ours, theirs = (comparable([nodes.column(n, table) for n in names], dialect) for table in (recorded, "stored"))
+        return all_equal(ours, theirs, dialect)
+
+    flagged = nodes.select([exp.Star(), nodes.aliased(is_latest(nodes.column(time), key), _LATEST)], hole("this"))
+    latest = nodes.subquery(nodes.select([exp.Star()], flagged, nodes.column(_LATEST)), "stored")
+    same_digest = op(nodes.column(digest, recorded), "=", nodes.column(digest, "stored"))
+    unchanged = nodes.all_of([same([key.name]), nodes.any_of([same_digest, same(compared)])])
+    kept = strings([column.name for column in plan.kept(dialect)])
+
+    lines = [template(query, dialect)]
+    if dialect.name == "postgres":
+        lines.insert(0, "{{ config(pre_hook='SET LOCAL extra_float_digits = 3') }}")  # or doubles compare rounded
     if plan.materialize == "incremental":
         lines.insert(0, f"{{{{ config(unique_key={strings([dialect.render(key)])}) }}}}")
     elif dialect.name == "snowflake":
         lines.insert(0, "{{ config(transient=false) }}")  # dbt's default has no Fail-safe
-    lines.append(f"{{%- do {plan.name}_check_record(this, {string(digest)}) %}}")
-    lines.append(f"WHERE {template(exp.Not(this=exp.Exists(this=unchanged)), dialect)}")
+    check = f"{plan.name}_check_record(this, upstream, {string(digest)}, {kept}, {strings(compared)})"
+    lines.append(f"{{%- if is_incremental() and {check} %}}")
+    lines.append(f"LEFT JOIN {template(latest, dialect)}\nON {template(unchanged, dialect)}")
+    lines.append(f"WHERE {template(nodes.is_null(nodes.column(_LATEST, 'stored')), dialect)}")
     return "\n".join([*lines, "{%- endif %}"])

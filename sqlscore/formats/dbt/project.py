@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -32,6 +32,8 @@ class Changes:
     unchanged: list[Path]
     edited: list[Path]
     """Those of the written and removed files that a person had changed."""
+    kept: dict[str, Any] = field(default_factory=dict)
+    """The options that were left out, and keep the values that the files had."""
 
     @property
     def up_to_date(self) -> bool:
@@ -61,6 +63,10 @@ class Project:
                 f"not {paths!r}."
             )
         return [self._file.parent / path for path in paths]
+
+    def own_files(self) -> dict[str, str]:
+        """Return the text of each file that sqlscore wrote for this scorecard, by its name."""
+        return {path.name: text for kind in _KINDS for path in self._existing(kind) if (text := self._own_text(path))}
 
     def update(self, files: Files, check: bool, force: bool) -> Changes:
         """Nothing is touched unless everything may be."""
@@ -125,7 +131,7 @@ def _refuse_losses(found: Mapping[Path, str], wanted: Mapping[Path, str], edited
         if LOG_CONFIG in text and LOG_CONFIG not in wanted.get(path, LOG_CONFIG):
             raise SqlscoreError(
                 f"{path} is a decision log, which dbt would erase if it became anything else. "
-                "Add --materialize log. To end the log, copy its table and then delete this file."
+                "Leave --materialize out. To end the log, copy its table and then delete this file."
             )
     if edited:
         raise SqlscoreError(

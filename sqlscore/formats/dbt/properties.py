@@ -29,7 +29,7 @@ _SCORES = {
 _ADDED = {
     "score": "The base points plus the points of each feature. Higher is safer.",
     "probability": "The probability of bad that the score stands for. NULL if the card has no scale.",
-    "decision": "approve at or above the cutoff, decline below it, and refer if a value is new to the card.",
+    "decision": "approve at or above the cutoff, decline below it, and refer if the card has no evidence for a value.",
     "card_fingerprint": "The card that scored this row.",
     "scored_at": "When this row was scored.",
     "row_digest": "A hash of this row's values and card, by which a later run knows that nothing has changed.",
@@ -151,6 +151,9 @@ def _feature_rows(feature: Feature) -> Iterator[tuple[str, str, str]]:
     title = _markdown(feature.name + (f" = {feature.formula.sql}" if feature.formula else ""))
     for place, bin in enumerate(feature.bins):
         yield "" if place else title, _markdown(bin.label) if bin.values else bin.label, points(bin)
+    for side, bound in zip(("below", "above"), feature.plausible or (), strict=False):
+        if bound is not None:
+            yield "", f"{side} {printed(bound)}: implausible, and referred", "as its range"
 
 
 def _markdown(text: str) -> str:

@@ -1,0 +1,37 @@
+"""What `deploy` and `dbt` share: options that keep their earlier values unless they are typed."""
+
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from sqlscore.cli.options import added_columns, together, view_columns, watch_options
+from sqlscore.cli.terminal import notice
+
+remembered_options = together(
+    view_columns,
+    added_columns,
+    click.option("--no-points", is_flag=True, help="Stop adding the points."),
+    click.option("--no-woe", is_flag=True, help="Stop adding the weights of evidence."),
+    watch_options,
+    click.option("--reset", is_flag=True, help="Forget the options of earlier runs."),
+    click.option("--allow-drop", is_flag=True, help="Let a card with no cutoff, bands or target drop what needs them."),
+)
+
+
+def stated(options: dict[str, Any]) -> dict[str, Any]:
+    source = click.get_current_context().get_parameter_source
+    typed = {name: value for name, value in options.items() if source(name) is not ParameterSource.DEFAULT}
+    for name in ("points", "woe"):
+        if typed.pop(f"no_{name}", False):
+            if name in typed:
+                raise click.UsageError(f"Give --{name} or --no-{name}, not both.")
+            typed[name] = False
+    return typed
+
+
+def say_kept(kept: dict[str, Any]) -> None:
+    from sqlscore.scoring.setups import as_flags
+
+    if kept:
+        notice(f"Kept from the last run: {as_flags(kept)}")

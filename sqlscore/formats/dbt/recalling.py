@@ -1,0 +1,75 @@
+"""The options with which a project's files were written."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from sqlscore.card.model import Card
+from sqlscore.formats.dbt.models import CONFIGS, SETUP_LINE
+from sqlscore.formats.dbt.plan import MATERIALIZATIONS
+from sqlscore.scoring.first_setups import recovered_setup
+from sqlscore.scoring.setups import Options, Setup
+
+
+def earlier_setup(files: Mapping[str, str], name: str, card: Card, stated: Collection[str] | None) -> Setup:
+    """`files` holds the text of each of the scorecard's files, by its name.
+
+    With no `stated` options to add to, only what readers have matters, and that no history is lost.
+    """
+    if stated is None:
+        scores = files.get(f"{name}_scores.sql", "")
+        history = {"materialize": kind} if (kind := _materialization(scores)) in ("incremental", "log") else {}
+        decides = bool(re.search(r'(?i)AS "[^"]*decision"', scores))
+        return Setup(history, parts=["decision"] * decides + ["monitoring"] * (f"{name}_psi.sql" in files))
+    for file, text in files.items():
+        if line := re.search(f"^{SETUP_LINE}(.*)", text, re.MULTILINE):
+            setup = Setup.read(line[1], file)
+            if setup.options.get("materialize") == "log" and f"{name}_scores.sql" not in files:
+                del setup.options["materialize"]  # deleting its model is how a log is ended
+            return setup
+    return _first_setup(files, name, card, stated) if f"{name}_scores.sql" in files else Setup()
+
+
+def _first_setup(files: Mapping[str, str], name: str, card: Card, stated: Collection[str]) -> Setup:
+    """The first release wrote no line of options."""
+    scores, performance = files[f"{name}_scores.sql"], files.get(f"{name}_performance.sql", "")
+    adapters = re.findall(r"if target\.type == '(\w+)' %}", scores)
+    is_same_card = f"sqlscore card {card.fingerprint}" in scores
+    dialect = next(iter(adapters), "duckdb")
+    setup = recovered_setup(name, _query(scores), _query(performance), dialect, card, stated, is_same_card)
+
+    found: Options = {"adapters": adapters, "materialize": _materialization(scores)}
+    found |= dict(_relations(scores, "upstream"))
+    for _, table in _relations(performance, "outcomes"):
+        found["outcomes"] = table
+    if "outcomes" not in setup.parts and card.outcome and (is_same_card or f"{name}_bands.sql" in files):
+        found["outcomes"] = ""
+    if key := re.search(r'OVER \(PARTITION BY "(.*)"\) AS "is_latest"', scores):
+        found |= {} if key[1].lower() == (card.key or "").lower() else {"key": key[1]}
+    # Without --exact-names, plain names are in the adapter's own case.
+    for adapter, other_case in (("postgres", "[A-Z]"), ("snowflake", "[a-z]")):
+        inputs = _query(scores.partition(f"== '{adapter}'")[2]).partition("\n  FROM upstream")[0]
+        if re.search(rf'"(?![0-9])[A-Za-z0-9_]*{other_case}[A-Za-z0-9_]*"', re.sub("'[^']*'", "", inputs)):
+            found["exact_names"] = True
+    for option, test, column in (("max_psi", "psi_stable", "psi"), ("max_unseen", "values_seen", "unseen_share")):
+        if limit := re.search(rf'(?i)"{column}" > ([\d.e+-]+)', files.get(f"{name}_{test}.sql", "")):
+            found[option] = float(limit[1])
+    return replace(
+        setup, options=setup.options | found, parts=setup.parts + ["monitoring"] * (f"{name}_psi.sql" in files)
+    )
+
+
+def _materialization(model: str) -> str:
+    return next((each for each in MATERIALIZATIONS if f"config({CONFIGS[each]}" in model), "view")
+
+
+def _relations(model: str, variable: str) -> list[tuple[str, str]]:
+    calls = re.findall(rf"set {variable} = (ref|source)\('(.*)'\) %}}", model)
+    return [(kind, names.replace("', '", ".")) for kind, names in calls]
+
+
+def _query(model: str) -> str:
+    """Return the first adapter's statement as plain SQL."""
+    found = re.search(r"^WITH .*?(?=^\{%- )", model, re.MULTILINE | re.DOTALL)
+    sql = re.sub(r"\{\{ (upstream|outcomes) }}", r"\1", found[0] if found else "")
+    return sql.replace(r"{{ '\r' }}", "\r").replace("{{ '{' }}", "{")
