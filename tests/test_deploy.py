@@ -257,9 +257,11 @@ def test_a_files_word_for_null_cannot_be_deployed_over_real_nulls(engine, loans,
     loans.loc[loans.housing == "own", "housing"] = None
     loans.to_csv("dump.csv", index=False, na_rep="NULL")
     engine.load("loans", loans)
+    housing = category_feature("housing", {"NULL": 5, "rent": 1})
+    housing = replace(housing, bins=tuple(replace(bin, seen=bin.kind == "value") for bin in housing.bins))
     with pytest.raises(SqlscoreError, match="'NULL' as a category of housing"):
-        sqlscore.deploy(sqlscore.fit("dump.csv", "bad"), "loans", db=engine.db, name="app")
-    card = sqlscore.fit("dump.csv", "bad", feature={"housing": {"missing": {"bin": "NULL"}}})
+        sqlscore.deploy(card_of(housing), "loans", db=engine.db, name="app")
+    card = sqlscore.fit("dump.csv", "bad")
     sqlscore.deploy(card, "loans", db=engine.db, name="app", keep=["loan_id"])
     assert (
         engine.run("SELECT score FROM app_scores ORDER BY loan_id").score.tolist()

@@ -17,7 +17,7 @@ from sqlscore.scoring.marks import Mark
 
 DEPLOYED = ROOT / "tests/deployments/version_1"
 DEPLOYED_TABLES = """
-    CREATE TABLE loans (id INT, applied DATE, age INT, channel TEXT, seen_at TIMESTAMPTZ, rate DOUBLE PRECISION, x JSON);
+    CREATE TABLE loans (id INT, applied DATE, age INT, channel TEXT, seen_at TIMESTAMPTZ, rate FLOAT8, x JSON);
     INSERT INTO loans VALUES
         (1, '2020-01-07', 20, 'web', '2020-01-07 23:30:00Z', '0.30000000000000004', '{"a": 1}'),
         (2, '2021-03-02', 40, 'web', '2021-03-02 01:00:00Z', 'NaN', NULL),
@@ -133,6 +133,14 @@ def test_dbt_keeps_each_option_until_it_is_stated(folder):
     assert "woe_" not in model.read_text()
     run(*command, "--ref", "loans", "--materialize", "table")
     assert "materialized='table'" in model.read_text()
+
+
+def test_a_log_keeps_its_key_under_a_card_that_names_another(tmp_path, old_card):
+    (tmp_path / "dbt_project.yml").write_text("name: lender\n")
+    sqlscore.to_dbt(old_card, tmp_path, name="app", ref="loans", materialize="log")
+    for _ in range(2):
+        assert sqlscore.to_dbt(replace(old_card, key="customer"), tmp_path, name="app").kept["key"] == "id"
+        assert '"customer"' not in (tmp_path / "models/app/app_scores.sql").read_text()
 
 
 def test_postgres_keeps_a_views_options_and_its_rules(postgres, old_card):

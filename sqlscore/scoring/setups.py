@@ -82,6 +82,8 @@ def watch_options(options: Options) -> WatchOptions:
 
 def as_flags(options: Options) -> str:
     def flag(name: str, value: Any) -> str:
+        if isinstance(value, list) and name not in ("keep", "adapters"):
+            return " ".join(flag(name, str(each)) for each in value)
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
         return f"--{name.replace('_', '-')}" + ("" if value is True else f" {shlex.quote(text)}")
 

@@ -21,7 +21,7 @@ import sqlscore
 from sqlscore.card.features import Formula
 from sqlscore.card.model import Band, Conditions
 
-pytestmark = pytest.mark.filterwarnings("ignore:.* had an unseen value")
+pytestmark = pytest.mark.filterwarnings("ignore:.* gives no evidence for")
 TOOLS = ROOT / ".venv-dbt" / "bin"
 OFFLINE = {
     "DO_NOT_TRACK": "1",
@@ -257,7 +257,7 @@ def test_no_session_setting_and_no_upgrade_logs_a_decision_again(project):
             "dbt_project.yml", yaml.dump({"name": "lender", "profile": "lender", "models": {"+pre-hook": settings}})
         )
         project.dbt("run")
-        return list(project.engine.run("SELECT id FROM app_scores ORDER BY scored_at, id").id)
+        return list(project.engine.run("SELECT id FROM app_scores ORDER BY v_scored_at, id").id)
 
     project.engine.run(DEPLOYED_TABLES)
     shutil.copytree(DEPLOYED / "dbt", project.folder, dirs_exist_ok=True)
@@ -280,7 +280,7 @@ def test_pooled_categories_warn_only_when_they_rise(duck_project):
     for rare, warnings in ((11, {}), (13, {"app_values_seen": "warn"})):
         duck_project.engine.load("loans", pd.DataFrame({"town": ["x"] * rare + ["a"] * (100 - rare), "age": 40}))
         assert duck_project.build() == warnings
-    assert "| above 120: implausible, and referred |" in (duck_project.folder / "models/app/app.yml").read_text()
+    assert "| Plausible: 10 to 120. Any other" in (duck_project.folder / "models/app/app.yml").read_text()
 
 
 def test_an_incremental_model_says_which_card_scored_each_row(project):
@@ -376,7 +376,8 @@ def test_the_snowflake_rendering_parses(duck_project, card, loans):
     project = duck_project
     project.engine.load("loans", loans)
     project.engine.run(
-        "CREATE TABLE app_scores AS SELECT *, 0 score, 0 reason_1, 0 reason_2, 0 card_fingerprint, 0 row_digest FROM loans"
+        "CREATE TABLE app_scores AS FROM loans, (SELECT 0 score, 0 reason_1, 0 reason_2, "
+        "0 card_fingerprint, 0 row_digest)"
     )
     project.add(card, reasons=2, materialize="log", outcomes="bank.results", outcome_window="3 months")
     project.add(derived_card(), "derived", key="id", materialize="incremental")

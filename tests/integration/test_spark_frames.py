@@ -5,7 +5,7 @@ import pytest
 from helpers import card_of, category_feature, number_feature, rules
 
 import sqlscore
-from sqlscore import SqlscoreWarning
+from sqlscore import SqlscoreError, SqlscoreWarning
 
 
 def test_a_spark_frame_is_fitted_scored_and_monitored_in_place(spark, card, loans):
@@ -27,7 +27,7 @@ def test_views_and_tables(spark, card, loans):
     assert sqlscore.verify(card, spark.session, "app").differences == []
     for mode in ({}, {"replace": True}, {"append": True}):
         sqlscore.score(card, "loans", db=spark.session, into="log", **mode)
-    assert spark.run("SELECT count(*) FROM log").iloc[0, 0] == 12_000
+    assert spark.run("SELECT count(*) FROM log").iloc[0, 0] == 6000
 
 
 def test_variables_are_not_expanded_and_long_sums_keep_their_places(spark):
@@ -35,3 +35,22 @@ def test_variables_are_not_expanded_and_long_sums_keep_their_places(spark):
     card = card_of(texts, *(number_feature(f"x{n}", [0], [0, 10.123456789]) for n in range(60)), base=0)
     spark.load("rows", pd.DataFrame([{"t": "${spark.master}"} | {f"x{n}": 1 for n in range(60)}]))
     assert sqlscore.score(card, "rows", db=spark.db).first().score == 608.40740734
+
+
+@pytest.mark.filterwarnings("ignore:.* already holds")
+def test_spark_neither_doubles_rows_nor_forgets_options(spark):
+    card = card_of(number_feature("age", [30], [-10, 10]), key="id")
+    spark.run("CREATE TABLE t AS SELECT * FROM (VALUES (1, 20), (2, NULL), (2, NULL)) AS v(id, age)")
+    for mode in ("append", "replace", "append"):
+        sqlscore.score(card, "t", db=spark.db, into="log", **{mode: True})
+    spark.run("INSERT INTO t VALUES (3, 50)")
+    sqlscore.score(card, "t", db=spark.db, into="log", append=True)
+    assert spark.run("SELECT id FROM log ORDER BY 1").id.tolist() == [1, 2, 2, 3]
+
+    spark.session.sql("CREATE TABLE parted USING parquet PARTITIONED BY (id) AS SELECT * FROM log")
+    with pytest.raises(SqlscoreError, match="would lose its partitioned by"):
+        sqlscore.score(card, "t", db=spark.db, into="parted", replace=True)
+
+    for options in ({"where": "age > 30"}, {}):
+        sqlscore.deploy(card, "t", db=spark.db, name="app", **options)
+    assert spark.run("SELECT id FROM app_scores").id.tolist() == [3]

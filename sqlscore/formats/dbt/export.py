@@ -11,7 +11,15 @@ from sqlscore.errors import SqlscoreError, check_names
 from sqlscore.formats.dbt.data_tests import data_tests
 from sqlscore.formats.dbt.macros import helper_macros, score_macro
 from sqlscore.formats.dbt.models import model_file
-from sqlscore.formats.dbt.plan import ADAPTERS, Materialization, Plan, adapter_dialects, ref_call, source_call
+from sqlscore.formats.dbt.plan import (
+    ADAPTERS,
+    HISTORIES,
+    Materialization,
+    Plan,
+    adapter_dialects,
+    ref_call,
+    source_call,
+)
 from sqlscore.formats.dbt.probing import probe_batches
 from sqlscore.formats.dbt.project import Changes, Files, Project
 from sqlscore.formats.dbt.properties import as_yaml, properties
@@ -71,6 +79,10 @@ def to_dbt(
     earlier = earlier_setup(folder.own_files(), name, card, None if reset else stated)
     remembered = earlier.updated(({"ref": None, "source": None} if ref or source else {}) | stated, _DEFAULTS)
     chosen = remembered | earlier.stand_ins(card, remembered)
+    if all(each.get("materialize") in HISTORIES for each in (earlier.options, chosen)) and "key" not in chosen:
+        # The rows that the table holds are known by its key, whichever one a later card names.
+        key = earlier.roles.get("key", "")
+        chosen |= {"key": key} if key and key.lower() != (card.key or "").lower() else {}
     plan = _plan(card, name, _DEFAULTS | chosen)
     setup = Setup.of(remembered, card, plan.watch(plan.dialects[0]))
     if not (allow_drop or check):

@@ -16,6 +16,7 @@ from sqlscore.sql.statements import available_queries
 
 Materialization = Literal["view", "table", "incremental", "log"]
 MATERIALIZATIONS: tuple[str, ...] = get_args(Materialization)
+HISTORIES = ("incremental", "log")
 ADAPTERS = ("duckdb", "postgres", "snowflake")
 
 _LONGEST_NAME = 39
@@ -84,7 +85,7 @@ class Plan:
     @property
     def accumulates(self) -> bool:
         """Whether the scores of earlier runs, and so perhaps of earlier cards, stay in the table."""
-        return self.materialize in ("incremental", "log")
+        return self.materialize in HISTORIES
 
     @property
     def key(self) -> str | None:

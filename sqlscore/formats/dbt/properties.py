@@ -151,9 +151,8 @@ def _feature_rows(feature: Feature) -> Iterator[tuple[str, str, str]]:
     title = _markdown(feature.name + (f" = {feature.formula.sql}" if feature.formula else ""))
     for place, bin in enumerate(feature.bins):
         yield "" if place else title, _markdown(bin.label) if bin.values else bin.label, points(bin)
-    for side, bound in zip(("below", "above"), feature.plausible or (), strict=False):
-        if bound is not None:
-            yield "", f"{side} {printed(bound)}: implausible, and referred", "as its range"
+    if feature.plausible_label:
+        yield "", f"Plausible: {feature.plausible_label}. Any other number is referred.", ""
 
 
 def _markdown(text: str) -> str:

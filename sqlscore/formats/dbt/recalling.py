@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlscore.card.model import Card
 from sqlscore.formats.dbt.models import CONFIGS, SETUP_LINE
-from sqlscore.formats.dbt.plan import MATERIALIZATIONS
+from sqlscore.formats.dbt.plan import HISTORIES, MATERIALIZATIONS
 from sqlscore.scoring.first_setups import recovered_setup
 from sqlscore.scoring.setups import Options, Setup
 
@@ -18,7 +18,7 @@ def earlier_setup(files: Mapping[str, str], name: str, card: Card, stated: Colle
     """
     if stated is None:
         scores = files.get(f"{name}_scores.sql", "")
-        history = {"materialize": kind} if (kind := _materialization(scores)) in ("incremental", "log") else {}
+        history = {"materialize": kind} if (kind := _materialization(scores)) in HISTORIES else {}
         decides = bool(re.search(r'(?i)AS "[^"]*decision"', scores))
         return Setup(history, parts=["decision"] * decides + ["monitoring"] * (f"{name}_psi.sql" in files))
     for file, text in files.items():
