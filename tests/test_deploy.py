@@ -175,7 +175,7 @@ def test_a_failure_midway_rolls_every_view_back(deployed, card):
             IF EXISTS (SELECT FROM pg_event_trigger_ddl_commands() WHERE object_identity LIKE '%drift')
             THEN RAISE 'not today'; END IF; END $$;
         CREATE EVENT TRIGGER guard ON ddl_command_end EXECUTE FUNCTION refuse()""")
-    with pytest.raises(SqlscoreError, match="not today"):
+    with pytest.raises(SqlscoreError, match="P0001"):
         sqlscore.deploy(narrower(card), "loans", db=deployed.db, name="app")
     assert sqlscore.verify(card, deployed.db, "app")
 

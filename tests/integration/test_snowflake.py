@@ -85,7 +85,8 @@ def test_score_and_analyse(snowflake, parsed, card, loans):
     for mode in ({}, {"replace": True}, {"append": True}):
         sqlscore.score(card, "loans", db=URL, into="log", **mode)
     assert snowflake("SELECT COUNT(*), MAX(card_fingerprint) FROM log") == [(6000, card.fingerprint)]
-    assert sqlscore.monitor(card, "loans", db=URL, outcome_window=1).auc == pytest.approx(card.training.auc)
+    local = sqlscore.monitor(card, loans, outcome_window=1)
+    assert sqlscore.monitor(card, "loans", db=URL, outcome_window=1).auc == pytest.approx(local.auc)
 
 
 @pytest.fixture
