@@ -63,7 +63,9 @@ def reasons(table, frame, count, baselines=None):
     features = read_table(table)[1]
     order = list(dict.fromkeys(line["reason_code"] or name for name, lines in features.items() for line in lines))
     baselines = baselines or {
-        name: max(Decimal(line["points"]) for line in lines if line["seen"] == "true")
+        name: Decimal(
+            lines[0].get("reason_baseline") or max(Decimal(each["points"]) for each in lines if each["seen"] == "true")
+        )
         for name, lines in features.items()
     }
     result = []

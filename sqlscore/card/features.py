@@ -86,7 +86,7 @@ class Formula(Record, frozen=True):
     inputs: dict[str, InputType]
     styles: dict[str, NumberStyle] = {}
     exact: bool = False
-    """Text is compared as it is stored. Otherwise it matches as categories do."""
+    """As in format version 1: text is compared as it is stored, and any percentage is read as a fraction."""
 
 
 class Line(Record, frozen=True):

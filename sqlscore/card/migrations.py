@@ -11,8 +11,7 @@ Fields = dict[str, Any]
 def _from_version_1(card: Fields) -> Fields:
     formulas = [*(feature.get("formula") for feature in card["features"]), *card.get("conditions", {}).values()]
     for formula in filter(None, formulas):
-        if "text" in formula["inputs"].values():
-            formula["exact"] = True
+        formula["exact"] = True
     if target := card.get("target"):
         causes = card.get("training", {}).get("left_out", ())
         met = [cause.removeprefix("target is ") for cause in causes if cause.startswith("target is ")]

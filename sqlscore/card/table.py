@@ -65,8 +65,7 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
             shared |= dict(zip(("plausible_from", "plausible_to"), feature.plausible or (), strict=False))
             if feature.formula:
                 shared |= {"formula": feature.formula.sql, "inputs": json.dumps(feature.formula.inputs)}
-                if "text" in feature.formula.inputs.values():
-                    shared |= {"formula_exact": feature.formula.exact}
+                shared |= {"formula_exact": feature.formula.exact}
             if style := feature.formula.styles if feature.formula else feature.style:
                 shared |= {"style": msgspec.json.encode(style).decode()}
             if feature.line and feature.follows_line(bin):

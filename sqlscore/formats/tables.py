@@ -208,7 +208,7 @@ class _Table:
             fields = {"sql": first["formula"], "inputs": inputs, "styles": style}
             formula = converted(fields, Formula, f"{first.place}: the formula is wrong")
             # A table from before formulas matched text as categories do has no such column.
-            is_exact = typed_value(first["formula_exact"] or "text" in formula.inputs.values(), "boolean") is True
+            is_exact = typed_value(first["formula_exact"] or True, "boolean") is True
             extras["formula"] = replace(formula, exact=is_exact)
         elif style:
             extras["style"] = converted(style, NumberStyle, f"{first.place}: the style is wrong")

@@ -19,7 +19,7 @@ from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.nodes import Node, call, case, cast, op
-from sqlscore.sql.relation import INPUT_STORAGES, NUMBERS, TEXTS, Column, Need, Relation, name_key
+from sqlscore.sql.relation import INPUT_STORAGES, NUMBERS, TEXTS, UNTRAINED, Column, Need, Relation, name_key
 from sqlscore.sql.user_sql import parse_condition
 
 ALLOWED = (
@@ -65,9 +65,8 @@ def make_formula(text: str, relation: Relation) -> Formula:
 
 def compile_formula(formula: Formula, relation: Relation, name: str = "") -> Column:
     """Return the formula's value over the relation's columns. Its `storage` tells its type."""
-    needs = [
-        Need(each, type, style=formula.styles.get(each)) for each, type in formula.inputs.items() if type != "date"
-    ]
+    styles = dict.fromkeys(formula.inputs, UNTRAINED if formula.exact else None) | formula.styles
+    needs = [Need(each, type, style=styles[each]) for each, type in formula.inputs.items() if type != "date"]
     columns = dict(zip([need.name for need in needs], relation.read(needs), strict=True))
     inputs = {}
     for each, type in formula.inputs.items():
