@@ -5,16 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal
 
-import numpy as np
-
-from sqlscore.analysis.distribution import Distribution, Floats
+from sqlscore.analysis.distribution import Cells, Distribution
+from sqlscore.analysis.expectations import Expectation, Level
 from sqlscore.analysis.results import Result, Row
+from sqlscore.analysis.significance import Z_95, Z_SHIFT, bads_variance, differs
+from sqlscore.card.model import Band
 from sqlscore.errors import SqlscoreError, listing
 
 _Z_DROP = 3.09
 """One-sided p = 0.001, since a monitor makes several tests in every period."""
-_Z_SHIFT = 3.72
-"""p = 0.0001, since it also tests every feature."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,9 @@ class Thresholds(Result):
     unseen_jump: float = 0.02
     min_rows: float = 100
     min_outcomes: float = 20
-    """Goods and bads, each, for AUC and KS to be judged."""
+    """Goods and bads, each, for outcomes to be judged. Periods with fewer are pooled."""
+    bad_rate_shift: float = 0.25
+    """The share by which the odds of bad may exceed the expected odds, or those the observed."""
 
     def __post_init__(self) -> None:
         for each in fields(self):
@@ -47,31 +48,6 @@ class Alert(Result):
     kind: Literal["score_psi", "feature_psi", "missing", "unseen", "auc", "ks", "ks_gap", "bad_rate"]
     message: str
     features: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Expectation:
-    """The ranking power that a period is compared with."""
-
-    origin: str
-    auc: float | None
-    auc_error: float | None
-    ks: float | None
-    ks_error: float | None
-    is_training: bool = False
-
-
-def differs(before: Floats, before_rows: float, now: Floats, now_rows: float) -> bool:
-    """Return whether two samples of these effective sizes differ by more than chance, by the G-test."""
-    if not (before.sum() and now.sum()):
-        return False
-    observed = np.array([before / before.sum() * before_rows, now / now.sum() * now_rows])
-    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
-    filled = observed > 0
-    statistic = 2 * float(observed[filled] @ np.log(observed[filled] / expected[filled]))
-    freedom = max(int(filled.any(axis=0).sum()) - 1, 1)
-    # Wilson and Hilferty's quantile of chi-square, which spares loading SciPy.
-    return statistic > freedom * (1 - 2 / (9 * freedom) + _Z_SHIFT * math.sqrt(2 / (9 * freedom))) ** 3
 
 
 def shift_level(value: float | None, is_real: bool, limits: Thresholds) -> Literal["alert", "warning"] | None:
@@ -95,39 +71,62 @@ def ranking_alerts(
     drifted: Sequence[str],
     limits: Thresholds,
 ) -> Iterator[Alert]:
-    for kind, share in (("auc", limits.auc_drop), ("ks", limits.ks_drop)):
+    cause = f"; {listing(drifted, 5)} drifted." if drifted else "."
+    drops: dict[Literal["auc", "ks"], float] = {"auc": limits.auc_drop, "ks": limits.ks_drop}
+    for kind, share in drops.items():
         now, before = getattr(scores, kind), getattr(expectation, kind, None)
-        if expectation is None or not before:
-            continue
-        error = math.hypot(getattr(scores, f"{kind}_error"), getattr(expectation, f"{kind}_error") or 0)
-        if before - now > max(share * before, _Z_DROP * error):
+        error = math.hypot(getattr(scores, f"{kind}_error"), getattr(expectation, f"{kind}_error", None) or 0)
+        has_fallen = bool(before and before - now > max(share * before, _Z_DROP * error))
+        is_chance = kind == "auc" and now <= 0.5 + has_fallen * Z_95 * (scores.auc_error or 0)
+        if expectation and before and has_fallen:
+            fair = before - getattr(expectation, f"{kind}_optimism")
+            is_beyond = is_chance or fair - now > max(share * fair, _Z_DROP * error)
             message = f"{kind.upper()} is {now:.3f}, down {1 - now / before:.0%} from {before:.3f} {expectation.origin}"
-            message += f"; {listing(drifted, 5)} drifted." if drifted else "."
-            yield Alert(period, "warning" if expectation.is_training else "alert", kind, message, drifted)  # type: ignore[arg-type]
+            message += f", where new rows should give about {fair:.3f}" * (fair < before)
+            yield Alert(period, "alert" if is_beyond else "warning", kind, message + cause, drifted)
+        elif is_chance:
+            yield Alert(period, "alert", kind, f"AUC is {now:.3f}, no better than chance{cause}", drifted)
     if scores.ks is not None and overall_ks is not None:
         gap = scores.ks - overall_ks
-        if abs(gap) > max(limits.ks_gap, (_Z_DROP if gap < 0 else _Z_SHIFT + 1) * (scores.ks_error or 0)):
+        if abs(gap) > max(limits.ks_gap, (_Z_DROP if gap < 0 else Z_SHIFT + 1) * (scores.ks_error or 0)):
             # A small sample's KS runs high, and a period that ranks better than the rest is no emergency.
             message = f"KS is {scores.ks:.3f}, far {'below' if gap < 0 else 'above'} the overall {overall_ks:.3f}."
             yield Alert(period, "alert" if gap < 0 else "warning", "ks_gap", message, drifted)
 
 
+def bad_rate_alerts(
+    period: str | None, scores: Distribution, level: Level, bands: tuple[Band, ...], limits: Thresholds
+) -> Iterator[Alert]:
+    known, chances = scores.goods + scores.bads, level.chances(scores)
+    rate, expected = scores.bad_rate or 0, float(chances @ known / known.sum())
+    if not 0 < expected < 1:
+        return
+    spread = expected * (1 - expected)
+    error = math.sqrt(bads_variance(scores, bands, chances).sum() / known.sum() ** 2 + (spread * level.error) ** 2)
+    # On the arcsine scale a count of few bads is nearly normal.
+    gap = 2 * math.sqrt(spread) * abs(math.asin(math.sqrt(rate)) - math.asin(math.sqrt(expected)))
+    low, high = sorted((rate * (1 - expected), expected * (1 - rate)))
+    if gap > Z_SHIFT * error and high > low * (1 + limits.bad_rate_shift):
+        message = (
+            f"The bad rate is {rate:.1%} where {expected:.1%} is expected {level.origin}: "
+            f"{scores.bads.sum():,.0f} bads for {expected * known.sum():,.0f}."
+        )
+        yield Alert(period, "alert", "bad_rate", message)
+
+
 def collapse(periods: Sequence[tuple[str, Distribution]]) -> Alert | None:
     """Point out the latest periods if each has under half the bad rate of those before them."""
     known = [
-        (period, np.array([each.goods.sum(), each.bads.sum()]), each)
+        (period, Cells(each.sums[1:].sum(axis=1), each.squared[1:].sum(axis=1)), each)
         for period, each in periods
         if each.bad_rate is not None
     ]
     for start in range(1, len(known)):
-        before, after = (np.sum([counts for _, counts, _ in part], axis=0) for part in (known[:start], known[start:]))
-        rate = before[1] / before.sum()
-        sizes = [sum(sum(each.effective_outcomes) for *_, each in part) for part in (known[:start], known[start:])]
-        if all((each.bad_rate or 0) < rate / 2 for *_, each in known[start:]) and differs(
-            before, sizes[0], after, sizes[1]
-        ):
+        before, after = (Cells.pooled([cells for _, cells, _ in part]) for part in (known[:start], known[start:]))
+        rate, later = (each.rows[1] / each.rows.sum() for each in (before, after))
+        if all((each.bad_rate or 0) < rate / 2 for *_, each in known[start:]) and differs(before, after):
             message = (
-                f"The bad rate collapses from {rate:.1%} to {after[1] / after.sum():.1%} from {known[start][0]} on. "
+                f"The bad rate collapses from {rate:.1%} to {later:.1%} from {known[start][0]} on. "
                 "These loans may be too young to have gone bad: set --outcome-window."
             )
             return Alert(known[start][0], "warning", "bad_rate", message)

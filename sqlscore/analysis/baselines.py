@@ -1,13 +1,15 @@
 """Setting what PSI compares with."""
 
+import warnings
 from typing import Any, Unpack
 
 from msgspec.structs import replace
 
 from sqlscore.analysis.distribution import Distribution, count
-from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
+from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored, unseen_notice
 from sqlscore.card.model import Baseline, Card
 from sqlscore.card.storage import CardLike
+from sqlscore.errors import SqlscoreWarning
 from sqlscore.output import StrPath, check_output
 
 
@@ -20,7 +22,10 @@ def baseline(card: CardLike, source: Any, output: StrPath | None = None, **optio
         assert scored.card
         if output is not None:
             check_output(output, scored.source.files)
-        result = with_reference(scored.card, scored.distributions().overall, scored)
+        counted = scored.distributions()
+        result = with_reference(scored.card, counted.overall, scored)
+    if notice := unseen_notice(counted.unseen):
+        warnings.warn(f"{notice} They are now part of the baseline.", SqlscoreWarning, stacklevel=2)
     if output is not None:
         result.save(output)
     return result
@@ -30,6 +35,6 @@ def with_reference(card: Card, scores: Distribution, scored: Scored) -> Card:
     """Bands are cut too, if the card has none."""
     bins = scored.bins()[None]
     bands = card.bands or scores.bands()
-    counts = {feature.name: tuple(map(count, rows)) for feature, rows in zip(card.features, bins, strict=True)}
+    counts = {feature.name: tuple(map(count, each.rows)) for feature, each in zip(card.features, bins, strict=True)}
     reference = Baseline(tuple(map(count, scores.by_band(bands, scores.rows))), counts, count(scores.effective_rows))
     return replace(card, bands=bands, baseline=reference)

@@ -10,17 +10,24 @@ import numpy as np
 
 from sqlscore.analysis.cutoffs import at_approval_rate, check_rate
 from sqlscore.analysis.distribution import Floats, count, ratio
+from sqlscore.analysis.oversampling import bad_weight
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.sql.nodes import case, op
-from sqlscore.sql.observing import Observed
+from sqlscore.sql.nodes import case, not_null, op
+from sqlscore.sql.observing import unseen_marks
 
 if TYPE_CHECKING:
     import pandas as pd
 
 USUAL_APPROVAL_RATE = 0.8
-_SETS = {(1, 1): "both approve", (0, 1): "swap in", (1, 0): "swap out", (0, 0): "both decline"}
+_SETS = {  # by each card's decision: 0 declines, 1 approves and 2 refers
+    "both approve": [(1, 1)],
+    "swap in": [(0, 1), (2, 1)],
+    "swap out": [(1, 0), (1, 2)],
+    "both decline": [(0, 0)],
+    "referred": [(0, 2), (2, 0), (2, 2)],
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,10 @@ class Comparison(Result):
 
     @cached_property
     def swap_sets(self) -> pd.DataFrame:
-        """`swap in` are the rows that only the second card approves, and `swap out` those that only the first does."""
+        """`swap in` are the rows that only the second card approves, and `swap out` those that only the first does.
+
+        `referred`, if there are any, are those that neither approves and at least one refers.
+        """
         return frame(self._swap_sets)
 
     def __repr__(self) -> str:
@@ -55,13 +65,16 @@ def compare(
     """
     check_rate(approval_rate)
     cards = [as_card(first), as_card(second)]
-    with open_scored(cards[0] if cards[0].outcome else cards[1], source, options) as judged:
+    sampled = next((card for card in cards if bad_weight(card) != 1), None)
+    with open_scored(cards[0] if cards[0].outcome else cards[1], source, {**options, "oversampled": False}) as opened:
+        judged = opened.weighted_back(sampled, options.get("oversampled"))
         both = [replace(judged, scorer=card) for card in cards]
-        scores = [each.distributions().overall for each in both]
+        counted = [each.distributions() for each in both]
+        scores = [each.overall for each in counted]
         saved = cards[0].cutoff if approval_rate is None else None
         rate = USUAL_APPROVAL_RATE if approval_rate is None else approval_rate
         if saved is not None:
-            rate = scores[0].at_or_above(saved)[0] / scores[0].rows.sum()
+            rate = scores[0].approved(saved)[0] / scores[0].rows.sum()
         lines = [at_approval_rate(each, found, rate) for each, found in zip(both, scores, strict=True)]
         lines[0] = lines[0] if saved is None else saved
         sides = _sides(both, lines)
@@ -69,37 +82,43 @@ def compare(
     # Of the rows that are tied on a cutoff, just that share is approved which makes the rate exact.
     chances = []
     for place in (0, 1):
-        below, tied, above = sides[..., 0].sum(axis=1 - place)
-        share = min(max((rate * (below + tied + above) - above) / tied, 0), 1) if tied else 1
-        chances.append(np.array([[1, 1 - share, 0], [0, share, 1]]))
+        below, tied, above, referred = sides[..., 0].sum(axis=1 - place)
+        share = min(max((rate * (below + tied + above + referred) - above) / tied, 0), 1) if tied else 1
+        chances.append(np.array([[1, 1 - share, 0, 0], [0, share, 1, 0], [0, 0, 0, 1]]))
     sets = np.einsum("ai,bj,ijk->abk", *chances, sides)
     everyone = sets[..., 0].sum()
-    table = []
-    for card, found, line, approved in zip(cards, scores, lines, (sets[1], sets[:, 1]), strict=True):
+    table: list[Row] = []
+    for card, each, line, approved in zip(cards, counted, lines, (sets[1], sets[:, 1]), strict=True):
+        found = each.overall
         rows, goods, bads = approved.sum(axis=0)
         ranking = {"auc": found.auc, "gini": None if found.auc is None else 2 * found.auc - 1, "ks": found.ks}
         decisions = {"approval_rate": ratio(rows, everyone), "bad_rate": ratio(bads, goods + bads)}
+        decisions |= {"refer_rate": found.refer_rate}
         table.append({"card": card.fingerprint, **ranking, "cutoff": judged.shown(line), **decisions})
+        table[-1]["unseen_by_feature"] = each.unseen
     swaps = []
-    for key, name in _SETS.items():
-        rows, goods, bads = sets[key]
+    for name, keys in _SETS.items():
+        rows, goods, bads = np.sum([sets[key] for key in keys], axis=0)
+        if name == "referred" and not rows:
+            continue
         figures = {"rows": count(rows), "share": ratio(rows, everyone), "bads": count(bads)}
         swaps.append({"set": name, **figures, "bad_rate": ratio(bads, goods + bads)})
     return Comparison(table, swaps)
 
 
 def _sides(both: list[Scored], lines: list[float]) -> Floats:
-    """Return the rows, goods and bads by whether each card puts them below, on or above its cutoff."""
+    """Return the rows, goods and bads by whether each card puts them below, on or above its cutoff, or refers them."""
     source = both[0].source
-    observed = Observed(source, both[0].watch, None)
+    observed = both[0].observed()
     adders = [observed.scorer(each.scorer) for each in both]
     observed.close()
     scores, steps, verdicts = [add() for add in adders], observed.steps, []
-    for score, line in zip(scores, lines, strict=True):
+    for score, line, rules in zip(scores, lines, observed.rules, strict=True):
         cutoff = source.dialect.double(line)
-        verdicts.append(steps.add("side", case([(op(score, "<", cutoff), 0), (op(score, "=", cutoff), 1)], 2)))
+        tests = [(not_null(unseen_marks(rules)), 3), (op(score, "<", cutoff), 0), (op(score, "=", cutoff), 1)]
+        verdicts.append(steps.add("side", case(tests, 2)))
     steps.close("sides")
-    sides = np.zeros((3, 3, 3))
+    sides = np.zeros((4, 4, 3))
     for first, second, *sums in source.engine.rows(
         steps.select([*verdicts, *observed.sums().values()], group=verdicts)
     ):

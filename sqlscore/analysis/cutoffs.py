@@ -12,8 +12,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from sqlscore.analysis.distribution import Distribution, count, ratio
+from sqlscore.analysis.groups import Group
 from sqlscore.analysis.results import Result, Row, frame
-from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, open_scored
+from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, open_scored, unseen_notice
+from sqlscore.analysis.significance import Z_95
 from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.continuous import Form, best_cutoff_query
@@ -23,13 +25,14 @@ if TYPE_CHECKING:
 
 FAIR_RATIO = 0.8
 """The usual rule of thumb: a group approved at under this share of the highest rate deserves a look."""
+_COUNTS = [side + part for side in ("approved", "declined", "referred") for part in ("", "_goods", "_bads")]
 _SLACK = 1e-11
 """So that 7 of 10 rows reach an approval rate of 0.7, although 0.7 × 10 is a little more in doubles."""
 
 
 @dataclass(frozen=True)
 class Cutoff(Result):
-    """A score at or above `cutoff` is approved. Rows with no outcome count in `approval_rate` only."""
+    """A score at or above `cutoff` is approved, unless the row is referred. A bad rate needs outcomes."""
 
     cutoff: float
     approval_rate: float
@@ -45,6 +48,12 @@ class Cutoff(Result):
     declined_goods: float
     declined_bads: float
     cost: float | None
+    refer_rate: float
+    referred: float
+    referred_goods: float
+    referred_bads: float
+    unseen_by_feature: dict[str, float]
+    """The referred rows, by the feature whose value training gives no evidence for."""
     _table: list[Row] = field(repr=False)
     _groups: list[Row] = field(repr=False)
     card: Card | None = field(compare=False, repr=False)
@@ -94,10 +103,13 @@ def cutoff(
             raise SqlscoreError("Choose one of --approval-rate, --max-bad-rate, --max-ks, --costs and --at.")
         group, line = scored.grouping(by), scored.shown(at)
         counted = scored.distributions(group, [] if line is None else [line])
+        _check_direction(scored, counted.overall, options.get("higher_is_riskier") is not None)
         if line is None:
+            _check_referrals(counted, approval_rate)
             line = _search(scored, counted.overall, approval_rate, max_bad_rate, costs)
             counted = scored.distributions(group, [line]) if counted.overall.exact else counted
-    result = _result(scored, counted, line, costs, by is not None)
+        groups = scored.groups(by, counted) if by else []
+    result = _result(scored, counted, line, costs, groups)
     if save and result.card:
         result.card.save(card)
     return result
@@ -106,6 +118,30 @@ def cutoff(
 def check_rate(rate: float | None) -> None:
     if rate is not None and not 0 <= rate <= 1:
         raise SqlscoreError(f"A rate is a fraction from 0 to 1, such as 0.8 for 80%, not {rate:g}.")
+
+
+def _check_direction(scored: Scored, scores: Distribution, is_stated: bool) -> None:
+    """A cutoff on a score that runs the wrong way approves the riskiest rows."""
+    auc = scores.auc
+    if auc is not None and auc < 0.5 - _SLACK:
+        flag = "Leave out" if scored.shown(1) == -1 else "Add"
+        cure = "Check --bad and the card's points" if scored.card else f"{flag} --higher-is-riskier, or check --bad"
+        raise SqlscoreError(
+            f"The score ranks the wrong way, with an AUC of {auc:.3f}, so a cutoff would approve the riskiest rows. "
+            f"{cure}."
+        )
+    is_shown = auc is not None and auc - Z_95 * (scores.auc_error or 0) > 0.5
+    if not (scored.card or is_stated or is_shown) and scores.scores[0] >= 0 and scores.scores[-1] <= 1:
+        raise SqlscoreError(
+            "The score lies between 0 and 1, like a probability of bad, and no outcomes show which way it ranks. "
+            "Say --higher-is-riskier or --higher-is-safer (higher_is_riskier=True or False)."
+        )
+
+
+def _check_referrals(counted: Counted, approval_rate: float | None) -> None:
+    most = 1 - (counted.overall.refer_rate or 0)
+    if most <= _SLACK or most + _SLACK < (approval_rate or 0):
+        raise SqlscoreError(f"No cutoff approves more than {most:.2%} of the rows. {unseen_notice(counted.unseen)}")
 
 
 def _search(
@@ -123,7 +159,10 @@ def _search(
     if bad_rate is not None:
         line = best_cutoff(scored, scores, (0, bad_rate + _SLACK, bad_rate + _SLACK - 1, -1e-300), (1, 0, 0, 0))
         if line is None:
-            lowest = min(row["bad_rate"] for row in trade_off(scores, scored) if row["bad_rate"] is not None)
+            rates = [row["bad_rate"] for row in trade_off(scores, scored) if row["bad_rate"] is not None]
+            if not rates:
+                raise SqlscoreError("Every row that has an outcome is referred, so no cutoff has a bad rate.")
+            lowest = min(rates)
             raise SqlscoreError(f"No cutoff keeps the bad rate at {bad_rate:g} or under. The lowest is {lowest:.4g}.")
         return line
     if not scores.has_both:
@@ -144,62 +183,74 @@ def best_cutoff(scored: Scored, scores: Distribution, limit: Form, merit: Form) 
     if scores.exact:
         found = scored.source.engine.rows(best_cutoff_query(scored.counts(), limit, merit, on_outcomes))
         return float(found[0][0]) if found else None
-    approved = [np.cumsum(each[::-1])[::-1] for each in (scores.rows, scores.goods, scores.bads)]
+    approved = [np.cumsum(each[::-1])[::-1] for each in scores.decided]
     kept, value = (np.array(form) @ [*approved, np.ones(len(scores.scores))] for form in (limit, merit))
-    allowed = (kept >= 0) & ((scores.goods + scores.bads if on_outcomes else scores.rows) > 0)
+    allowed = (kept >= 0) & ((scores.decided[1:].sum(axis=0) if on_outcomes else scores.decided[0]) > 0)
     return float(scores.scores[np.where(allowed, value, -np.inf).argmax()]) if allowed.any() else None
 
 
 def figures_at(scores: Distribution, line: float, scored: Scored, costs: Sequence[float] | None = None) -> Row:
-    return _figures(scored.shown(line), scores.at_or_above(line), scores.at_or_above(-math.inf), costs)
+    return _figures(scored.shown(line), scores.approved(line), _totals(scores), costs)
 
 
 def trade_off(scores: Distribution, scored: Scored, costs: Sequence[float] | None = None) -> list[Row]:
-    sums = np.array([np.cumsum(each[::-1])[::-1] for each in (scores.rows, scores.goods, scores.bads)]).T.tolist()
+    sums, totals = np.cumsum(scores.decided[:, ::-1], axis=1).T[::-1].tolist(), _totals(scores)
     return [
-        _figures(scored.shown(line), each, sums[0], costs)
+        _figures(scored.shown(line), each, totals, costs)
         for line, each in zip(scores.scores.tolist(), sums, strict=True)
     ]
 
 
+def _totals(scores: Distribution) -> list[list[float]]:
+    """Return the rows, goods and bads: all of them, and the referred."""
+    return [each.sum(axis=1).tolist() for each in (scores.sums, scores.sums - scores.decided)]
+
+
 def _figures(
-    line: float | None, approved: Sequence[float], every: Sequence[float], costs: Sequence[float] | None
+    line: float | None, approved: Sequence[float], totals: Sequence[Sequence[float]], costs: Sequence[float] | None
 ) -> Row:
-    rows, goods, bads = approved
-    declined = [max(whole - part, 0) for whole, part in zip(every, approved, strict=True)]
-    kept, caught = ratio(goods, every[1]), ratio(declined[2], every[2])
-    names = ("approved", "approved_goods", "approved_bads", "declined", "declined_goods", "declined_bads")
+    (rows, goods, bads), (every, referred) = approved, totals
+    rests = ((whole - part - aside, whole) for whole, part, aside in zip(every, approved, referred, strict=True))
+    declined = [rest if rest > _SLACK * whole else 0 for rest, whole in rests]
+    kept, let_in = ratio(goods, every[1]), ratio(bads, every[2])
     return {
         "cutoff": line,
         "approval_rate": ratio(rows, every[0]),
         "bad_rate": ratio(bads, goods + bads),
         "goods_kept": kept,
-        "bads_declined": caught,
-        "ks": None if kept is None or caught is None else kept + caught - 1,
-        **dict(zip(names, map(count, [*approved, *declined]), strict=True)),
+        "bads_declined": ratio(declined[2], every[2]),
+        "ks": None if kept is None or let_in is None else kept - let_in,
+        **dict(zip(_COUNTS[:6], map(count, [*approved, *declined]), strict=True)),
         "cost": costs[0] * bads + costs[1] * declined[1] if costs else None,
+        "refer_rate": ratio(referred[0], every[0]),
+        **dict(zip(_COUNTS[6:], map(count, referred), strict=True)),
     }
 
 
-def approval_by_group(counted: Counted, line: float, scored: Scored) -> list[Row]:
-    figures = {segment: figures_at(scores, line, scored) for segment, scores in counted.segments.items()}
-    highest = max(each["approval_rate"] or 0 for each in figures.values())
+def approval_by_group(groups: Sequence[Group], line: float, scored: Scored) -> list[Row]:
+    figures = [(group, figures_at(group.scores, line, scored)) for group in groups]
+    highest = max((each["approval_rate"] or 0 for group, each in figures if not group.is_mixed), default=0)
     return [
-        {"segment": segment, "rows": count(each["approved"] + each["declined"])}
+        {"segment": group.name, "rows": count(group.scores.rows.sum())}
         | {name: each[name] for name in ("approval_rate", "bad_rate", "goods_kept")}
-        | {"ratio": ratio(each["approval_rate"] or 0, highest)}
-        for segment, each in figures.items()
+        | {"ratio": ratio(each["approval_rate"] or 0, highest), "refer_rate": each["refer_rate"]}
+        for group, each in figures
     ]
 
 
-def _result(scored: Scored, counted: Counted, line: float, costs: Sequence[float] | None, is_split: bool) -> Cutoff:
+def _result(
+    scored: Scored, counted: Counted, line: float, costs: Sequence[float] | None, groups: list[Group]
+) -> Cutoff:
     return Cutoff(
         **figures_at(counted.overall, line, scored, costs),
         _table=trade_off(counted.overall, scored, costs),
-        _groups=approval_by_group(counted, line, scored) if is_split else [],
+        unseen_by_feature=counted.unseen,
+        _groups=approval_by_group(groups, line, scored),
         card=scored.card and replace(scored.card, cutoff=scored.shown(line)),
     )
 
 
 def at_approval_rate(scored: Scored, scores: Distribution, rate: float) -> float:
-    return _search(scored, scores, rate, None, None)
+    """Where referrals leave too few rows for the rate, all the others are approved."""
+    most = 1 - (scores.refer_rate or 0)
+    return _search(scored, scores, rate, None, None) if rate < most else float(scores.scores[0])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,26 @@ def psi(baseline: ArrayLike, now: ArrayLike) -> float | None:
 
 
 @dataclass(frozen=True)
+class Cells:
+    """The sums of the weights, and of their squares, in each of a feature's bins or a score's bands."""
+
+    rows: Floats
+    squares: Floats
+    implausible: float = 0
+    """The rows, among these, that lie beyond the feature's plausible range."""
+
+    @classmethod
+    def stored(cls, rows: Sequence[float], effective_rows: float) -> "Cells":
+        counts = np.array(rows, dtype=float)
+        return cls(counts, counts * (ratio(counts.sum(), effective_rows) or 1))
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Cells"]) -> "Cells":
+        rows, squares = np.sum([(each.rows, each.squares) for each in parts], axis=0)
+        return cls(rows, squares, sum(each.implausible for each in parts))
+
+
+@dataclass(frozen=True)
 class Distribution:
     """Sums of weights by distinct score, in rising order and so from the riskiest."""
 
@@ -56,6 +77,12 @@ class Distribution:
     """The AUC and KS as the engine found them, where each entry here stands for a run of too many scores to fetch."""
     chances: Floats | None = None
     """The probability of bad at each score, if there is a scale."""
+    squares: Floats | None = None
+    """The sums of squared weights of the rows, goods and bads at each score, if they were counted."""
+    referred: Floats | None = None
+    """The rows, goods and bads at each score that `decision` refers, whatever the cutoff."""
+    records: float = 0
+    """The real rows behind the weights."""
 
     @classmethod
     def of(cls, scores: ArrayLike, goods: ArrayLike, bads: ArrayLike, rows: ArrayLike | None = None) -> "Distribution":
@@ -68,23 +95,68 @@ class Distribution:
     def pooled(cls, parts: Sequence["Distribution"]) -> "Distribution":
         if len(parts) == 1:
             return parts[0]
-        whole = cls.of(
-            *(np.concatenate([getattr(each, name) for each in parts]) for name in ("scores", "goods", "bads", "rows"))
+        scores, places = np.unique(np.concatenate([each.scores for each in parts]), return_inverse=True)
+
+        def summed(arrays: Sequence[Floats]) -> Floats:
+            return np.array([np.bincount(places, each, len(scores)) for each in np.hstack(arrays)], dtype=float)
+
+        chances = None
+        if all(each.chances is not None for each in parts):
+            sizes = [np.maximum(each.goods + each.bads, 1e-9 * each.rows + 1e-300) for each in parts]
+            expected, size = summed([np.array([p.chances * n, n]) for p, n in zip(parts, sizes, strict=True)])
+            chances = expected / size
+        whole = cls.counted(
+            scores,
+            summed([each.sums for each in parts]),
+            summed([each.squared for each in parts]),
+            summed([each.sums - each.decided for each in parts]),
+        )
+        return replace(whole, chances=chances, records=sum(each.records for each in parts))
+
+    @classmethod
+    def counted(cls, scores: Floats, sums: Floats, squares: Floats, referred: Floats) -> "Distribution":
+        """Take distinct scores and, beside them, three arrays of rows, goods and bads."""
+        totals = squares.sum(axis=1)
+        worths = np.divide(sums.sum(axis=1), totals, out=np.ones(3), where=totals > 0).tolist()
+        rows, goods, bads = steady(sums)
+        return cls(
+            scores, goods, bads, rows, worths[0], worths[1], worths[2], squares=squares, referred=steady(referred)
         )
 
-        def worth(name: str, of: str) -> float:
-            squares = sum(getattr(each, of).sum() / getattr(each, name) for each in parts)
-            return ratio(getattr(whole, of).sum(), squares) or 1
+    @cached_property
+    def sums(self) -> Floats:
+        return np.array([self.rows, self.goods, self.bads])
 
-        return whole.weighed(worth("good_worth", "goods"), worth("bad_worth", "bads"), worth("worth", "rows"))
+    @cached_property
+    def squared(self) -> Floats:
+        worths = [[self.worth], [self.good_worth], [self.bad_worth]]
+        return self.sums / worths if self.squares is None else self.squares
+
+    @cached_property
+    def decided(self) -> Floats:
+        """The rows, goods and bads at each score that a cutoff approves or declines."""
+        return self.sums if self.referred is None else np.maximum(self.sums - self.referred, 0)
+
+    @property
+    def refer_rate(self) -> float | None:
+        return ratio(0 if self.referred is None else self.referred[0].sum(), self.rows.sum())
 
     def at_or_above(self, score: float) -> tuple[float, float, float]:
-        """Return the rows, goods and bads that this cutoff approves."""
-        start = np.searchsorted(self.scores, score)
-        return float(self.rows[start:].sum()), float(self.goods[start:].sum()), float(self.bads[start:].sum())
+        """Return the rows, goods and bads with at least this score, referred or not."""
+        rows, goods, bads = self.sums[:, np.searchsorted(self.scores, score) :].sum(axis=1).tolist()
+        return rows, goods, bads
+
+    def approved(self, cutoff: float) -> tuple[float, float, float]:
+        """Return the rows, goods and bads that `decision` approves at this cutoff."""
+        rows, goods, bads = self.decided[:, np.searchsorted(self.scores, cutoff) :].sum(axis=1).tolist()
+        return rows, goods, bads
+
+    @property
+    def expected_bads(self) -> float | None:
+        return None if self.chances is None else float(self.chances @ (self.goods + self.bads))
 
     def weighed(self, good_worth: float, bad_worth: float, worth: float = 1) -> "Distribution":
-        return replace(self, good_worth=good_worth, bad_worth=bad_worth, worth=worth)
+        return replace(self, good_worth=good_worth, bad_worth=bad_worth, worth=worth, squares=None)
 
     @property
     def effective_rows(self) -> float:
@@ -107,6 +179,10 @@ class Distribution:
         return self.goods / self.goods.sum(), self.bads / self.bads.sum()
 
     @property
+    def _squared_shares(self) -> Floats:
+        return np.asarray(self.squared[1:] / self.sums[1:].sum(axis=1, keepdims=True) ** 2)
+
+    @property
     def auc(self) -> float | None:
         """The chance that a good row scores above a bad one, with ties as half."""
         if self.exact or not self.has_both:
@@ -120,9 +196,10 @@ class Distribution:
         if not self.has_both:
             return None
         variance = 0.0
-        for own, other, size in zip(self._shares, self._shares[::-1], self.effective_outcomes, strict=True):
+        classes = zip(self._shares, self._shares[::-1], self._squared_shares, self.effective_outcomes, strict=True)
+        for own, other, squares, size in classes:
             place = np.cumsum(other) - other / 2
-            variance += float(own @ (place - own @ place) ** 2) / max(size - 1, 1)
+            variance += float(squares @ (place - own @ place) ** 2) * size / max(size - 1, 1)
         return math.sqrt(variance)
 
     @property
@@ -138,18 +215,25 @@ class Distribution:
         if not self.has_both:
             return None
         cumulative = np.cumsum(self._shares, axis=1).clip(0, 1)
-        shares = cumulative[:, np.abs(cumulative[1] - cumulative[0]).round(12).argmax()]
-        return math.sqrt((shares * (1 - shares) / self.effective_outcomes).sum())
+        widest = np.abs(cumulative[1] - cumulative[0]).round(12).argmax()
+        gaps = (np.arange(len(self.scores)) <= widest) - cumulative[:, [widest]]
+        return math.sqrt((self._squared_shares * gaps**2).sum())
 
     def figures(self) -> dict[str, Any]:
         """Return the figures of a card's `Sample`."""
         found = {name: getattr(self, name) for name in ("auc", "auc_error", "ks", "ks_error")}
         return {name: None if value is None else round(value, 10) for name, value in found.items()}
 
+    def band_places(self, bands: tuple[Band, ...]) -> Ints:
+        """Scores beyond the outer bands fall into them."""
+        return np.searchsorted(np.array([band.lower for band in bands[1:]], dtype=float), self.scores, side="right")
+
     def by_band(self, bands: tuple[Band, ...], values: Floats) -> Floats:
-        """Sum values that run beside the scores. Scores beyond the outer bands fall into them."""
-        places = np.searchsorted(np.array([band.lower for band in bands[1:]], dtype=float), self.scores, side="right")
-        return np.bincount(places, values, len(bands)).astype(float)
+        """Sum values that run beside the scores."""
+        return np.bincount(self.band_places(bands), values, len(bands)).astype(float)
+
+    def cells(self, bands: tuple[Band, ...]) -> Cells:
+        return Cells(self.by_band(bands, self.rows), self.by_band(bands, self.squared[0]))
 
     def bands(self, number: int = 10) -> tuple[Band, ...]:
         """Cut bands of about equal size. Equal scores share a band, so there may be fewer than asked."""

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module
 from itertools import pairwise
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from sqlscore.analysis.distribution import Distribution, count, ratio
 from sqlscore.analysis.results import Result, Row, frame
-from sqlscore.analysis.scored import AnalysisOptions, Scored, Segment, open_scored
+from sqlscore.analysis.scored import AnalysisOptions, Scored, Segment, open_scored, unseen_notice
+from sqlscore.analysis.significance import Z_95, bads_variance, class_weights, p_value, rate_interval
 from sqlscore.card.model import Band
 from sqlscore.errors import SqlscoreError, listing
 
@@ -26,7 +24,7 @@ Interval = tuple[float, float] | None
 LEAST_LIFT = 2
 LEAST_KS = 0.2
 MOST_BANDS = 100
-_Z = 1.959963984540054
+_WHOLE = ("segments", "unseen_by_feature")
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,8 @@ class Evaluation(Result):
     findings: list[str]
     _bands: list[Row] = field(repr=False)
     _segments: list[Evaluation] = field(default_factory=list, repr=False)
+    unseen_by_feature: dict[str, float] = field(default_factory=dict)
+    """The rows, of the whole source, with a value that training gives no evidence for."""
 
     @cached_property
     def bands(self) -> pd.DataFrame:
@@ -59,7 +59,7 @@ class Evaluation(Result):
     def segments(self) -> pd.DataFrame:
         """One row for each value of `by`, with its band table in `bands`."""
         rows = [each.to_dict() | {"bands": each.bands} for each in self._segments]
-        return frame([{name: value for name, value in row.items() if name != "segments"} for row in rows])
+        return frame([{name: value for name, value in row.items() if name not in _WHOLE} for row in rows])
 
 
 def evaluate(
@@ -73,26 +73,25 @@ def evaluate(
     """Return AUC, Gini, KS and the band table: over the card's stored bands, or `bands` fresh ones."""
     if bands is not None and not 2 <= bands <= MOST_BANDS:
         raise SqlscoreError(f"--bands takes a number from 2 to {MOST_BANDS}, not {bands}.")
-    with open_scored(card, source, options) as scored, ThreadPoolExecutor(1) as pool:
+    with open_scored(card, source, options) as scored:
         scored.need_outcomes()
-        pool.submit(_statistics)  # it takes most of a second to load, which the scan hides
         counted = scored.distributions(scored.grouping(by))
+        groups = scored.groups(by, counted) if by else []
     scored.need_outcomes(counted.overall)
     stored = scored.card.bands if scored.card and bands is None else ()
     cut = stored or counted.overall.bands(bands or 10)
-    segments = [evaluation(each, cut, scored, name) for name, each in counted.segments.items()] if by else []
-    return replace(evaluation(counted.overall, cut, scored), _segments=segments)
-
-
-def _statistics() -> ModuleType:
-    return import_module("statsmodels.stats.proportion")
+    segments = [evaluation(each.scores, cut, scored, each.name) for each in groups]
+    result = evaluation(counted.overall, cut, scored)
+    findings = [*result.findings, *filter(None, [unseen_notice(counted.unseen)])]
+    return replace(result, findings=findings, _segments=segments, unseen_by_feature=counted.unseen)
 
 
 def evaluation(scores: Distribution, bands: tuple[Band, ...], scored: Scored, segment: Segment = None) -> Evaluation:
     table = band_table(scores, bands, scored)
     goods, bads, auc = scores.goods.sum(), scores.bads.sum(), scores.auc
     auc_interval = confidence_interval(auc, scores.auc_error)
-    expected = None if scores.chances is None else float(scores.chances @ (scores.goods + scores.bads))
+    expected = scores.expected_bads
+    variance = 0 if scores.chances is None else bads_variance(scores, bands, scores.chances).sum()
     result = Evaluation(
         segment=segment,
         rows=count(scores.rows.sum()),
@@ -106,7 +105,7 @@ def evaluation(scores: Distribution, bands: tuple[Band, ...], scored: Scored, se
         ks=scores.ks,
         ks_interval=confidence_interval(scores.ks, scores.ks_error),
         expected_bads=expected,
-        p_value=_test(bads, goods + bads, expected and expected / (goods + bads), scores.worth),
+        p_value=p_value(bads - (expected or 0), variance),
         findings=[],
         _bands=table,
     )
@@ -121,6 +120,8 @@ def band_table(scores: Distribution, bands: tuple[Band, ...], scored: Scored) ->
         scores.by_band(bands, each * (np.nan if chances is None else chances))
         for each in (scores.goods + scores.bads, scores.rows)
     )
+    weights = class_weights(scores, bands)
+    variances = np.zeros(len(bands)) if chances is None else bads_variance(scores, bands, chances)
     bounds = [scored.shown(band.lower) for band in bands] + [None]
     table = []
     for place in range(len(bands)):
@@ -128,10 +129,7 @@ def band_table(scores: Distribution, bands: tuple[Band, ...], scored: Scored) ->
         expected = ratio(of_known[place], known[place]) or ratio(of_all[place], rows[place])
         expected = None if expected is None or math.isnan(expected) else expected
         good_share, bad_share = (ratio(each[: place + 1].sum(), each.sum()) for each in (goods, bads))
-        effective = bads[place] * scores.worth, known[place] * scores.worth
-        low, high = (
-            (None, None) if rate is None else map(float, _statistics().proportion_confint(*effective, method="wilson"))
-        )
+        low, high = (None, None) if rate is None else rate_interval(goods[place], bads[place], *weights[:, place])
         table.append(
             {
                 "band": place + 1,
@@ -146,7 +144,7 @@ def band_table(scores: Distribution, bands: tuple[Band, ...], scored: Scored) ->
                 "bad_rate_low": low,
                 "bad_rate_high": high,
                 "expected_bad_rate": expected,
-                "p_value": _test(bads[place], known[place], expected, scores.worth),
+                "p_value": p_value(bads[place] - of_known[place], variances[place]),
                 "lift": None if rate is None else ratio(rate, scores.bad_rate or 0),
                 "cumulative_goods": good_share,
                 "cumulative_bads": bad_share,
@@ -166,14 +164,7 @@ def _span(start: float | None, end: float | None, rising: bool) -> str:
 
 
 def confidence_interval(value: float | None, error: float | None) -> Interval:
-    return None if value is None or error is None else (max(value - _Z * error, 0), min(value + _Z * error, 1))
-
-
-def _test(bads: float, known: float, expected_rate: float | None, worth: float) -> float | None:
-    if not known or not expected_rate or expected_rate >= 1:
-        return None
-    _, p_value = _statistics().proportions_ztest(bads * worth, known * worth, expected_rate, prop_var=expected_rate)
-    return float(p_value)
+    return None if value is None or error is None else (max(value - Z_95 * error, 0), min(value + Z_95 * error, 1))
 
 
 def _findings(result: Evaluation, table: list[Row]) -> list[str]:

@@ -1,12 +1,57 @@
 """Periods, each known by its first day in ISO form."""
 
 import datetime
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sql.roles import Period, parse_day
 
 _MOST_FILLED = 1000
+_MOST_DILUTED = 3
+"""A neighbour with more than this many times their rows would hide what small periods show."""
+
+
+class Pool(NamedTuple):
+    judged: list[str | None]
+    counted: list[str | None]
+    """Those, and any neighbours that make up the numbers."""
+
+
+def pools(sizes: Mapping[str | None, Sequence[float]], least: float) -> list[Pool]:
+    """Pool neighbouring periods until each of their sizes sums to `least`. One that has enough stands alone.
+
+    A period in no pool cannot be judged.
+    """
+    dated: list[str | None] = [period for period, size in sizes.items() if period is not None and any(size)]
+    totals = np.cumsum([np.zeros_like(sizes[dated[0]]), *(sizes[each] for each in dated)] if dated else [0], axis=0)
+
+    def size(start: int, end: int) -> float:
+        return float(np.sum(totals[end] - totals[start]))
+
+    def is_enough(start: int, end: int) -> bool:
+        return bool(np.min(totals[end] - totals[start]) >= max(least - 1e-6, 1e-9))
+
+    found, start = [], 0
+    for end in range(1, len(dated) + 1):
+        if not is_enough(start, end) and end < len(dated) and not is_enough(end, end + 1):
+            continue
+        first, last, most = start, end, _MOST_DILUTED * size(start, end)
+        while (
+            not is_enough(first, last) and first and (size(first - 1, first) <= most or not is_enough(first - 1, first))
+        ):
+            first -= 1
+        if not is_enough(first, last) and last < len(dated) and size(last, last + 1) <= most:
+            last += 1
+        found += [Pool(dated[start:end], dated[first:last])] * is_enough(first, last)
+        start = end
+    return found + [Pool([None], [None])] * (None in sizes and min(sizes[None]) >= max(least, 1e-9))
+
+
+def span(periods: Sequence[str | None]) -> str:
+    return " to ".join(dict.fromkeys(each or "the rows with no date" for each in (periods[0], periods[-1])))
 
 
 def following(day: datetime.date, period: Period) -> datetime.date:

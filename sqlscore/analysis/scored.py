@@ -2,7 +2,8 @@
 
 import datetime
 import warnings
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from sqlscore import limits, progress
-from sqlscore.analysis.distribution import Distribution, Floats, steady
+from sqlscore.analysis.distribution import Cells, Distribution, Floats, count, steady
+from sqlscore.analysis.groups import Group, pooled_groups
+from sqlscore.analysis.oversampling import bad_weight, is_oversampled, were_fitted
 from sqlscore.analysis.target import OutcomeOptions, no_rows, watch_of
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
@@ -18,12 +21,12 @@ from sqlscore.card.values import Value, plain_number
 from sqlscore.engines.base import Source
 from sqlscore.engines.options import SourceOptions
 from sqlscore.engines.sources import open_source
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, check_names, listing
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, check_names, listing, plural
 from sqlscore.sql import nodes
 from sqlscore.sql.continuous import ranking_query, runs_query
-from sqlscore.sql.monitoring import bin_counts
+from sqlscore.sql.monitoring import IMPLAUSIBLE, bin_counts
 from sqlscore.sql.nodes import Node, call, cast
-from sqlscore.sql.observing import ScoreColumn, Scorer, period_of, score_counts
+from sqlscore.sql.observing import Observed, ScoreColumn, Scorer, period_of, score_counts
 from sqlscore.sql.relation import NUMBERS
 from sqlscore.sql.roles import PERIODS, Watch
 from sqlscore.sql.scores import probability
@@ -33,13 +36,16 @@ Segment = Value | None
 """A value of the `by` column. A period is its first day, in ISO form."""
 MOST_FETCHED = 200_000
 _RUNS = 2_000
-_SUMS = ("rows", "goods", "bads", "rows_squared", "goods_squared", "bads_squared")
+_SUMS = ("rows", "goods", "bads", "rows_squared", "goods_squared", "bads_squared", "records")
+_MOST_NUMBER_GROUPS = 200
 
 
 class AnalysisOptions(SourceOptions, OutcomeOptions, total=False):
     score_column: str | None
     """Another model's score, in place of a card."""
-    higher_is_riskier: bool
+    higher_is_riskier: bool | None
+    oversampled: bool | None
+    """Whether the rows were sampled like the file behind a card's `true_bad_rate`. By default the counts tell."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ class Counted:
     segments: dict[Segment, Distribution]
     unscored: dict[Segment, float] = field(default_factory=dict)
     """The rows of each segment in which a score column is missing."""
+    unseen: dict[str, float] = field(default_factory=dict)
+    """By feature, from the most, the rows with a value that training gives no evidence for."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,10 @@ class Scored:
     source: Source
     scorer: Scorer
     watch: Watch
+    bad_weight: float = 1
+    """Multiplies the weight of each bad row, if the rows are oversampled."""
+    is_presumed: bool = False
+    """Whether only their likeness to the training file says that they are."""
 
     @property
     def card(self) -> Card | None:
@@ -92,17 +104,56 @@ class Scored:
             return call("NULLIF", column.double, cast("NaN", "DOUBLE"))
         return column.sql if column.storage == "boolean" else call("NULLIF", cast(column.sql, "TEXT"), "")
 
+    def groups(self, by: str, counted: Counted, most: int | None = None) -> list[Group]:
+        """Return the segments of `grouping(by)` as they may be shown. The source's own periods stay as they are."""
+        if not self.source.has(by) or self.source.column(by).name == self.watch.date:
+            return [Group(period, scores) for period, scores in counted.segments.items()]
+        is_ordered = self.source.holds_dates(by) or not any(isinstance(each, str | bool) for each in counted.segments)
+        return pooled_groups(
+            counted.segments, is_ordered, most or (_MOST_NUMBER_GROUPS if is_ordered else limits.GROUPS)
+        )
+
+    def observed(self, group: Node | None = None) -> Observed:
+        return Observed(self.source, self.watch, group, self.bad_weight)
+
     def counts(self, group: Node | None = None) -> Steps:
-        return score_counts(self.scorer, self.source, self.watch, group, squares=self._has_squares)
+        return score_counts(self.scorer, self.observed(group), self._has_squares, "by feature")
 
     @property
     def _has_squares(self) -> bool:
-        return bool(self.watch.weight) and not self.watch.frequency_weights
+        return self.bad_weight != 1 or (bool(self.watch.weight) and not self.watch.frequency_weights)
+
+    def weighted_back(self, card: Card | None, oversampled: bool | None) -> "Scored":
+        """Undo the oversampling that the card was corrected for, if these rows have it too."""
+        weight, name = bad_weight(card), self.source.description
+        if card is None or weight == 1 or oversampled is False:
+            if oversampled:
+                raise SqlscoreError("--oversampled needs a card that was fitted with true_bad_rate. Use --weight.")
+            return self
+        is_presumed = False
+        if oversampled:
+            self.need_outcomes()
+        elif self.watch.outcome is None:
+            return self
+        else:
+            scores = replace(self, scorer=card).distributions().overall
+            if (oversampled := is_oversampled(card, scores)) is None:
+                raise SqlscoreError(
+                    f"The card was fitted on an oversampled file, and the bad rate of {scores.bad_rate:.1%} in {name} "
+                    "may be real or sampled. Say which with --oversampled or --not-oversampled."
+                )
+            if not oversampled:
+                return self
+            is_presumed = not were_fitted(card, scores.goods.sum(), scores.bads.sum())
+            message = f"{name} is oversampled like the card's training file, so each bad counts as {weight:.3g} rows."
+            warnings.warn(f"{message} If its bad rate is real, say --not-oversampled.", SqlscoreWarning, stacklevel=5)
+        return replace(self, bad_weight=weight, is_presumed=is_presumed)
 
     def distributions(self, group: Node | None = None, edges: Sequence[float] = ()) -> Counted:
         """Count in one scan. If there are too many scores, `edges` and the card's bands stay exact as boundaries."""
         engine, card = self.source.engine, self.card
         progress.step("Counting", engine.percent)
+        features = card.features if card else ()
         names = _SUMS if self._has_squares else _SUMS[:3]
         query = self.counts(group).result("SELECT * FROM previous")
         rows = engine.rows(query.limit(MOST_FETCHED + 1, copy=False))
@@ -117,13 +168,17 @@ class Scored:
             chance = probability(card, score, engine.dialect) if card else cast(None, "DOUBLE")
             runs = max(min(_RUNS, MOST_FETCHED // len(exact)), 100)
             rows = engine.rows(runs_query(self.counts(group), runs, bounds, chance, names))
-        if unscored := {_segment(row[0]): row[2] for row in rows if row[1] is None}:
+        unscored = {_segment(row[0]): row[3] for row in rows if row[1] is None}
+        if unscored:
             message = f"{sum(unscored.values()):,.0f} rows have no score, and are left out."
             warnings.warn(message, SqlscoreWarning, stacklevel=3)
         rows = [row for row in rows if row[1] is not None]
-        if not any(row[2] for row in rows):
+        if not any(row[3] for row in rows):
             raise no_rows(self.source)
-        table = np.array([row[1:] for row in rows], dtype=float)
+        table = np.array([(row[1], row[2] is not None, *row[3:]) for row in rows], dtype=float)
+        unseen: Counter[str] = Counter()
+        for marks, weight in (row[2:4] for row in rows if row[2] and row[3]):
+            unseen.update({f.name: weight for f, mark in zip(features, marks, strict=True) if mark == "1"})
         if not np.isfinite(table[:, 0]).all():
             raise SqlscoreError("Some scores are infinite. Leave those rows out with --where.")
         members: dict[Segment, list[int]] = {}
@@ -137,15 +192,20 @@ class Scored:
                 for segment in sorted(members, key=lambda each: (each is None, each))
             },
             unscored,
+            {name: count(weight) for name, weight in sorted(unseen.items(), key=lambda each: (-each[1], each[0]))},
         )
 
     def _distribution(self, table: Floats, exact: tuple[float | None, float | None] | None) -> Distribution:
-        scores, rows, goods, bads = table.T[:4]
-        found = Distribution.of(scores, goods, bads, rows)
-        if self._has_squares:
-            sums, squares = table[:, 1:4].sum(axis=0), table[:, 4:7].sum(axis=0)
-            worth, good_worth, bad_worth = np.divide(sums, squares, out=np.ones(3), where=squares > 0).tolist()
-            found = found.weighed(good_worth, bad_worth, worth)
+        scores, is_referred, rows, goods, bads = table.T[:5]
+        distinct, places = np.unique(scores, return_inverse=True)
+
+        def summed(columns: Floats) -> Floats:
+            return np.array([np.bincount(places, each) for each in columns], dtype=float)
+
+        sums = summed(table.T[2:5])
+        squares = summed(table.T[5:8]) if self._has_squares else sums
+        found = Distribution.counted(distinct, sums, squares, summed(table.T[2:5] * is_referred))
+        found = replace(found, records=float(table[:, 8 if self._has_squares else 2].sum()))
         if not (scale := self.card and self.card.scale):
             return replace(found, exact=exact)
         if exact is None:
@@ -154,18 +214,31 @@ class Scored:
         pooled = Distribution.of(scores, weights * np.nan_to_num(table[:, -1]), weights)
         return replace(found, exact=exact, chances=pooled.goods / np.maximum(pooled.bads, 1e-300))
 
-    def bins(self, group: Node | None = None, by_outcome: bool = False) -> dict[Segment, list[Floats]]:
-        """Return, for each segment and feature, the rows in each bin."""
+    def bins(self, group: Node | None = None, by_outcome: bool = False) -> dict[Segment, list[Cells]]:
+        """Return, for each segment and feature, the rows in each bin. `by_outcome` makes 0 and 1 the segments."""
         if not (card := self.card):
             return {}
         progress.step("Counting bins", self.source.engine.percent)
-        query = bin_counts(card, self.source, self.watch, group, by_outcome).result("SELECT * FROM previous")
+        counting = (
+            self if by_outcome or self.bad_weight != 1 else replace(self, watch=replace(self.watch, outcome=None))
+        )
+        steps = bin_counts(card, counting.observed(group), self._has_squares, by_outcome)
         counts: dict[Segment, list[Floats]] = {}
-        for raw, place, code, rows in self.source.engine.rows(query):
+        for raw, place, code, *sums in self.source.engine.rows(steps.result("SELECT * FROM previous")):
             if (segment := _segment(raw)) not in counts:
-                counts[segment] = [np.zeros(len(feature.bins)) for feature in card.features]
-            counts[segment][int(place)][int(code)] = rows
-        return {segment: [steady(each) for each in arrays] for segment, arrays in counts.items()}
+                counts[segment] = [np.zeros((len(feature.bins) + 1, 2)) for feature in card.features]
+            counts[segment][int(place)][int(code)] = sums
+        return {
+            segment: [Cells(steady(each[:-1, 0]), each[:-1, 1], float(each[IMPLAUSIBLE, 0])) for each in arrays]
+            for segment, arrays in counts.items()
+        }
+
+
+def unseen_notice(unseen: Mapping[str, float]) -> str | None:
+    if not unseen:
+        return None
+    named = listing(f"{name} ({plural(rows, 'row')})" for name, rows in unseen.items())
+    return f"Some rows have unseen values, for which training gives no evidence, and a cutoff refers them: {named}."
 
 
 @contextmanager
@@ -183,7 +256,8 @@ def open_scored(card: Any, source: Any, options: AnalysisOptions) -> Iterator[Sc
     reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
     reading["time_zone"] = reading.get("time_zone") or (loaded and loaded.time_zone)
     with open_source(source, reading) as rows:
-        yield scored_by(loaded or ScoreColumn(str(column), options.get("higher_is_riskier", False)), rows, options)
+        scored = scored_by(loaded or ScoreColumn(str(column), bool(options.get("higher_is_riskier"))), rows, options)
+        yield scored.weighted_back(loaded, options.get("oversampled"))
 
 
 def scored_by(scorer: CardLike | ScoreColumn, rows: Source, options: AnalysisOptions) -> Scored:

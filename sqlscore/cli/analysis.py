@@ -11,6 +11,11 @@ from sqlscore.cli.terminal import fail_if, notice, showing_progress
 from sqlscore.cli.thresholds import threshold_options
 
 _format = click.option("--format", type=click.Choice(["table", "json"]), default="table")
+oversampled_option = click.option(
+    "--oversampled/--not-oversampled",
+    default=None,
+    help="Whether the rows are sampled like the file behind the card's true_bad_rate, if the counts cannot tell.",
+)
 
 
 def _print(result: Any, format: str) -> None:
@@ -27,6 +32,7 @@ def _print(result: Any, format: str) -> None:
 @click.option("--bands", type=int, metavar="N", help="Cut N fresh bands on these rows, in place of the stored ones.")
 @_format
 @scored_source
+@oversampled_option
 def evaluate_command(card: str | None, source: str, format: str, **options: Any) -> None:
     """Show AUC, Gini, KS and the bad rate of each score band.
 
@@ -44,9 +50,10 @@ def evaluate_command(card: str | None, source: str, format: str, **options: Any)
 )
 @_format
 @scored_source
+@oversampled_option
 @threshold_options
 def monitor_command(card: str | None, source: str, format: str, **options: Any) -> None:
-    """Check each period for drift and lost ranking power.
+    """Check each period for drift, unexpected bads and lost ranking power.
 
     It exits with 1 on an alert.
 
@@ -78,12 +85,19 @@ def _costs(ctx: click.Context, parameter: click.Parameter, text: str | None) -> 
 @click.option("--save", is_flag=True, help="Store the cutoff in the card, whose SQL then adds `decision`.")
 @click.option("--format", type=click.Choice(["table", "json", "csv"]), default="table", help="csv lists every cutoff.")
 @scored_source
-def cutoff_command(card: str | None, source: str, format: str, **options: Any) -> None:
+@click.option(
+    "--higher-is-safer", is_flag=True, help="The score column lies from 0 to 1, and is no probability of bad."
+)
+@oversampled_option
+def cutoff_command(card: str | None, source: str, format: str, higher_is_safer: bool, **options: Any) -> None:
     """Find or check the score from which to approve.
 
     \b
     sqlscore cutoff card.json holdout.parquet --max-bad-rate 0.05 --save
     """
+    if higher_is_safer and options["higher_is_riskier"]:
+        raise click.UsageError("Give only one of --higher-is-riskier and --higher-is-safer.")
+    options["higher_is_riskier"] = options["higher_is_riskier"] or (False if higher_is_safer else None)
     with showing_progress():
         result = sqlscore.cutoff(card, source, **options)
     if format == "csv":
@@ -103,6 +117,7 @@ def cutoff_command(card: str | None, source: str, format: str, **options: Any) -
 @outcome_options
 @watch_options
 @source_options
+@oversampled_option
 def compare_command(first: str, second: str, source: str, format: str, **options: Any) -> None:
     """Compare two cards on the same rows, with their swap sets.
 
@@ -120,6 +135,7 @@ def compare_command(first: str, second: str, source: str, format: str, **options
 @click.option("-o", "--output", required=True, metavar="FILE", help="Where to save the card, which may be where it is.")
 @click.option("--weight", metavar="COL", help="The weight column, if not the card's. '' for none.")
 @source_options
+@oversampled_option
 def baseline_command(card: str, source: str, output: str, **options: Any) -> None:
     """Reset the distribution that PSI compares with.
 

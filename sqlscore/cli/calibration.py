@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import sqlscore
+from sqlscore.cli.analysis import oversampled_option
 from sqlscore.cli.options import SCALES, optional_card, outcome_options, source_options, watch_options
 from sqlscore.cli.terminal import figure, notice, say, showing_progress
 
@@ -19,6 +20,7 @@ from sqlscore.cli.terminal import figure, notice, say, showing_progress
 @outcome_options
 @watch_options
 @source_options
+@oversampled_option
 def calibrate_command(card: str | None, source: str, output: str, **options: Any) -> None:
     """Align a card, or another model's output, with recent outcomes.
 
@@ -26,7 +28,7 @@ def calibrate_command(card: str | None, source: str, output: str, **options: Any
     sqlscore calibrate card.json recent.parquet -o aligned.json
     sqlscore calibrate scored.parquet --column xgb --kind margin --target bad -o card.json
     """
-    from sqlscore.cli.findings import print_rows
+    from sqlscore.cli.findings import print_rows, print_unseen
 
     with showing_progress():
         result = sqlscore.calibrate(card, source, output, **options)
@@ -38,6 +40,7 @@ def calibrate_command(card: str | None, source: str, output: str, **options: Any
     }
     if shown := [f"{figure(rate, '.2%')} {label}" for label, rate in rates.items() if rate is not None]:
         say(f"\nBad rate: {', '.join(shown)}.")
+    print_unseen(result.unseen_by_feature)
     new = result.card
     say(new.scale.meaning if new.scale else "With no outcomes the card gets no scale, and its probability stays NULL.")
     if new.cutoff is not None:

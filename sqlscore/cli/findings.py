@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlscore.analysis.cutoffs import FAIR_RATIO
-from sqlscore.analysis.monitoring import period_status
+from sqlscore.analysis.groups import LEAST_GROUP
+from sqlscore.analysis.scored import unseen_notice
 from sqlscore.card.values import printed
 from sqlscore.cli.terminal import figure, print_table, say
 from sqlscore.errors import plural
@@ -27,6 +28,7 @@ _COLUMNS = {
     "lift": ("Lift", ".2f"),
     "cutoff": ("Cutoff", ".10g"),
     "approval_rate": ("Approved", ".1%"),
+    "refer_rate": ("Referred", ".1%"),
     "goods_kept": ("Goods kept", ".1%"),
     "bads_declined": ("Bads declined", ".1%"),
     "ratio": ("Ratio", ".2f"),
@@ -47,6 +49,11 @@ def print_rows(rows: Sequence[Row], keys: str) -> None:
 
     cells = [[cell(row.get(key), form) for key, _, form in shown] for row in rows]
     print_table([">" * bool(form) + header for _, header, form in shown], cells)
+
+
+def print_unseen(unseen: Mapping[str, float], subject: str = "Note") -> None:
+    if notice := unseen_notice(unseen):
+        say(f"{subject}: {notice}")
 
 
 def _evaluation(result: Row) -> None:
@@ -80,16 +87,24 @@ def _monitoring(result: Row) -> None:
         if result["auc"] is not None and result[f"{prefix}auc"] is not None:
             say(f"{label} AUC {result[f'{prefix}auc']:.3f}, KS {result[f'{prefix}ks']:.3f}.")
     say()
-    periods = [{**period, "status": period_status(period, result["auc"] is not None)} for period in result["periods"]]
-    print_rows(periods, "period rows psi bad_rate auc ks approval_rate status")
+    periods = [{**row, "status": row["status"] + ", pooled" * bool(row["pooled"])} for row in result["periods"]]
+    print_rows(periods, "period rows psi bad_rate expected_bad_rate auc ks approval_rate refer_rate status")
     say()
     for each in [*result["alerts"], *result["warnings"]]:
         say(f"{each['level'].capitalize()}{', ' + each['period'] if each['period'] else ''}: {each['message']}")
-    say(f"{plural(len(result['alerts']), 'alert')}, {plural(len(result['warnings']), 'warning')}.")
+    for sentence in result["not_judged"]:
+        say(sentence)
+    counts = f"{plural(len(result['alerts']), 'alert')}, {plural(len(result['warnings']), 'warning')}"
+    if result["status"] == "Not judged":
+        say("Nothing could be judged, so this is no all-clear.")
+    else:
+        say(counts + ", but some checks were not judged" * bool(result["not_judged"]) + ".")
 
 
 def _cutoff(result: Row) -> None:
     say(f"A cutoff of {printed(result['cutoff'])} approves {result['approval_rate']:.1%} of rows.")
+    say(f"It refers {result['refer_rate']:.1%}.")
+    print_unseen(result["unseen_by_feature"])
     if result["bad_rate"] is not None:
         kept = f", and {result['goods_kept']:.1%} of goods are kept" if result["goods_kept"] is not None else ""
         unknown = result["approved"] - result["approved_goods"] - result["approved_bads"]
@@ -97,7 +112,7 @@ def _cutoff(result: Row) -> None:
         say(f"{among} {result['bad_rate']:.2%} are bad{kept}.\n")
         matrix = [
             {"set": side, "rows": result[side], "goods": result[f"{side}_goods"], "bads": result[f"{side}_bads"]}
-            for side in ("approved", "declined")
+            for side in ("approved", "declined", "referred")
         ]
         print_rows(matrix, "set rows goods bads")
     say()
@@ -109,12 +124,17 @@ def _cutoff(result: Row) -> None:
     if result["groups"]:
         say()
         low = f"under {FAIR_RATIO} of the highest"
-        groups = [{**g, "status": low if (g["ratio"] or 0) < FAIR_RATIO else ""} for g in result["groups"]]
-        print_rows(groups, "segment rows approval_rate ratio bad_rate goods_kept status")
+        groups = [
+            {**g, "status": low if g["ratio"] is not None and g["ratio"] < FAIR_RATIO else ""} for g in result["groups"]
+        ]
+        print_rows(groups, "segment rows approval_rate refer_rate ratio bad_rate goods_kept status")
+        say(f"Values with under {LEAST_GROUP} rows are pooled.")
 
 
 def _comparison(result: Row) -> None:
-    print_rows(result["cards"], "card auc gini ks cutoff approval_rate bad_rate")
+    print_rows(result["cards"], "card auc gini ks cutoff approval_rate refer_rate bad_rate")
+    for card in result["cards"]:
+        print_unseen(card["unseen_by_feature"], f"Card {card['card']}")
     say()
     print_rows(result["swap_sets"], "set rows share bads bad_rate")
     say("\nOnly the second card approves the rows that swap in, and only the first those that swap out.")

@@ -6,6 +6,7 @@ import click
 from click.core import ParameterSource
 
 import sqlscore
+from sqlscore.cli.analysis import oversampled_option
 from sqlscore.cli.options import outcome_options, source_options, watch_options
 from sqlscore.cli.terminal import notice, showing_progress
 from sqlscore.cli.thresholds import threshold_options
@@ -21,6 +22,7 @@ from sqlscore.cli.thresholds import threshold_options
 @outcome_options
 @watch_options
 @source_options
+@oversampled_option
 @threshold_options
 def report_command(card: str, source: str, output: str, **options: Any) -> None:
     """Write the model report, as a page or a workbook.

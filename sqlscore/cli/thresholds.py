@@ -17,8 +17,9 @@ _THRESHOLDS = {
     "ks_gap": "Alert when KS is this far below the overall KS. 0.1 by default.",
     "missing_jump": "Alert when this share of rows more is missing. 0.05 by default.",
     "unseen_jump": "Alert when this share of rows more is unseen. 0.02 by default.",
-    "min_rows": "A smaller period is not judged. 100 by default.",
-    "min_outcomes": "With fewer goods or bads, AUC and KS are not judged. 20 by default.",
+    "bad_rate_shift": "Alert when the odds of bad are this share off the expected. 0.25 by default.",
+    "min_rows": "Smaller periods are pooled. 100 by default.",
+    "min_outcomes": "Periods with fewer goods or bads are pooled. 20 by default.",
 }
 
 

@@ -102,6 +102,6 @@ def _gather(
     if scored is None:
         return from_card(card)
     with ThreadPoolExecutor(1) as pool:
-        for module in ("statsmodels.stats.proportion", *modules):
+        for module in modules:
             pool.submit(import_module, module)  # they take over a second to load, which the scans hide
         return from_source(card, scored, options.get("where"), reference, thresholds or Thresholds())

@@ -13,20 +13,21 @@ import numpy as np
 
 from sqlscore.analysis.alerts import Thresholds
 from sqlscore.analysis.cutoffs import approval_by_group, figures_at
-from sqlscore.analysis.distribution import Distribution, Floats, psi
+from sqlscore.analysis.distribution import Cells, Distribution, Floats, psi
 from sqlscore.analysis.evaluation import evaluation
+from sqlscore.analysis.groups import LEAST_GROUP, Group
 from sqlscore.analysis.monitoring import monitored_period, monitoring
+from sqlscore.analysis.oversampling import bad_weight
 from sqlscore.analysis.results import Row
 from sqlscore.analysis.scored import Counted, Scored, Segment
 from sqlscore.card.model import Band, Card
 from sqlscore.card.values import printed
 from sqlscore.engines.base import Source
-from sqlscore.errors import SqlscoreError, plural
+from sqlscore.errors import SqlscoreError
 from sqlscore.reporting.stops import even_scores, planned_edges
 from sqlscore.sql.roles import Watch
 
 _MOST_GROUPS = 12
-_NUMBER_GROUPS = 5
 _USUAL_APPROVAL = 0.8
 
 
@@ -37,10 +38,10 @@ class Evidence:
     source: str | None = None
     where: str | None = None
     counted: Counted | None = None
-    bins: dict[Segment, list[Floats]] = field(default_factory=dict)
-    outcome_bins: dict[Segment, list[Floats]] = field(default_factory=dict)
+    bins: dict[Segment, list[Cells]] = field(default_factory=dict)
+    outcome_bins: dict[Segment, list[Cells]] = field(default_factory=dict)
     """The goods under 0 and the bads under 1, counted only for a card that has none of its own."""
-    protected: dict[str, Counted] = field(default_factory=dict)
+    protected: dict[str, list[Group]] = field(default_factory=dict)
     monitoring: Row | None = None
     notes: Sequence[str] = ()
 
@@ -52,9 +53,11 @@ class Evidence:
             return None
         lowers = [band.lower for band in card.bands if band.lower is not None]
         scores = [min([card.score_range[0], *(lower - 1 for lower in lowers)]), *lowers]
-        counts = ([getattr(band, name) for band in card.bands] for name in ("goods", "bads", "rows"))
+        goods, bads, rows = np.array([(band.goods, band.bads, band.rows) for band in card.bands], dtype=float).T
         worth = card.training.effective_rows / card.training.rows if card.training and card.training.rows else 1
-        return Distribution.of(scores, *counts).weighed(worth, worth, worth)
+        weight = bad_weight(card)
+        found = Distribution.of(scores, goods, bads * weight, rows + bads * (weight - 1))
+        return found.weighed(worth, worth / weight, worth)
 
     @property
     def scores(self) -> Distribution | None:
@@ -93,7 +96,7 @@ class Evidence:
 
     @cached_property
     def source_bins(self) -> list[Floats]:
-        return [np.sum(each, axis=0) for each in zip(*self.bins.values(), strict=True)]
+        return [Cells.pooled(each).rows for each in zip(*self.bins.values(), strict=True)]
 
     @cached_property
     def periods(self) -> list[Row]:
@@ -144,8 +147,8 @@ class Evidence:
     def groups_at(self, cutoff: float) -> list[Row]:
         return [
             {"column": column, **row}
-            for column, counted in self.protected.items()
-            for row in approval_by_group(counted, cutoff, self.scored)
+            for column, groups in self.protected.items()
+            for row in approval_by_group(groups, cutoff, self.scored)
         ]
 
 
@@ -162,9 +165,10 @@ def from_source(
     protected, notes = {}, []
     for column in card.protected:
         try:
-            groups = scored.distributions(scored.grouping(column), edges)
-            is_ordered = source.holds_dates(column) or not any(isinstance(value, str) for value in groups.segments)
-            protected[column] = _few_groups(groups, is_ordered)
+            if groups := scored.groups(column, scored.distributions(scored.grouping(column), edges), _MOST_GROUPS):
+                protected[column] = groups
+            else:
+                notes.append(f"Approval rates by {column} are not shown, since there are under {LEAST_GROUP} rows.")
         except SqlscoreError as error:
             notes.append(f"Approval rates by {column} are not shown. {error}")
     can_compare = bool(card.bands) or period is not None
@@ -192,26 +196,3 @@ def _short_name(source: Source) -> str:
 
 def knows_bad_rates(card: Card) -> bool:
     return any(bin.goods or bin.bads for feature in card.features for bin in feature.bins)
-
-
-def _few_groups(counted: Counted, is_ordered: bool) -> Counted:
-    """Pool a column of many values, such as age, so that no group is a handful of people."""
-    known = {value: scores for value, scores in counted.segments.items() if value is not None}
-    pools: dict[str, list[Any]] = {printed(value): [value] for value in known}
-    if len(known) > _MOST_GROUPS:
-        sizes = {value: float(scores.rows.sum()) for value, scores in known.items()}
-        if not is_ordered:
-            ranked = sorted(known, key=lambda value: -sizes[value])
-            largest, rest = ranked[: _MOST_GROUPS - 1], ranked[_MOST_GROUPS - 1 :]
-            pools = {printed(value): [value] for value in largest} | {f"({plural(len(rest), 'other')})": rest}
-        else:
-            rows = np.array([*sizes.values()])
-            fifths = ((np.cumsum(rows) - rows / 2) / rows.sum() * _NUMBER_GROUPS).astype(int)
-            runs = np.split(np.array([*known]), np.flatnonzero(np.diff(fifths)) + 1)
-            pools = {" to ".join(dict.fromkeys(map(printed, run[[0, -1]].tolist()))): run.tolist() for run in runs}
-    groups: dict[Segment, Distribution] = {
-        name: Distribution.pooled([known[value] for value in values]) for name, values in pools.items()
-    }
-    if None in counted.segments:
-        groups[None] = counted.segments[None]
-    return Counted(counted.overall, groups)

@@ -173,7 +173,7 @@ def over_time(evidence: Evidence, rows: Sequence[Row], key: str, name: str, titl
     if np.isnan(values).all():
         return None
     is_small = np.array([row["too_small"] or (key == "ks" and row["too_few_outcomes"]) for row in rows])
-    note = "Hollow points rest on too few rows to judge." * bool((is_small & ~np.isnan(values)).any())
+    note = "Hollow points rest on too few rows to judge alone." * bool((is_small & ~np.isnan(values)).any())
     chart, axes = new_chart(title, evidence.scored.watch.period.capitalize(), name, note)
     colour, size = ORANGE if key == "bad_rate" else BLUE, 4.5 if len(rows) <= 40 else 2
     axes.plot(values, color=colour, marker="o", markersize=size, label=name)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-import numpy as np
-
 from sqlscore.analysis.alerts import Thresholds
 from sqlscore.analysis.cutoffs import FAIR_RATIO
+from sqlscore.analysis.oversampling import were_fitted
+from sqlscore.analysis.scored import unseen_notice
 from sqlscore.card.model import Card, Conditions, Target
 from sqlscore.card.values import parse_window, printed
 from sqlscore.errors import listing, plural
@@ -25,7 +25,7 @@ _KINDS = {
     "auc": "AUC has fallen",
     "ks": "KS has fallen",
     "ks_gap": "KS is far from the overall KS",
-    "bad_rate": "The bad rate collapses",
+    "bad_rate": "The bad rate is not as expected",
 }
 Finding = tuple[str, str]
 
@@ -55,7 +55,7 @@ def _facts(evidence: Evidence) -> Iterator[tuple[str, str]]:
     meaning = card.scale.meaning if card.scale else "The card has no scale, so it gives no probability."
     yield "Scores", f"{low} to {high} from {plural(len(card.features), 'feature')}; higher is safer.{held} {meaning}"
     if card.cutoff is not None:
-        yield "Cutoff", f"Scores of {printed(card.cutoff)} and above are approved."
+        yield "Cutoff", f"Scores of {printed(card.cutoff)} and above are approved, unless a value is unseen."
     if card.protected:
         yield "Protected", f"{listing(card.protected)}: never fitted, only reported on."
 
@@ -100,6 +100,11 @@ def findings(evidence: Evidence) -> Table:
 def _over_time(evidence: Evidence) -> Iterator[Finding]:
     """One line for each kind of alert, since the same one tends to repeat in every period."""
     alerts = tables.alerts(evidence).rows
+    if evidence.monitoring:
+        level = "Warning" if evidence.monitoring["status"] == "Not judged" else "Note"
+        yield from ((level, text) for text in evidence.monitoring["not_judged"])
+    elif evidence.counted:
+        yield "Note", "Stability could not be judged: the card has no baseline, and the rows have no dates."
     for kind in dict.fromkeys(each["kind"] for each in alerts):
         alike = [each for each in alerts if each["kind"] == kind]
         level = "Alert" if any(each["status"] == "Alert" for each in alike) else "Warning"
@@ -132,8 +137,7 @@ def _is_training_data(evidence: Evidence) -> bool:
     card, scores = evidence.card, evidence.scores
     if not (card.training and scores and evidence.has_outcomes):
         return False
-    fitted = np.cumsum([(each.goods, each.bads) for each in (card.training, *card.held_out)], axis=0)
-    return bool(np.isclose(fitted, (scores.goods.sum(), scores.bads.sum()), rtol=1e-9).all(axis=1).any())
+    return were_fitted(card, scores.goods.sum(), scores.bads.sum() / evidence.scored.bad_weight)
 
 
 def _of_rows(evidence: Evidence) -> Iterator[Finding]:
@@ -145,16 +149,13 @@ def _of_rows(evidence: Evidence) -> Iterator[Finding]:
         texts = [text for text in evidence.evaluation["findings"] if evidence.has_outcomes or "band" in text]
         yield from (("Warning", f"On {origin}: {text}") for text in texts)
     if unfair := [
-        f"{row['group']} ({row['ratio']:.3f})" for row in tables.groups(evidence).rows if row["flag"] != "OK"
+        f"{row['group']} ({row['ratio']:.3f})"
+        for row in tables.groups(evidence).rows
+        if row["flag"].startswith("Under")
     ]:
         cutoff = printed(evidence.cutoffs[evidence.start[0]]["cutoff"])
         text = f"At a cutoff of {cutoff}, approval is under {FAIR_RATIO} of the highest group's for "
         yield "Warning", f"{text}{listing(unfair, 6)}."
-    fallbacks = [
-        f"{feature.name} ({plural(rows, 'row')})"
-        for feature, counts in zip(evidence.card.features, evidence.source_bins, strict=False)
-        if (rows := counts[[not bin.seen for bin in feature.bins]].sum())
-    ]
-    if fallbacks:
-        yield "Note", f"Values that the card never saw got its fallback points: {listing(fallbacks, 6)}."
+    if evidence.counted and (notice := unseen_notice(evidence.counted.unseen)):
+        yield "Note", notice
     yield from (("Note", text) for text in evidence.notes)

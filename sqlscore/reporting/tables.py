@@ -9,7 +9,7 @@ import numpy as np
 from sqlscore.analysis.cutoffs import FAIR_RATIO
 from sqlscore.analysis.distribution import Distribution, count, ratio
 from sqlscore.analysis.evaluation import confidence_interval
-from sqlscore.analysis.monitoring import period_status
+from sqlscore.analysis.groups import LEAST_GROUP
 from sqlscore.analysis.results import Row
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Card, Sample
@@ -24,7 +24,9 @@ _ROWS, _GOODS, _BADS = (Column(key, key.capitalize(), "count") for key in ("rows
 _SHARE, _BAD_RATE = Column("share", "Share", "share"), Column("bad_rate", "Bad rate", "rate")
 _AUC, _KS, _PSI = (Column(key, key.upper(), "figure") for key in ("auc", "ks", "psi"))
 _APPROVAL = Column("approval_rate", "Approval rate", "share")
+_REFERRED = Column("refer_rate", "Refer rate", "share")
 _APPROVED_BAD_RATE = Column("bad_rate", "Bad rate of approved", "rate")
+_PLAUSIBLE = Column("plausible", "Plausible range")
 _GOODS_KEPT = Column("goods_kept", "Goods kept", "share")
 
 
@@ -51,6 +53,8 @@ def samples(evidence: Evidence) -> Table:
         every, goods, bads = (count(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
         rows.append(row(f"Source: {evidence.source}", every, goods, bads, scores, evidence.psi))
         notes += ["The source's PSI compares with the baseline that was set in the card."] * bool(card.baseline)
+    weight = evidence.scored.bad_weight
+    notes += [f"The source is oversampled, so each of its bads counts as {weight:.3g} rows."] * (weight != 1)
     notes += ["Counts are sums of weights."] * bool(card.weight or evidence.scored.watch.weight)
     interval = Column("auc_low", "AUC 95% interval", "figure", "auc_high")
     columns = Column("sample", "Sample"), _ROWS, _BADS, _BAD_RATE, _AUC, interval, Column("gini", "Gini", "figure")
@@ -62,7 +66,7 @@ def bin_rows(evidence: Evidence, place: int) -> list[Row]:
     counts = np.array([(bin.rows, bin.goods, bin.bads) for bin in feature.bins], dtype=float).T
     if evidence.borrows_counts:
         by_outcome = evidence.outcome_bins
-        outcomes = (by_outcome[bad][place] if bad in by_outcome else counts[1] for bad in (0, 1))
+        outcomes = (by_outcome[bad][place].rows if bad in by_outcome else counts[1] for bad in (0, 1))
         counts = np.array([evidence.source_bins[place], *outcomes])
     total, known = counts[0].sum(), counts[1:].sum()
     has_woe = any(bin.woe for bin in feature.bins)
@@ -88,14 +92,21 @@ def bin_rows(evidence: Evidence, place: int) -> list[Row]:
 def points(evidence: Evidence) -> Table:
     card = evidence.card
     rows: list[Row] = [{"feature": "Base points", "points": card.base_points}]
-    rows += [row for place in range(len(card.features)) for row in bin_rows(evidence, place)]
+    for place, feature in enumerate(card.features):
+        rows += [row | {"plausible": plausible_range(feature)} for row in bin_rows(evidence, place)]
     columns = _FEATURE, Column("bin", "Bin"), Column("points", "Points", "points"), _ROWS, _SHARE, _GOODS, _BADS
     note = f"Counts are those of {evidence.source if evidence.borrows_counts else 'the training rows'}."
     if not any(row.get("rows") for row in rows):
         note = "The card holds no counts. Give a source to see some."
-    return Table(
-        "Points", (*columns, _BAD_RATE, Column("woe", "WOE", "figure"), Column("reason", "Reason")), rows, note
-    )
+    rest = _BAD_RATE, Column("woe", "WOE", "figure"), Column("reason", "Reason"), _PLAUSIBLE
+    return Table("Points", (*columns, *rest), rows, note)
+
+
+def plausible_range(feature: Feature) -> str | None:
+    if not feature.plausible:
+        return None
+    low, high = (None if end is None else printed(end) for end in feature.plausible)
+    return f"{low} to {high}" if low and high else f"{low} or more" if low else f"up to {high}"
 
 
 def line_rule(feature: Feature) -> str | None:
@@ -112,6 +123,7 @@ def features(card: Card) -> Table:
             **{"feature": each.name, "formula": each.formula and each.formula.sql, "line": line_rule(each)},
             **dict(zip(("lowest", "highest"), each.points_range, strict=True)),
             "matching": "exact" if each.exact else None,
+            "plausible": plausible_range(each),
         }
         for each in card.features
     ]
@@ -119,7 +131,7 @@ def features(card: Card) -> Table:
         Column(key, key.capitalize()) for key in ("label", "type", "trend", "matching", "formula", "line", "rationale")
     ]
     figures = Column("iv", "IV", "figure"), Column("lowest", "Points", "points", "highest")
-    return Table("Features", (_FEATURE, *texts[:3], *figures, *texts[3:]), rows)
+    return Table("Features", (_FEATURE, *texts[:3], *figures, *texts[3:], _PLAUSIBLE), rows)
 
 
 def coefficients(card: Card) -> Table:
@@ -153,11 +165,12 @@ def bands(evidence: Evidence) -> Table:
 
 
 def periods(evidence: Evidence) -> Table:
-    rows = [row | {"status": period_status(row, evidence.has_outcomes)} for row in evidence.periods]
+    rows = [row | {"not_judged": ", ".join(row["not_judged"]) or None} for row in evidence.periods]
     note = f"Compared with {evidence.monitoring['reference']}." if evidence.monitoring else ""
-    return Table(
-        "Periods", (_PERIOD, _ROWS, _PSI, _BAD_RATE, _AUC, _KS, _APPROVAL, Column("status", "Status")), rows, note
-    )
+    note += " Periods with few rows or outcomes are judged with their neighbours." * any(row["pooled"] for row in rows)
+    rates = _BAD_RATE, Column("expected_bad_rate", "Expected", "rate"), _AUC, _KS, _APPROVAL, _REFERRED
+    verdicts = Column("status", "Status"), Column("not_judged", "Not judged")
+    return Table("Periods", (_PERIOD, _ROWS, _PSI, *rates, *verdicts), rows, note)
 
 
 def drift(evidence: Evidence) -> Table:
@@ -173,6 +186,7 @@ def alerts(evidence: Evidence) -> Table:
         each | {"name": period["name"], "status": each["level"].capitalize()}
         for period in evidence.periods
         for each in (*period["alerts"], *period["warnings"])
+        if each["period"] == period["period"]
     ]
     return Table("Alerts", (_PERIOD, Column("status", "Level"), Column("message", "What happened")), rows)
 
@@ -180,7 +194,7 @@ def alerts(evidence: Evidence) -> Table:
 def cutoffs(evidence: Evidence) -> Table:
     counts = [
         Column(side + part, (side + part).replace("_", " ").capitalize(), "count")
-        for side in ("approved", "declined")
+        for side in ("approved", "declined", "referred")
         for part in ("", "_goods", "_bads")
     ]
     rates = _APPROVAL, _APPROVED_BAD_RATE, _GOODS_KEPT, Column("bads_declined", "Bads declined", "share"), _KS
@@ -189,10 +203,10 @@ def cutoffs(evidence: Evidence) -> Table:
         row | unknown if row["goods_kept"] is None and row["bads_declined"] is None else row for row in evidence.cutoffs
     ]
     origin = evidence.source or "the training rows, which the card knows only at the edges of its bands"
-    note = f"A score at or above the cutoff is approved. On {origin}."
-    if evidence.card.cutoff is not None:
-        note += " Rows that the SQL refers, for a value that the card never saw, count by their score."
-    return Table("Cutoffs", (Column("cutoff", "Cutoff", "exact"), *rates, *counts), rows, note)
+    note = f"A score at or above the cutoff is approved, unless the row is referred for an unseen value. On {origin}."
+    if not evidence.counted:
+        note += " Give a source to count referrals."
+    return Table("Cutoffs", (Column("cutoff", "Cutoff", "exact"), *rates, *counts, _REFERRED), rows, note)
 
 
 def groups(evidence: Evidence, stop: int | None = None) -> Table:
@@ -203,12 +217,19 @@ def groups(evidence: Evidence, stop: int | None = None) -> Table:
     rows = [
         row
         | {"group": f"{row['column']}: {'(missing)' if row['segment'] is None else row['segment']}", "cutoff": cutoff}
-        | {"flag": f"Under {FAIR_RATIO}" if row["ratio"] is not None and row["ratio"] < FAIR_RATIO else "OK"}
+        | {
+            "flag": "Not judged"
+            if row["ratio"] is None
+            else f"Under {FAIR_RATIO}"
+            if row["ratio"] < FAIR_RATIO
+            else "OK"
+        }
         for row in evidence.groups_at(cutoff)
     ]
-    columns = Column("group", "Group"), Column("cutoff", "Cutoff", "exact"), _ROWS, _APPROVAL
+    columns = Column("group", "Group"), Column("cutoff", "Cutoff", "exact"), _ROWS, _APPROVAL, _REFERRED
     rest = Column("ratio", "Ratio", "figure"), _APPROVED_BAD_RATE, _GOODS_KEPT, Column("flag", "Ratio check")
     note = "These columns were never fitted. The ratio is a group's approval rate over the highest in its column."
+    note += f" Values with under {LEAST_GROUP} rows are pooled."
     return Table("Protected groups", (*columns, *rest), rows, note)
 
 

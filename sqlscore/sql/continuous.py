@@ -30,26 +30,29 @@ def runs_query(steps: Steps, runs: int, edges: Sequence[float], probability: Nod
     )
     summed = ", ".join(f'SUM("{name}")' for name in sums)
     return steps.result(
-        f"""SELECT segment, MIN(MIN(score)) OVER (PARTITION BY run) AS score, {summed},
+        f"""SELECT segment, MIN(MIN(score)) OVER (PARTITION BY run) AS score, unseen, {summed},
             COALESCE(SUM(probability * (goods + bads)) / NULLIF(SUM(goods + bads), 0),
                 SUM(probability * "rows") / NULLIF(SUM("rows"), 0)) AS probability
-        FROM previous GROUP BY segment, run"""
+        FROM previous GROUP BY segment, run, unseen"""
     )
 
 
 def ranking_query(steps: Steps) -> exp.Select:
-    add_ranking(steps, nodes.node(False))
+    add_ranking(steps, {})
     return steps.result("SELECT is_overall, segment, auc, ks FROM previous")
 
 
 def best_cutoff_query(steps: Steps, limit: Form, merit: Form, on_outcomes: bool) -> exp.Select:
-    """Find the lowest score with the greatest merit among those that keep the limit at or above zero."""
+    """Find the lowest score with the greatest merit among those that keep the limit at or above zero.
+
+    No cutoff approves a referred row.
+    """
     steps.write(
         "approved",
         f"""SELECT score, {"goods + bads" if on_outcomes else '"rows"'} AS evidence,
             SUM("rows") OVER (ORDER BY score DESC) AS "rows",
             SUM(goods) OVER (ORDER BY score DESC) AS goods, SUM(bads) OVER (ORDER BY score DESC) AS bads
-        FROM previous WHERE score IS NOT NULL""",
+        FROM previous WHERE score IS NOT NULL AND unseen IS NULL""",
     )
 
     def value(form: Form) -> Node:

@@ -1,6 +1,6 @@
 """Stand-alone monitoring queries. Each scans the table once, and has the card's baseline written into it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from sqlglot import exp
@@ -8,16 +8,18 @@ from sqlglot import exp
 from sqlscore.card.model import PSI_FLOOR, Card
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql import nodes
-from sqlscore.sql.nodes import Node, Operand, cast
+from sqlscore.sql.nodes import Node, Operand, case, cast, op
 from sqlscore.sql.observing import Observed, period_of, score_counts
 from sqlscore.sql.relation import Relation
 from sqlscore.sql.roles import Watch
 from sqlscore.sql.rules import bind
-from sqlscore.sql.scores import at_least, band_of, probability
+from sqlscore.sql.scores import band_of, decision, probability
 from sqlscore.sql.steps import Steps
 
 _WORD_VALUES = 256
 """The bin codes of neighbouring features share a word, which halves the grouping at the cost of a few more groups."""
+IMPLAUSIBLE = -1
+"""The code under which rows beyond a feature's plausible range are counted, besides that of their bin."""
 _PSI = (
     "(GREATEST(share, :floor) - GREATEST(baseline, :floor)) * LN(GREATEST(share, :floor) / GREATEST(baseline, :floor))"
 )
@@ -56,7 +58,7 @@ def psi_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
 
 def drift_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
     _need_baseline(card)
-    steps = bin_counts(card, relation, watch, period_of(relation, watch))
+    steps = bin_counts(card, Observed(relation, replace(watch, outcome=None), period_of(relation, watch)))
 
     def lines() -> Iterator[list[Operand]]:
         for place, feature in enumerate(card.features):
@@ -64,17 +66,20 @@ def drift_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
             for code, (bin, rows) in enumerate(zip(feature.bins, counts, strict=True)):
                 numbers = (_double(relation, each) for each in (bin.points, rows / (sum(counts) or 1)))
                 yield [place, code, feature.name, bin.watched_as, *numbers]
+            if feature.plausible:
+                yield [place, IMPLAUSIBLE, feature.name, "unseen", _double(relation, 0), _double(relation, 0)]
 
     bins = steps.listed("bins", lines(), ["of_place", "of_code", "feature", "kind", "points", "baseline"])
     steps.write(
         "shares",
-        """SELECT segment AS period, place, feature, kind, points, baseline,
-            "rows" / NULLIF(SUM("rows") OVER (PARTITION BY segment, place), 0) AS share
+        """SELECT segment AS period, place, code, feature, kind, points, baseline,
+            "rows" / NULLIF(SUM(CASE WHEN code >= 0 THEN "rows" END) OVER (PARTITION BY segment, place), 0) AS share
         FROM previous JOIN bins ON place = of_place AND code = of_code""",
         bins=bins,
     )
     return steps.result(
-        f"""SELECT period, feature, CASE WHEN COUNT(share) > 0 THEN SUM({_PSI}) END AS psi,
+        f"""SELECT period, feature,
+            CASE WHEN COUNT(share) > 0 THEN SUM(CASE WHEN code >= 0 THEN {_PSI} END) END AS psi,
             SUM((share - baseline) * points) AS points_shift,
             SUM(CASE WHEN kind = 'missing' THEN share ELSE 0 * share END) AS missing_share,
             SUM(CASE WHEN kind = 'unseen' THEN share ELSE 0 * share END) AS unseen_share
@@ -84,23 +89,35 @@ def drift_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
 
 
 def performance_query(card: Card, relation: Relation, watch: Watch) -> exp.Select:
-    steps = score_counts(card, relation, watch, period_of(relation, watch))
-    score = nodes.column(relation.spelled("score"))
-    add_ranking(steps, nodes.node(False) if card.cutoff is None else at_least(score, card.cutoff, relation.dialect))
+    observed = Observed(relation, watch, period_of(relation, watch))
+    steps = score_counts(card, observed, unseen=None if card.cutoff is None else "any")
+    score, unseen, rows, goods, bads = (
+        nodes.column(relation.spelled(name)) for name in ("score", "unseen", "rows", "goods", "bads")
+    )
+    known = op(goods, "+", bads)
+    sums = {"expected_bads": op(probability(card, score, relation.dialect), "*", known)}
+    # Without a cutoff these are NULL, so that a view keeps its columns when the card gains one.
+    sums |= dict.fromkeys(("approved", "approved_bads", "approved_known", "referred"), _double(relation, None))
+    if card.cutoff is not None:
+        made = decision(card.cutoff, score, [nodes.not_null(unseen)], relation.dialect)
+        for name, value in (("approved", rows), ("approved_bads", bads), ("approved_known", known)):
+            sums[name] = case([(op(made, "=", "approve"), value)], 0)
+        sums["referred"] = case([(op(made, "=", "refer"), rows)], 0)
+    add_ranking(steps, sums)
     steps.write(
         "beside_overall",
         """SELECT *, MAX(CASE WHEN is_overall = 1 THEN auc END) OVER () AS overall_auc,
             MAX(CASE WHEN is_overall = 1 THEN ks END) OVER () AS overall_ks
         FROM previous""",
     )
-    approvals = """, approved / NULLIF("rows", 0) AS approval_rate,
-        approved_bads / NULLIF(approved_known, 0) AS approved_bad_rate"""
     expected = card.expected
     return steps.result(
-        f"""SELECT segment AS period, "rows", goods, bads, bads / NULLIF(goods + bads, 0) AS bad_rate,
+        """SELECT segment AS period, "rows", goods, bads, bads / NULLIF(goods + bads, 0) AS bad_rate,
             auc, 2 * auc - 1 AS gini, ks, overall_auc, 2 * overall_auc - 1 AS overall_gini, overall_ks,
-            :auc AS baseline_auc, 2 * :auc - 1 AS baseline_gini, :ks AS baseline_ks
-            {"" if card.cutoff is None else approvals}
+            :auc AS baseline_auc, 2 * :auc - 1 AS baseline_gini, :ks AS baseline_ks,
+            approved / NULLIF("rows", 0) AS approval_rate,
+            approved_bads / NULLIF(approved_known, 0) AS approved_bad_rate,
+            referred / NULLIF("rows", 0) AS refer_rate, expected_bads
         FROM previous WHERE is_overall = 0 ORDER BY segment""",
         auc=_double(relation, expected.auc if expected else None),
         ks=_double(relation, expected.ks if expected else None),
@@ -115,51 +132,60 @@ QUERIES: dict[str, Callable[[Card, Relation, Watch], exp.Select]] = {
 }
 
 
-def add_ranking(steps: Steps, approved: Node) -> None:
-    """After `score_counts`, find the exact AUC and KS of each segment and, where `is_overall` is 1, of all rows."""
+def add_ranking(steps: Steps, sums: Mapping[str, Node]) -> None:
+    """After `score_counts`, find the exact AUC and KS of each segment and, where `is_overall` is 1, of all rows.
+
+    Each of `sums` is totalled beside them.
+    """
     scopes = steps.listed("scopes", [[0], [1]], ["is_overall"])
     steps.write(
         "scoped",
-        """SELECT is_overall, CASE WHEN is_overall = 0 THEN segment END AS segment, score,
+        f"""SELECT is_overall, CASE WHEN is_overall = 0 THEN segment END AS segment, score,
             SUM("rows") AS "rows", SUM(goods) AS goods, SUM(bads) AS bads
+            {"".join(f", SUM(:{name}) AS {name}" for name in sums)}
         FROM previous CROSS JOIN scopes WHERE score IS NOT NULL GROUP BY 1, 2, 3""",
         scopes=scopes,
+        **sums,
     )
     steps.write(
         "ranked",
-        """SELECT *, CASE WHEN :approved THEN 1 ELSE 0 END AS passes,
+        """SELECT *,
             SUM(goods) OVER (PARTITION BY is_overall, segment ORDER BY score) AS goods_so_far,
             SUM(bads) OVER (PARTITION BY is_overall, segment ORDER BY score) AS bads_so_far,
             NULLIF(SUM(goods) OVER (PARTITION BY is_overall, segment), 0) AS all_goods,
             NULLIF(SUM(bads) OVER (PARTITION BY is_overall, segment), 0) AS all_bads
         FROM previous""",
-        approved=approved,
     )
     steps.write(
         "figures",
-        """SELECT is_overall, segment, SUM("rows") AS "rows", SUM(goods) AS goods, SUM(bads) AS bads,
+        f"""SELECT is_overall, segment, SUM("rows") AS "rows", SUM(goods) AS goods, SUM(bads) AS bads,
             SUM(goods / all_goods * (bads_so_far - bads / 2) / all_bads) AS auc,
-            MAX(ABS(bads_so_far / all_bads - goods_so_far / all_goods)) AS ks,
-            SUM(passes * "rows") AS approved, SUM(passes * bads) AS approved_bads,
-            SUM(passes * (goods + bads)) AS approved_known
+            MAX(ABS(bads_so_far / all_bads - goods_so_far / all_goods)) AS ks
+            {"".join(f", SUM({name}) AS {name}" for name in sums)}
         FROM previous GROUP BY is_overall, segment""",
     )
 
 
-def bin_counts(card: Card, relation: Relation, watch: Watch, group: Node | None, by_outcome: bool = False) -> Steps:
+def bin_counts(card: Card, observed: Observed, squares: bool = False, by_outcome: bool = False) -> Steps:
     """End with a step of `segment`, `place` (of a feature), `code` (of a bin) and `rows`, empty bins included."""
-    observed = Observed(relation, watch if by_outcome else replace(watch, outcome=None), group)
     steps = observed.steps
     rules = bind(card.features, steps)
     observed.close()
     terms: list[list[Node]] = []
     layout, unit = [], _WORD_VALUES
     for place, each in enumerate(rules):
-        size = len(each.feature.bins)
+        bins = len(each.feature.bins)
+        beyond = each.implausible()
+        size = bins * (2 if beyond else 1)
         if unit * size > _WORD_VALUES:
             terms, unit = [*terms, []], 1
         terms[-1].append(each.code(unit))
-        layout += [[len(terms) - 1, place, code, unit, unit * size] for code in range(size)]
+        layout += [[len(terms) - 1, place, code, code * unit, unit, unit * bins] for code in range(bins)]
+        if beyond:
+            # A row in a bin without evidence counts as unseen already.
+            flag = each.lookup(lambda bin: int(bin.seen))
+            terms[-1].append(case([(beyond, op(flag, "*", unit * bins))], 0))
+            layout.append([len(terms) - 1, place, IMPLAUSIBLE, unit * bins, unit * bins, unit * size])
         unit *= size
     words = [steps.add(f"codes_{word}", nodes.total(parts), once=True) for word, parts in enumerate(terms)]
     segment = steps.add("outcome", observed.bad) if by_outcome and observed.bad else observed.group
@@ -171,20 +197,23 @@ def bin_counts(card: Card, relation: Relation, watch: Watch, group: Node | None,
     steps.close(
         "unpivoted", join=(nodes.values([[place] for place in range(len(words))], "words", [word_name]), None, None)
     )
-    observed.count("counts", {"segment": segment, "word": word, "codes": codes}, {"rows": observed.sums()["rows"]})
+    sums = {name: value for name, value in observed.sums(squares).items() if name.startswith("rows")}
+    observed.count("counts", {"segment": segment, "word": word, "codes": codes}, sums)
+    summed = (
+        f'SUM(CASE WHEN codes % span - codes % unit = mark THEN "{name}" ELSE 0 END) AS "{name}"' for name in sums
+    )
     steps.write(
         "bin_counts",
-        """SELECT segment, place, code,
-            SUM(CASE WHEN codes % span - codes % unit = code * unit THEN "rows" ELSE 0 END) AS "rows"
+        f"""SELECT segment, place, code, {", ".join(summed)}
         FROM previous JOIN layout ON word = of_word GROUP BY segment, place, code""",
-        layout=steps.listed("layout", layout, ["of_word", "place", "code", "unit", "span"]),
+        layout=steps.listed("layout", layout, ["of_word", "place", "code", "mark", "unit", "span"]),
     )
     return steps
 
 
 def _band_counts(card: Card, relation: Relation, watch: Watch) -> Steps:
     _need_baseline(card)
-    steps = score_counts(card, relation, watch, period_of(relation, watch))
+    steps = score_counts(card, Observed(relation, watch, period_of(relation, watch)))
     lowers, counts = [band.lower for band in card.bands], card.reference.bands
     lines: list[list[Operand]] = [
         [number, *(_double(relation, each) for each in (lower, upper, rows / (sum(counts) or 1)))]

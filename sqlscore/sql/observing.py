@@ -1,15 +1,16 @@
 """The first steps of every monitoring query: each row's period, weight and outcome, and the counts by score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlscore.card.model import Card
 from sqlscore.sql import nodes
-from sqlscore.sql.nodes import Node, call, cast, op
+from sqlscore.sql.nodes import Node, any_of, call, case, cast, op
 from sqlscore.sql.outcomes import close_with_outcome, plain_name
 from sqlscore.sql.relation import Need, Relation
 from sqlscore.sql.roles import Watch
-from sqlscore.sql.rules import bind
+from sqlscore.sql.rules import Rules, bind
 from sqlscore.sql.scores import add_score
 from sqlscore.sql.steps import Steps
 from sqlscore.sql.weights import is_faulty, weight_of, weighted
@@ -27,13 +28,20 @@ Scorer = Card | ScoreColumn
 
 
 class Observed:
-    """Add what else a query needs to the open step, then call `close`."""
+    """Add what else a query needs to the open step, then call `close`.
 
-    def __init__(self, relation: Relation, watch: Watch, group: Node | None) -> None:
-        self.steps, self.watch = Steps(relation), watch
+    `bad_weight` multiplies the weight of each bad row, which undoes oversampling.
+    """
+
+    def __init__(self, relation: Relation, watch: Watch, group: Node | None, bad_weight: float = 1) -> None:
+        self.steps, self.watch, self.bad_weight = Steps(relation), watch, bad_weight
+        self.rules: list[list[Rules]] = []
+        """Those of each card that was added."""
         self.group = self.steps.add("group", group or cast(None, "DATE"))
         self.bad: Node | None = None
         self.weight = weight = weight_of(watch.weight, relation)
+        self._stated: Node | None = None
+        self._squared: Node | None = None
         if weight:
             fault = f"The weight column {plain_name(watch.weight)} has a missing, negative or infinite value"
             self.weight = self.steps.add(
@@ -44,6 +52,7 @@ class Observed:
         """Add a scorer's inputs. After `close`, the result adds the steps for its score."""
         if isinstance(scorer, Card):
             rules = bind(scorer.features, self.steps)
+            self.rules.append(rules)
             return lambda: add_score(scorer, rules, self.steps)[1]
         (column,) = self.steps.relation.read([Need(scorer.name, "number")])
         score = call("NULLIF", column.double, cast("NaN", "DOUBLE"))
@@ -52,20 +61,29 @@ class Observed:
 
     def close(self) -> None:
         self.bad = close_with_outcome(self.steps, self.watch)
+        stated = self._stated = self.weight
+        self._squared = stated if self.watch.frequency_weights else stated and op(stated, "*", stated)
+        if self.bad and self.bad_weight != 1:
+            factor = cast(case([(op(self.bad, "=", 1), self.steps.dialect.double(self.bad_weight))], 1), "DOUBLE")
+            self.weight = op(stated or 1, "*", factor)
+            self._squared = op(self._squared or 1, "*", op(factor, "*", factor))
 
     def sums(self, squares: bool = False) -> dict[str, Node]:
-        """Return the sums of weights of all rows, goods and bads, and if asked those of their squares."""
+        """Return the sums of weights of all rows, goods and bads. `squares` adds theirs, and the real rows."""
         factors = {"rows": None, "goods": self.bad and op(1, "-", self.bad), "bads": self.bad}
-        weights = {"": self.weight} | (
-            {"_squared": self.weight and op(self.weight, "*", self.weight)} if squares else {}
-        )
-        return {
+        weights = {"": self.weight} | ({"_squared": self._squared} if squares else {})
+        sums = {
             name + suffix: call("COALESCE", weighted(weight, factor), 0)
             if factor or name == "rows"
             else cast(0, "DOUBLE")
             for suffix, weight in weights.items()
             for name, factor in factors.items()
         }
+        if squares:
+            stated = self._stated
+            real = stated if self.watch.frequency_weights else stated and case([(op(stated, ">", 0), 1)], 0)
+            sums["records"] = cast(weighted(real), "DOUBLE")
+        return sums
 
     def count(self, title: str, keys: dict[str, Node], sums: dict[str, Node]) -> Node:
         """Add the step that groups the rows. Later steps know its columns by these plain names."""
@@ -80,10 +98,27 @@ def period_of(relation: Relation, watch: Watch, date: str | None = None) -> Node
     return relation.dialect.start_of(watch.period, relation.date(date).sql)
 
 
-def score_counts(scorer: Scorer, relation: Relation, watch: Watch, group: Node | None, squares: bool = False) -> Steps:
-    """End with a step of `segment`, `score`, `rows`, `goods` and `bads`, made in one scan."""
-    observed = Observed(relation, watch, group)
+def unseen_marks(rules: Sequence[Rules], by_feature: bool = False) -> Node:
+    """Return NULL unless the row is referred. `by_feature` spells out why, with a 1 or a 0 for each feature."""
+    flags = [each.never_seen() for each in rules]
+    marks = [case([(flag, "1")] if flag else [], "0") for flag in flags]
+    # Postgres takes up to 100 arguments.
+    parts = [call("CONCAT", *marks[start : start + 100]) for start in range(0, len(marks), 100)]
+    mark = call("CONCAT", *parts) if by_feature else "1"
+    return cast(case([(any_of(flag for flag in flags if flag), mark)] if any(flags) else []), "TEXT")
+
+
+def score_counts(
+    scorer: Scorer, observed: Observed, squares: bool = False, unseen: Literal["any", "by feature"] | None = None
+) -> Steps:
+    """End with a step of `segment`, `score`, if asked `unseen`, and the sums, made in one scan."""
     add = observed.scorer(scorer)
     observed.close()
-    observed.count("counts", {"segment": observed.group, "score": add()}, observed.sums(squares))
+    marks = {}
+    if unseen:
+        rules = observed.rules[0] if observed.rules else []
+        marks["unseen"] = observed.steps.add("unseen", unseen_marks(rules, unseen == "by feature"))
+        if not observed.rules:
+            observed.steps.close("marks")
+    observed.count("counts", {"segment": observed.group, "score": add(), **marks}, observed.sums(squares))
     return observed.steps

@@ -18,7 +18,6 @@ from sqlscore.fitting.calibration.platt import log_odds_line, typical
 from sqlscore.fitting.cuts import short_cut
 from sqlscore.sql import nodes
 from sqlscore.sql.nodes import call, cast, op
-from sqlscore.sql.observing import Observed
 from sqlscore.sql.relation import Need
 
 Kind = Literal["probability", "margin"]
@@ -118,7 +117,7 @@ def _isotonic(outputs: Distribution) -> tuple[Any, list[float]]:
 
 
 def _sums(scored: Scored) -> tuple[float, float, float]:
-    observed = Observed(scored.source, scored.watch, None)
+    observed = scored.observed()
     observed.close()
     ((rows, goods, bads),) = scored.source.engine.rows(observed.steps.select(observed.sums()))
     return rows, goods, bads

@@ -22,7 +22,6 @@ from sqlscore.fitting.calibration.aligning import aligned
 from sqlscore.fitting.calibration.outputs import Kind, Method, output_card
 from sqlscore.output import StrPath, check_output
 from sqlscore.sql import nodes
-from sqlscore.sql.observing import Observed
 from sqlscore.sql.scores import band_of, probability
 from sqlscore.sql.weights import weighted
 
@@ -37,6 +36,8 @@ class Calibration(Result):
     expected_before: float | None
     expected_after: float | None
     _bands: list[Row] = field(repr=False)
+    unseen_by_feature: dict[str, float]
+    """The rows with a value that training gives no evidence for."""
 
     @cached_property
     def bands(self) -> pd.DataFrame:
@@ -86,7 +87,8 @@ def calibrate(
                 scored.need_outcomes(before)
                 new = aligned(old, before, new.scale)
         scored = changed(scored, scorer=as_card(new))
-        after = scored.distributions().overall
+        counted = scored.distributions()
+        after = counted.overall
         lacks_figures = after.has_both and not (new.expected and new.expected.auc)
         new = _with_roles(_with_baseline(new, after, scored) if lacks_figures or not new.bands else new, scored)
         table = _table(new, after, changed(scored, scorer=old))
@@ -100,7 +102,7 @@ def calibrate(
         else ratio(weights @ [row[name] or 0 for row in table], weights.sum())
         for name in ("expected_before", "expected_after")
     ]
-    return Calibration(new, after.bad_rate, means[0], means[1], table)
+    return Calibration(new, after.bad_rate, means[0], means[1], table, counted.unseen)
 
 
 def _with_baseline(card: Card, scores: Distribution, scored: Scored) -> Card:
@@ -156,7 +158,7 @@ def _table(card: Card, after: Distribution, old: Scored) -> list[Row]:
 def _expected_bads(old: Scored, new: Card, by_outcome: bool) -> dict[int, float] | None:
     if not (old.card and old.card.scale):
         return None
-    dialect, observed = old.source.dialect, Observed(old.source, old.watch, None)
+    dialect, observed = old.source.dialect, old.observed()
     adders = [observed.scorer(each) for each in (old.card, new)]
     observed.close()
     before, after = (add() for add in adders)

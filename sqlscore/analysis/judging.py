@@ -1,0 +1,201 @@
+"""Judging pools of periods against a reference, and keeping account of what could not be judged."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sqlscore.analysis.alerts import Alert, Thresholds, bad_rate_alerts, collapse, ranking_alerts
+from sqlscore.analysis.distribution import Cells, Distribution
+from sqlscore.analysis.drift import shift_alerts, unscored_alerts
+from sqlscore.analysis.expectations import Expectation, observed_level, stored_level, stored_ranking
+from sqlscore.analysis.periods import Pool, pools, span
+from sqlscore.analysis.scored import Counted, Scored, Segment
+from sqlscore.errors import SqlscoreError, plural
+
+CHECKS = DRIFT, BAD_RATE, RANKING = "drift", "bad rate", "ranking"
+_OF_FEATURES = ("feature_psi", "missing", "unseen")
+Periods = Sequence[str | None]
+
+
+class Judgement:
+    """`reference` holds the periods that the user chose in place of what the card stores."""
+
+    def __init__(
+        self, scored: Scored, counted: Counted, bins: dict[Segment, list[Cells]], reference: Periods, limits: Thresholds
+    ) -> None:
+        self._scored, self._counted, self._bins, self._limits = scored, counted, bins, limits
+        present = {*counted.segments, *counted.unscored}
+        self.periods: Periods = [
+            *sorted(each for each in present if isinstance(each, str)),
+            *[None] * (None in present),
+        ]
+        self.found: dict[str | None, list[Alert]] = defaultdict(list)
+        self.skipped: dict[str | None, dict[str, str]] = defaultdict(dict)
+        """For each period, the checks that were not made and why."""
+        self.pooled: dict[str | None, dict[str, str]] = defaultdict(dict)
+        self.references: set[str | None] = set()
+        self.expectation: Expectation | None = None
+        self._set_baseline(reference)
+        self._judge_drift()
+        self._judge_outcomes(reference)
+
+    def scores(self, periods: Periods) -> Distribution:
+        parts = [self._counted.segments[each] for each in periods if each in self._counted.segments]
+        return Distribution.pooled(parts) if parts else Distribution.of([], [], [])
+
+    def _features(self, periods: Periods) -> list[Cells]:
+        return [Cells.pooled(each) for each in zip(*(self._bins[p] for p in periods if self._bins), strict=True)]
+
+    def _with_unscored(self, periods: Periods) -> Cells:
+        scores = self.scores(periods)
+        rows = np.array([sum(self._counted.unscored.get(each, 0) for each in periods), scores.rows.sum()])
+        return Cells(rows, rows / scores.worth)
+
+    def _set_baseline(self, reference: Periods) -> None:
+        card, least = self._scored.card, self._limits.min_rows
+        self._base: Periods = reference
+        if card and card.bands and not reference:
+            stored = card.reference
+            self.name, self.bands = "the card's baseline", card.bands
+            self.band_rows = Cells.stored(stored.bands, stored.effective_rows)
+            self.bins = [Cells.stored(stored.bins[each.name], stored.effective_rows) for each in card.features]
+            return
+        if not reference:
+            # With nothing stored to compare with, the first periods of a useful size serve.
+            found = pools({each: [self.scores([each]).effective_rows] for each in self.periods}, least)
+            self._base = found[0].counted if found else self.periods
+        scores = self.scores(self._base)
+        self.name = "the rows themselves" if self._base == [None] else span(self._base)
+        if reference and scores.effective_rows < least:
+            raise SqlscoreError(f"The reference {self.name} has under {least:g} rows. Give a longer span, as in A..B.")
+        self.bands = card.bands if card and card.bands else scores.bands()
+        self.band_rows, self.bins = scores.cells(self.bands), self._features(self._base)
+
+    def _judge(
+        self,
+        check: str,
+        found: Sequence[Pool],
+        test: Callable[[Pool], Iterable[Alert]],
+        lack: Callable[[str | None], str],
+    ) -> None:
+        judged = {period for pool in found for period in pool.judged}
+        for period in self.periods:
+            if period not in judged:
+                self.skipped[period][check] = lack(period)
+        for pool in found:
+            self._record(pool, test(pool))
+            for period in pool.judged if len(pool.counted) > 1 else ():
+                self.pooled[period][check] = span(pool.counted)
+
+    def _record(self, pool: Pool, alerts: Iterable[Alert]) -> None:
+        for alert in alerts:
+            over = f" This pools {span(pool.counted)}." * (len(pool.counted) > 1)
+            for period in pool.judged:
+                self.found[period].append(replace(alert, message=alert.message + over))
+
+    def _compared_with(self, check: str, periods: Periods) -> None:
+        """A period that is compared with itself alone passes no test."""
+        self.references |= {*periods}
+        for period in periods if len(periods) == len(self.periods) else ():
+            self.skipped[period].setdefault(check, "there is nothing else to compare with")
+
+    def _judge_drift(self) -> None:
+        card, limits = self._scored.card, self._limits
+
+        def test(pool: Pool) -> Iterable[Alert]:
+            period, bands = pool.judged[-1], (self.band_rows, self.scores(pool.counted).cells(self.bands))
+            features = [*zip(card.features, self.bins, self._features(pool.counted), strict=True)] if card else []
+            yield from shift_alerts(period, bands, features, limits)
+            if self._counted.unscored:
+                before, now = map(self._with_unscored, (self._base, pool.counted))
+                yield from unscored_alerts(period, before, now, limits)
+
+        sizes = {p: [self._with_unscored([p]).rows.sum() * self.scores([p]).worth] for p in self.periods}
+        self._judge(DRIFT, pools(sizes, limits.min_rows), test, lambda _: f"there are under {limits.min_rows:g} rows")
+        self._compared_with(DRIFT, self._base)
+
+    def _judge_outcomes(self, reference: Periods) -> None:
+        card, limits, least = self._scored.card, self._limits, self._limits.min_outcomes
+        each = {period: self.scores([period]) for period in self.periods}
+        ranked = pools({period: scores.effective_outcomes for period, scores in each.items()}, least)
+        level, self.expectation = (stored_level(card), stored_ranking(card)) if card else (None, None)
+        own: dict[str, Periods] = {}
+        first = reference or (ranked[0].counted if ranked else [])
+        if min((scores := self.scores(first)).effective_outcomes) >= max(least, 1e-9):
+            if reference or not level:
+                level, own[BAD_RATE] = observed_level(scores, f"from {span(first)}"), first
+            if reference or not self.expectation:
+                self.expectation, own[RANKING] = Expectation(f"in {span(first)}", **scores.figures()), first
+        elif reference:
+            self.expectation = None
+
+        def lack(period: str | None) -> str:
+            has_some = each[period].bad_rate is not None
+            return f"there are under {least:g} goods or bads" if has_some else "there are no outcomes"
+
+        def ranking(pool: Pool) -> Iterable[Alert]:
+            shifts = (alert for period in pool.judged for alert in self.found[period] if alert.kind in _OF_FEATURES)
+            drifted = [*dict.fromkeys(name for alert in shifts for name in alert.features)]
+            scores, overall = self.scores(pool.counted), self._counted.overall.ks
+            return ranking_alerts(pool.judged[-1], scores, self.expectation, overall, drifted, limits)
+
+        def bad_rate(pool: Pool) -> Iterable[Alert]:
+            scores = self.scores(pool.counted)
+            return bad_rate_alerts(pool.judged[-1], scores, level, self.bands, limits) if level else ()
+
+        def evidence(scores: Distribution) -> Sequence[float]:
+            """Bads that were expected and did not come are evidence too, and so are goods."""
+            known = scores.goods + scores.bads
+            bads = float(level.chances(scores) @ known) if level else scores.bads.sum()
+            expected = (known.sum() - bads) * scores.good_worth, bads * scores.bad_worth
+            return [*map(max, scores.effective_outcomes, expected)]
+
+        rated = pools({period: evidence(scores) for period, scores in each.items()}, least)
+        for check, found, test, basis in (
+            (BAD_RATE, rated, bad_rate, level),
+            (RANKING, ranked, ranking, self.expectation),
+        ):
+            self._judge(check, found, test, lack)
+            self._compared_with(check, own.get(check, []))
+            judged = [period for pool in found for period in pool.judged]
+            for period in () if basis else judged:
+                self.skipped[period][check] = "the reference has too few goods or bads"
+            # What is too slight for any one pool to prove may still be plain in all of them together.
+            later = [pool for pool in found if not {*pool.counted} & {None, *own.get(check, [])}]
+            kinds = {alert.kind for alerts in self.found.values() for alert in alerts if alert.level == "alert"}
+            if len(later) > 1 and not kinds & ({"bad_rate"} if check == BAD_RATE else {"auc", "ks", "ks_gap"}):
+                every = [period for period in self.periods if any(period in pool.counted for pool in later)]
+                whole = Pool(every, every)
+                self._record(
+                    whole, [alert for alert in test(whole) if alert.level == "alert" and alert.kind != "ks_gap"]
+                )
+        for period in self.periods if self._scored.is_presumed else ():
+            self.skipped[period][BAD_RATE] = (
+                "the rows were presumed oversampled. Say --oversampled or --not-oversampled"
+            )
+        if fall := collapse([(period, scores) for period, scores in each.items() if period]):
+            self.found[fall.period].append(fall)
+
+    def status(self, period: str | None) -> str:
+        if levels := {alert.level for alert in self.found[period]}:
+            return "Alert" if "alert" in levels else "Warning"
+        if period not in self.periods:
+            return "No rows"
+        if skipped := self.skipped[period]:
+            return "Not judged" if len(skipped) == len(CHECKS) else "Partly judged"
+        return "Reference" if period in self.references else "OK"
+
+    def not_judged(self) -> list[str]:
+        """Return a sentence for each reason why checks were not made."""
+        gaps: dict[tuple[str, str], list[str | None]] = defaultdict(list)
+        for period in self.periods:
+            skipped = self.skipped[period]
+            for reason in dict.fromkeys(skipped.values()):
+                gaps[" and ".join(check for check in CHECKS if skipped.get(check) == reason), reason].append(period)
+        sentences = []
+        for (checks, reason), periods in gaps.items():
+            where = f" in {plural(len(periods), 'period')} ({span(periods)})" * (len(self.periods) > 1)
+            sentences.append(f"The {checks} could not be judged{where}: {reason}.")
+        return sentences
