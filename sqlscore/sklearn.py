@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
 from sqlscore.fitting.pipeline import fit
 from sqlscore.fitting.request import Config
-from sqlscore.scoring.batch import score
+from sqlscore.scoring.score import score
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin

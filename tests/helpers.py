@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from sqlscore.card.features import Bin, Feature
+from sqlscore.card.features import Bin, BinnedFeature
 from sqlscore.card.model import FORMAT_VERSION, Card
-from sqlscore.card.scale import PRESETS
 from sqlscore.cli.app import app
+from sqlscore.config.scale import PRESETS
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -72,13 +72,13 @@ def number_feature(name, cuts, points, missing=0, special=(), **fields):
     bounds = pairwise([None, *cuts, None])
     bins = [line("range", each, lower=lower, upper=upper) for (lower, upper), each in zip(bounds, points, strict=True)]
     bins += [line("value", each, values=(value,)) for value, each in dict(special).items()]
-    return Feature(name=name, type="number", bins=(*bins, line("missing", missing)), **fields)
+    return BinnedFeature(name=name, type="number", bins=(*bins, line("missing", missing)), **fields)
 
 
 def category_feature(name, points, missing=0, unseen=0, type="text", **fields):
     bins = [line("value", each, values=key if isinstance(key, tuple) else (key,)) for key, each in points.items()]
     bins += [line("missing", missing), line("unseen", unseen, seen=False, rows=0, goods=0)]
-    return Feature(name=name, type=type, bins=tuple(bins), **fields)
+    return BinnedFeature(name=name, type=type, bins=tuple(bins), **fields)
 
 
 def card_of(*features, base=500, **fields):

@@ -10,8 +10,8 @@ from helpers import EXAMPLES, PUBLIC, PUBLIC_SETS, card_of, category_feature, li
 from msgspec.structs import replace
 
 import sqlscore
-from sqlscore.card.features import Feature, Formula, Line
-from sqlscore.card.model import HeldOut
+from sqlscore.card.development import HeldOut
+from sqlscore.card.features import BinnedFeature, Formula, Line
 
 SCRIPT = "<script>document.title='run'</script>"
 HOSTILE = (SCRIPT, "=1+1", "</script><img src=x onerror=alert(1)>", "{{ 7*7 }}", "$a_b$", "<r>x</r>", "@SUM(1)")
@@ -94,7 +94,7 @@ def imported():
         line("range", 0.1, lower=25, lower_open=True, upper=40),
         line("range", 12.2, lower=40),
     )
-    age = Feature(name="age", type="number", bins=(*ranges, line("missing", -3.5)))
+    age = BinnedFeature(name="age", type="number", bins=(*ranges, line("missing", -3.5)))
     housing = category_feature("housing", {"own": 7.7, ("rent", "with parents"): -4.05}, missing=-1)
     formula = Formula("utilisation * 100", {"utilisation": "number"})
     used = number_feature("used", [30, 70], [9, 0.3, -14], formula=formula)

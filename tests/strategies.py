@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from reference import folded
 
-from sqlscore.card.settings import Reason
+from sqlscore.config.settings import Reason
 
 points = st.integers(-60, 60)
 cuts = st.one_of(

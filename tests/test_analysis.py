@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 import sqlscore
 from sqlscore import SqlscoreError, SqlscoreWarning
 from sqlscore.analysis import scored as counting
-from sqlscore.analysis.distribution import psi
+from sqlscore.stats.distribution import psi
 
 
 def sklearn_figures(rows, score="score", weight=None):

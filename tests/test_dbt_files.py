@@ -12,7 +12,7 @@ import sqlscore
 from sqlscore.card.features import Formula, Line
 from sqlscore.formats.dbt.probing import probe_batches
 from sqlscore.scoring.probes import expected_columns, probe_rows
-from sqlscore.sql.scores import Added
+from sqlscore.sql.scoring.scores import OutputColumns
 
 AWKWARD_TEXTS = [
     *("{{ 1 + 1 }}", "{% endif %}", "{% endraw %}", "{# x", "{{{", "driver's mate", 'say "no"', "a\\b", "50%", "%s"),
@@ -164,7 +164,7 @@ def test_the_unit_test_expects_what_verify_does(project, card):
 
 def test_probes_reach_every_bin_of_a_derived_feature():
     card = derived_card()
-    (batch,) = probe_batches(card, Added(points=True))
+    (batch,) = probe_batches(card, OutputColumns(points=True))
     for feature in card.features[:3]:
         assert {row[f"points_{feature.name}"] for row in batch.results} == {bin.points for bin in feature.bins}
 
@@ -172,7 +172,7 @@ def test_probes_reach_every_bin_of_a_derived_feature():
 def test_probes_take_each_branch_of_a_formula():
     formula = Formula("CASE WHEN housing = 'own' THEN 'safe' ELSE 'other' END", {"housing": "text"})
     card = card_of(category_feature("kind", {"safe": 5, "other": -5}, formula=formula))
-    (batch,) = probe_batches(card, Added())
+    (batch,) = probe_batches(card, OutputColumns())
     assert {row["score"] for row in batch.results} == {495, 505}
 
 

@@ -9,8 +9,8 @@ from helpers import AWKWARD_NAMES, AWKWARD_TEXTS, card_of, dropped, number_featu
 
 import sqlscore
 from sqlscore import Scale, SqlscoreWarning
-from sqlscore.analysis.distribution import Distribution
 from sqlscore.card.table import to_csv
+from sqlscore.stats.distribution import Distribution
 
 
 def points(card, values):

@@ -31,10 +31,10 @@ from msgspec.structs import replace
 import sqlscore
 from sqlscore import SqlscoreError
 from sqlscore.card.features import Formula
-from sqlscore.card.settings import Reason
 from sqlscore.card.table import to_csv
+from sqlscore.config.settings import Reason
 from sqlscore.sql import dialects
-from sqlscore.sql import rules as rule_compiler
+from sqlscore.sql.scoring import bins as rule_compiler
 
 pytestmark = pytest.mark.filterwarnings("ignore::sqlscore.SqlscoreWarning")
 NUMBER_TYPES = {
@@ -83,9 +83,9 @@ def test_verify_passes_generated_cards(engine, card):
 @pytest.mark.parametrize(
     ("owner", "name", "fault", "message"),
     [
-        (rule_compiler.Rules, "_missing", lambda self: rule_compiler.is_null(self.value), "for nan"),
+        (rule_compiler.BinMatcher, "_missing", lambda self: rule_compiler.is_null(self.value), "for nan"),
         (
-            rule_compiler.Rules,
+            rule_compiler.BinMatcher,
             "_below",
             lambda self, bin: rule_compiler.op(self.value, "<=", bin.upper),
             "points_utilisation",

@@ -216,8 +216,8 @@ def test_workbooks(folder):
      "31.01.2025 08:15", "January 31, 2025", "2025/01/31", "01/2025", "31-OCT-2024"],
 )  # fmt: skip
 def test_dates(folder, cell):
-    from sqlscore.engines.sources import open_source
-    from sqlscore.sql import nodes
+    from sqlscore.sources.opening import open_source
+    from sqlscore.sql.core import nodes
 
     Path("rows.csv").write_text(f'day,x\n"{cell}",1\n')
     with open_source("rows.csv", {}) as rows:

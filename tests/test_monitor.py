@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 
 import sqlscore
 from sqlscore import SqlscoreError, SqlscoreWarning, Thresholds
-from sqlscore.card.model import HeldOut
+from sqlscore.card.development import HeldOut
 from sqlscore.card.table import to_csv
 
 

@@ -12,8 +12,8 @@ from test_dbt_files import contents
 
 import sqlscore
 from sqlscore import SqlscoreError
-from sqlscore.engines.databases.catalog import Stored
-from sqlscore.scoring.marks import Mark
+from sqlscore.deployment.marks import ViewMark
+from sqlscore.engines.catalog import Stored
 
 DEPLOYED = ROOT / "tests/deployments/version_1"
 DEPLOYED_TABLES = """
@@ -41,7 +41,7 @@ def figures(engine):
 )
 def test_a_first_release_card_keeps_the_mark_that_its_views_hold(name, digest):
     card = sqlscore.load(ROOT / f"tests/cards/version_1/{name}.json")
-    assert Mark.of(card, Stored("", "main", "app")).baseline == digest
+    assert ViewMark.of(card, Stored("", "main", "app")).baseline == digest
 
 
 def test_deploy_keeps_each_option_until_it_is_stated(engine, card, loans, folder):

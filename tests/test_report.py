@@ -18,7 +18,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 import sqlscore
 from sqlscore.analysis import scored
-from sqlscore.card.model import Target
+from sqlscore.card.roles import Target
 
 NEW = EXAMPLES / "new_loans.csv"
 

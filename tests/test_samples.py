@@ -170,8 +170,8 @@ def test_bins_whose_order_does_not_hold_in_each_period_are_joined(values):
         outcomes("x", *((value, 1000 - bad, bad) for value, bad in zip(values, each, strict=True))).assign(day=day)
         for day, each in bads.items()
     )
-    (steady,), (free,) = (sqlscore.fit(frame, "bad", date="day", stability=s).features for s in ("flag", "off"))
-    assert [bin.rows for bin in steady.bins if bin.rows] == [2000, 4000, 2000]
+    (round_sums,), (free,) = (sqlscore.fit(frame, "bad", date="day", stability=s).features for s in ("flag", "off"))
+    assert [bin.rows for bin in round_sums.bins if bin.rows] == [2000, 4000, 2000]
     assert [bin.rows for bin in free.bins if bin.rows] == [2000] * 4
     if cuts(free):
         manual = sqlscore.fit(frame, "bad", date="day", feature={"x": {"cuts": cuts(free)}})

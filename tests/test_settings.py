@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import sqlscore
 from sqlscore import SqlscoreError
-from sqlscore.card.settings import FeatureSettings, Settings
+from sqlscore.config.settings import FeatureSettings, Settings
 
 EVERYTHING = """
 bad_when = "bad = 1"

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal
 
-from sqlscore.analysis.distribution import Cells, Distribution
 from sqlscore.analysis.expectations import Expectation, Level
 from sqlscore.analysis.results import Result, Row
 from sqlscore.analysis.significance import Z_95, Z_SHIFT, bads_variance, differs
-from sqlscore.card.model import Band
+from sqlscore.card.development import Band
 from sqlscore.errors import SqlscoreError, listing
+from sqlscore.stats.distribution import Cells, Distribution
 
 _Z_DROP = 3.09
 """One-sided p = 0.001, since a monitor makes several tests in every period."""

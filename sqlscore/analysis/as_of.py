@@ -4,8 +4,8 @@ import datetime
 
 from sqlglot import exp
 
-from sqlscore.engines.base import Source
-from sqlscore.sql.maturity import latest_date
+from sqlscore.sources.base import Source
+from sqlscore.sql.monitoring.maturity import latest_date
 
 
 def find_as_of(source: Source, date: str) -> datetime.date | None:

@@ -5,12 +5,13 @@ from typing import Any, Unpack
 
 from msgspec.structs import replace
 
-from sqlscore.analysis.distribution import Distribution, count
 from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored, unseen_notice
-from sqlscore.card.model import Baseline, Card
+from sqlscore.card.development import Baseline
+from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike
 from sqlscore.errors import SqlscoreWarning
 from sqlscore.output import StrPath, check_output
+from sqlscore.stats.distribution import Distribution, count
 
 
 def baseline(card: CardLike, source: Any, output: StrPath | None = None, **options: Unpack[AnalysisOptions]) -> Card:

@@ -15,7 +15,7 @@ from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.card.values import match_key, printed
+from sqlscore.values import match_key, printed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,7 +95,7 @@ def _effect(feature: Feature, bin: Bin | None) -> str | None:
         return None
     reason = f", reason {bin.reason.code} {bin.reason.text or ''}".rstrip() if bin.reason else ""
     return (
-        ("on the line" if feature.follows_line(bin) else f"{bin.points:+}")
+        ("on the line" if (feature.fixed_points(bin) is None) else f"{bin.points:+}")
         + reason
         + ("" if bin.seen else " (fallback)")
     )

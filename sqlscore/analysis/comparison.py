@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from sqlscore.analysis.cutoffs import at_approval_rate, check_rate
-from sqlscore.analysis.distribution import Floats, count, ratio
 from sqlscore.analysis.oversampling import bad_weight
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.sql.nodes import case, not_null, op
-from sqlscore.sql.observing import unseen_marks
+from sqlscore.sql.core.nodes import case, not_null, op
+from sqlscore.sql.monitoring.counts import unseen_marks
+from sqlscore.stats.distribution import Floats, count, ratio
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,7 +66,7 @@ def compare(
     check_rate(approval_rate)
     cards = [as_card(first), as_card(second)]
     sampled = next((card for card in cards if bad_weight(card) != 1), None)
-    with open_scored(cards[0] if cards[0].outcome else cards[1], source, {**options, "oversampled": False}) as opened:
+    with open_scored(cards[0] if cards[0].roles.outcome else cards[1], source, {**options, "oversampled": False}) as opened:
         judged = opened.weighted_back(sampled, options.get("oversampled"))
         both = [replace(judged, scorer=card) for card in cards]
         counted = [each.distributions() for each in both]
@@ -112,15 +112,13 @@ def _sides(both: list[Scored], lines: list[float]) -> Floats:
     observed = both[0].observed()
     adders = [observed.scorer(each.scorer) for each in both]
     observed.close()
-    scores, steps, verdicts = [add() for add in adders], observed.steps, []
+    scores, ctes, verdicts = [add() for add in adders], observed.ctes, []
     for score, line, rules in zip(scores, lines, observed.rules, strict=True):
         cutoff = source.dialect.double(line)
         tests = [(not_null(unseen_marks(rules)), 3), (op(score, "<", cutoff), 0), (op(score, "=", cutoff), 1)]
-        verdicts.append(steps.add("side", case(tests, 2)))
-    steps.close("sides")
+        verdicts.append(ctes.add("side", case(tests, 2)))
+    ctes.close("sides")
     sides = np.zeros((4, 4, 3))
-    for first, second, *sums in source.engine.rows(
-        steps.select([*verdicts, *observed.sums().values()], group=verdicts)
-    ):
+    for first, second, *sums in source.engine.rows(ctes.select([*verdicts, *observed.sums().values()], group=verdicts)):
         sides[first, second] = sums
     return sides

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from msgspec.structs import replace
 
-from sqlscore.analysis.distribution import Distribution, count, ratio
 from sqlscore.analysis.groups import Group
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, open_scored, unseen_notice
 from sqlscore.analysis.significance import Z_95
 from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError
-from sqlscore.sql.continuous import Form, best_cutoff_query
+from sqlscore.sql.monitoring.continuous import Form, best_cutoff_query
+from sqlscore.stats.distribution import Distribution, count, ratio
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sqlscore.analysis.alerts import Alert, Thresholds, features_behind, shift_level
-from sqlscore.analysis.distribution import Cells, psi, ratio
 from sqlscore.analysis.results import Row
 from sqlscore.analysis.significance import differs
 from sqlscore.card.features import Feature
 from sqlscore.errors import listing
+from sqlscore.stats.distribution import Cells, psi, ratio
 
 
 def drift(feature: Feature, before: Cells, now: Cells) -> Row:
@@ -28,7 +28,7 @@ def drift(feature: Feature, before: Cells, now: Cells) -> Row:
 
 def _split(feature: Feature, cells: Cells, kind: str) -> Cells:
     """Return the rows that are missing, or unseen, and all the others."""
-    chosen = np.array([bin.watched_as == kind for bin in feature.bins])
+    chosen = np.array([bin.monitored_as == kind for bin in feature.bins])
     moved = (ratio(cells.implausible, cells.rows[~chosen].sum()) or 0) if kind == "unseen" else 0
     shares = np.array([chosen + moved * ~chosen, (1 - moved) * ~chosen])
     return Cells(shares @ cells.rows, shares @ cells.squares)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlscore.analysis.distribution import Distribution, Floats
 from sqlscore.analysis.significance import NORMAL
-from sqlscore.card.model import Card, HeldOut
+from sqlscore.card.development import HeldOut
+from sqlscore.card.model import Card
+from sqlscore.stats.distribution import Distribution, Floats
 
 _SEARCH = 2
 """Each bin costs a degree of freedom for its points, and about one more for the search that placed it."""
@@ -40,7 +41,7 @@ class Level:
 
 
 def stored_ranking(card: Card) -> Expectation | None:
-    if not (sample := card.expected) or sample.auc is None:
+    if not (sample := card.development.expected) or sample.auc is None:
         return None
     figures = sample.auc, sample.auc_error, sample.ks, sample.ks_error
     if isinstance(sample, HeldOut):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sqlscore import limits
-from sqlscore.analysis.distribution import Distribution
-from sqlscore.card.values import Value, printed
 from sqlscore.errors import plural
+from sqlscore.stats.distribution import Distribution
+from sqlscore.values import Value, printed
 
 LEAST_GROUP = 20
 _PARTS = 5

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from sqlscore.analysis.alerts import Alert, Thresholds, bad_rate_alerts, collapse, ranking_alerts
-from sqlscore.analysis.distribution import Cells, Distribution
 from sqlscore.analysis.drift import shift_alerts, unscored_alerts
 from sqlscore.analysis.expectations import Expectation, observed_level, stored_level, stored_ranking
 from sqlscore.analysis.periods import Pool, pools, span
 from sqlscore.analysis.scored import Counted, Scored, Segment
 from sqlscore.errors import SqlscoreError, plural
+from sqlscore.stats.distribution import Cells, Distribution
 
 CHECKS = DRIFT, BAD_RATE, RANKING = "drift", "bad rate", "ranking"
 _OF_FEATURES = ("feature_psi", "missing", "unseen")
@@ -51,7 +51,7 @@ class Judgement:
     def _with_unscored(self, periods: Periods) -> Cells:
         scores = self.scores(periods)
         rows = np.array([sum(self._counted.unscored.get(each, 0) for each in periods), scores.rows.sum()])
-        return Cells(rows, rows / scores.worth)
+        return Cells(rows, rows / scores.ess_ratio)
 
     def _set_baseline(self, reference: Periods) -> None:
         card, least = self._scored.card, self._limits.min_rows
@@ -112,7 +112,7 @@ class Judgement:
                 before, now = map(self._with_unscored, (self._base, pool.counted))
                 yield from unscored_alerts(period, before, now, limits)
 
-        sizes = {p: [self._with_unscored([p]).rows.sum() * self.scores([p]).worth] for p in self.periods}
+        sizes = {p: [self._with_unscored([p]).rows.sum() * self.scores([p]).ess_ratio] for p in self.periods}
         self._judge(DRIFT, pools(sizes, limits.min_rows), test, lambda _: f"there are under {limits.min_rows:g} rows")
         self._compared_with(DRIFT, self._base)
 
@@ -149,7 +149,7 @@ class Judgement:
             """Bads that were expected and did not come are evidence too, and so are goods."""
             known = scores.goods + scores.bads
             bads = float(level.chances(scores) @ known) if level else scores.bads.sum()
-            expected = (known.sum() - bads) * scores.good_worth, bads * scores.bad_worth
+            expected = (known.sum() - bads) * scores.good_ess_ratio, bads * scores.bad_ess_ratio
             return [*map(max, scores.effective_outcomes, expected)]
 
         rated = pools({period: evidence(scores) for period, scores in each.items()}, least)

@@ -9,15 +9,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqlscore.analysis.alerts import Alert, Thresholds
-from sqlscore.analysis.distribution import Cells, count, psi, ratio
 from sqlscore.analysis.drift import drift
 from sqlscore.analysis.judging import Judgement
 from sqlscore.analysis.periods import within, without_gaps
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, Segment, open_scored
 from sqlscore.errors import SqlscoreError, SqlscoreWarning
-from sqlscore.sql.nodes import Node
-from sqlscore.sql.observing import period_of
+from sqlscore.sql.core.nodes import Node
+from sqlscore.sql.monitoring.counts import period_of
+from sqlscore.stats.distribution import Cells, count, psi, ratio
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,7 +68,7 @@ def monitor(
 
 
 def monitored_period(scored: Scored, reference: str | datetime.date | None) -> Node | None:
-    period = period_of(scored.source, scored.watch)
+    period = period_of(scored.source, scored.roles)
     if reference is not None and period is None:
         raise SqlscoreError("--reference needs --date, to tell the periods apart.")
     return period
@@ -82,13 +82,13 @@ def monitoring(
     limits: Thresholds,
 ) -> Monitoring:
     dated = [period for period in counted.segments if isinstance(period, str)]
-    chosen = [] if reference is None else within(reference, dated, scored.watch.period)
+    chosen = [] if reference is None else within(reference, dated, scored.roles.period)
     judged = Judgement(scored, counted, bins, chosen, limits)
-    if scored.watch.outcomes and counted.overall.bad_rate is None:
+    if scored.roles.outcomes and counted.overall.bad_rate is None:
         warnings.warn(
             "No row found an outcome in --outcomes. Check that the keys are spelled alike.", SqlscoreWarning, 3
         )
-    periods = [*without_gaps(filter(None, judged.periods), scored.watch.period), *[None] * (None in judged.periods)]
+    periods = [*without_gaps(filter(None, judged.periods), scored.roles.period), *[None] * (None in judged.periods)]
     table = [_row(period, judged, scored, bins.get(period, []), limits) for period in periods]
     # A pool's alert shows in each of its periods, and counts once.
     found = [each for period in periods for each in judged.found[period] if each.period == period]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sqlscore.analysis.distribution import Distribution
 from sqlscore.card.model import Card
+from sqlscore.stats.distribution import Distribution
 
 _Z = 3
 _ALIKE = 0.15
@@ -42,13 +42,13 @@ def is_oversampled(card: Card, scores: Distribution) -> bool | None:
     file_goods, file_bads = np.array([(band.goods, band.bads) for band in card.bands]).T + 0.5
     # Mantel and Haenszel's log odds ratio against the training file, which no mix of bands moves.
     sizes = goods + bads + file_goods + file_bads
-    half = 0.25 / scores.worth
+    half = 0.25 / scores.ess_ratio
     shift = math.log(((bads * file_goods / sizes).sum() + half) / ((goods * file_bads / sizes).sum() + half))
     error = math.sqrt(sum(1 / (n + 0.5) for n in (*scores.effective_outcomes, file_goods.sum(), file_bads.sum())))
     if shift / real > 0.5 and abs(shift) > 2 * error:
         return False
     sampled, true = (each / each.sum() for each in (file_goods + file_bads, file_goods + file_bads * weight))
-    overfull = float((goods + bads) @ np.log(sampled / true)) * scores.worth
+    overfull = float((goods + bads) @ np.log(sampled / true)) * scores.ess_ratio
     if abs(shift) < _Z * error + _ALIKE:
         return True if overfull > _DECISIVE and abs(shift - real) > _Z * error else None
     return False if overfull < -_DECISIVE else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlscore.errors import SqlscoreError, listing
-from sqlscore.sql.roles import Period, parse_day
+from sqlscore.sql.monitoring.roles import Period, parse_day
 
 _MOST_FILLED = 1000
 _MOST_DILUTED = 3

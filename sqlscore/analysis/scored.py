@@ -11,26 +11,26 @@ from typing import Any
 import numpy as np
 
 from sqlscore import limits, progress
-from sqlscore.analysis.distribution import Cells, Distribution, Floats, count, steady
 from sqlscore.analysis.groups import Group, pooled_groups
 from sqlscore.analysis.oversampling import bad_weight, is_oversampled, were_fitted
-from sqlscore.analysis.target import OutcomeOptions, no_rows, watch_of
+from sqlscore.analysis.target import OutcomeOptions, no_rows, roles_of
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.card.values import Value, plain_number
-from sqlscore.engines.base import Source
-from sqlscore.engines.options import SourceOptions
-from sqlscore.engines.sources import open_source
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, check_names, listing, plural
-from sqlscore.sql import nodes
-from sqlscore.sql.continuous import ranking_query, runs_query
-from sqlscore.sql.monitoring import IMPLAUSIBLE, bin_counts
-from sqlscore.sql.nodes import Node, call, cast
-from sqlscore.sql.observing import Observed, ScoreColumn, Scorer, period_of, score_counts
-from sqlscore.sql.relation import NUMBERS
-from sqlscore.sql.roles import PERIODS, Watch
-from sqlscore.sql.scores import probability
-from sqlscore.sql.steps import Steps
+from sqlscore.sources.base import Source
+from sqlscore.sources.opening import open_source
+from sqlscore.sources.options import SourceOptions
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.ctes import CteChain
+from sqlscore.sql.core.nodes import Node, call, cast
+from sqlscore.sql.core.relation import NUMBERS
+from sqlscore.sql.monitoring.continuous import ranking_query, runs_query
+from sqlscore.sql.monitoring.counts import Observed, ScoreColumn, ScoreSource, period_of, score_counts
+from sqlscore.sql.monitoring.queries import IMPLAUSIBLE, bin_counts
+from sqlscore.sql.monitoring.roles import PERIODS, SourceRoles
+from sqlscore.sql.scoring.scores import probability
+from sqlscore.stats.distribution import Cells, Distribution, Floats, count, round_sums
+from sqlscore.values import Value, plain_number
 
 Segment = Value | None
 """A value of the `by` column. A period is its first day, in ISO form."""
@@ -61,8 +61,8 @@ class Counted:
 @dataclass(frozen=True)
 class Scored:
     source: Source
-    scorer: Scorer
-    watch: Watch
+    scorer: ScoreSource
+    roles: SourceRoles
     bad_weight: float = 1
     """Multiplies the weight of each bad row, if the rows are oversampled."""
     is_presumed: bool = False
@@ -78,14 +78,14 @@ class Scored:
         return None if score is None else plain_number(-score if is_negated else score)
 
     def need_outcomes(self, overall: Distribution | None = None) -> None:
-        if self.watch.outcome is None:
-            remembered = self.card and self.card.outcome
+        if self.roles.outcome is None:
+            remembered = self.card and self.card.roles.outcome
             lack = f"has no column {listing(map(repr, remembered.columns))}" if remembered else "has no known target"
             raise SqlscoreError(
                 f"{self.source.description} {lack}. Name it with --target, or its table with --outcomes."
             )
         if overall is not None and overall.bad_rate is None:
-            causes = " or is younger than the outcome window" * bool(self.watch.window)
+            causes = " or is younger than the outcome window" * bool(self.roles.window)
             raise SqlscoreError(
                 f"No row of {self.source.description} has an outcome: each is neither good nor bad{causes}."
             )
@@ -94,11 +94,11 @@ class Scored:
         """Split by a column's values, by the periods of a date column, or by a period named such as `month`."""
         if by is None:
             return None
-        if by in PERIODS and self.watch.date and not self.source.has(by):
-            return period_of(self.source, replace(self.watch, period=by))  # type: ignore[arg-type]
+        if by in PERIODS and self.roles.date and not self.source.has(by):
+            return period_of(self.source, replace(self.roles, period=by))  # type: ignore[arg-type]
         column = self.source.column(by)
-        if column.name == self.watch.date or self.source.holds_dates(by):
-            return period_of(self.source, self.watch, by)
+        if column.name == self.roles.date or self.source.holds_dates(by):
+            return period_of(self.source, self.roles, by)
         (column,) = self.source.naturally([by])
         if column.storage in NUMBERS:
             return call("NULLIF", column.double, cast("NaN", "DOUBLE"))
@@ -106,7 +106,7 @@ class Scored:
 
     def groups(self, by: str, counted: Counted, most: int | None = None) -> list[Group]:
         """Return the segments of `grouping(by)` as they may be shown. The source's own periods stay as they are."""
-        if not self.source.has(by) or self.source.column(by).name == self.watch.date:
+        if not self.source.has(by) or self.source.column(by).name == self.roles.date:
             return [Group(period, scores) for period, scores in counted.segments.items()]
         is_ordered = self.source.holds_dates(by) or not any(isinstance(each, str | bool) for each in counted.segments)
         return pooled_groups(
@@ -114,14 +114,14 @@ class Scored:
         )
 
     def observed(self, group: Node | None = None) -> Observed:
-        return Observed(self.source, self.watch, group, self.bad_weight)
+        return Observed(self.source, self.roles, group, self.bad_weight)
 
-    def counts(self, group: Node | None = None) -> Steps:
+    def counts(self, group: Node | None = None) -> CteChain:
         return score_counts(self.scorer, self.observed(group), self._has_squares, "by feature")
 
     @property
     def _has_squares(self) -> bool:
-        return self.bad_weight != 1 or (bool(self.watch.weight) and not self.watch.frequency_weights)
+        return self.bad_weight != 1 or (bool(self.roles.weight) and not self.roles.frequency_weights)
 
     def weighted_back(self, card: Card | None, oversampled: bool | None) -> "Scored":
         """Undo the oversampling that the card was corrected for, if these rows have it too."""
@@ -133,7 +133,7 @@ class Scored:
         is_presumed = False
         if oversampled:
             self.need_outcomes()
-        elif self.watch.outcome is None:
+        elif self.roles.outcome is None:
             return self
         else:
             scores = replace(self, scorer=card).distributions().overall
@@ -220,16 +220,16 @@ class Scored:
             return {}
         progress.step("Counting bins", self.source.engine.percent)
         counting = (
-            self if by_outcome or self.bad_weight != 1 else replace(self, watch=replace(self.watch, outcome=None))
+            self if by_outcome or self.bad_weight != 1 else replace(self, roles=replace(self.roles, outcome=None))
         )
-        steps = bin_counts(card, counting.observed(group), self._has_squares, by_outcome)
+        ctes = bin_counts(card, counting.observed(group), self._has_squares, by_outcome)
         counts: dict[Segment, list[Floats]] = {}
-        for raw, place, code, *sums in self.source.engine.rows(steps.result("SELECT * FROM previous")):
+        for raw, place, code, *sums in self.source.engine.rows(ctes.result("SELECT * FROM previous")):
             if (segment := _segment(raw)) not in counts:
                 counts[segment] = [np.zeros((len(feature.bins) + 1, 2)) for feature in card.features]
             counts[segment][int(place)][int(code)] = sums
         return {
-            segment: [Cells(steady(each[:-1, 0]), each[:-1, 1], float(each[IMPLAUSIBLE, 0])) for each in arrays]
+            segment: [Cells(round_sums(each[:-1, 0]), each[:-1, 1], float(each[IMPLAUSIBLE, 0])) for each in arrays]
             for segment, arrays in counts.items()
         }
 
@@ -254,7 +254,7 @@ def open_scored(card: Any, source: Any, options: AnalysisOptions) -> Iterator[Sc
         raise SqlscoreError("--higher-is-riskier goes with --score-column. On a card, higher is always safer.")
     loaded = None if column else as_card(card)
     reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
-    reading["time_zone"] = reading.get("time_zone") or (loaded and loaded.time_zone)
+    reading["time_zone"] = reading.get("time_zone") or (loaded and loaded.scorecard.time_zone)
     with open_source(source, reading) as rows:
         scored = scored_by(loaded or ScoreColumn(str(column), bool(options.get("higher_is_riskier"))), rows, options)
         yield scored.weighted_back(loaded, options.get("oversampled"))
@@ -262,7 +262,7 @@ def open_scored(card: Any, source: Any, options: AnalysisOptions) -> Iterator[Sc
 
 def scored_by(scorer: CardLike | ScoreColumn, rows: Source, options: AnalysisOptions) -> Scored:
     card = None if isinstance(scorer, ScoreColumn) else as_card(scorer)
-    return Scored(rows, card or scorer, watch_of(card, rows, options))  # type: ignore[arg-type]
+    return Scored(rows, card or scorer, roles_of(card, rows, options))  # type: ignore[arg-type]
 
 
 def _segment(value: Any) -> Segment:

@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sqlscore.analysis.distribution import Cells, Distribution, Floats
-from sqlscore.card.model import Band
+from sqlscore.card.development import Band
+from sqlscore.stats.distribution import Cells, Distribution, Floats
 
 NORMAL = NormalDist()
 Z_95 = NORMAL.inv_cdf(0.975)
@@ -20,7 +20,7 @@ def class_weights(scores: Distribution, bands: tuple[Band, ...]) -> Floats:
     Where a band lacks a class, that class's overall weight serves.
     """
     sums, squares = (np.array([scores.by_band(bands, each) for each in of[1:]]) for of in (scores.sums, scores.squared))
-    overall = np.array([[1 / scores.good_worth], [1 / scores.bad_worth]]) * np.ones(len(bands))
+    overall = np.array([[1 / scores.good_ess_ratio], [1 / scores.bad_ess_ratio]]) * np.ones(len(bands))
     return np.asarray(np.divide(squares, sums, out=overall, where=sums > 0))
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 from sqlglot import exp
 
-from sqlscore.card.model import Conditions
-from sqlscore.card.values import BLANKS, Value, fold, printed
-from sqlscore.engines.base import Source
+from sqlscore.card.roles import Conditions
 from sqlscore.errors import SqlscoreError
-from sqlscore.sql import nodes
-from sqlscore.sql.relation import Need, name_key
-from sqlscore.sql.user_sql import parse_condition
+from sqlscore.sources.base import Source
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.parsing import parse_condition
+from sqlscore.sql.core.relation import CardInput, name_key
+from sqlscore.values import BLANKS, Value, fold, printed
 
 _MOST_FETCHED = 1000
 _MOST_KNOWN = 50
@@ -43,7 +43,7 @@ def with_known_values(conditions: Conditions, source: Source, indeterminate: Seq
     for name, type in (conditions.bad.inputs | conditions.good.inputs).items():
         if type != "text" or name_key(name) not in compared:
             continue
-        (column,) = source.read([Need(name, "text", literals)])
+        (column,) = source.read([CardInput(name, "text", literals)])
         query = nodes.select([column.sql, nodes.count()], source.table, source.where, [nodes.node(1)])
         counted = source.engine.rows(query.limit(_MOST_FETCHED, copy=False))
         rows = {value: count for value, count in counted if value is not None and fold(value) not in excused}

@@ -10,8 +10,17 @@ from msgspec import structs
 
 from sqlscore.analysis.as_of import find_as_of
 from sqlscore.analysis.spellings import refuse_respellings, with_known_values
-from sqlscore.card.model import Card, Conditions, Target
-from sqlscore.card.values import (
+from sqlscore.card.model import Card
+from sqlscore.card.roles import Conditions, Target
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing, plural, suggestion
+from sqlscore.sources.base import Source
+from sqlscore.sources.opening import open_beside
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.formulas import compile_formula, make_formula
+from sqlscore.sql.core.relation import NUMBERS, TEXTS, Column, name_key
+from sqlscore.sql.monitoring.outcomes import outcome
+from sqlscore.sql.monitoring.roles import RoleOptions, SourceRoles, restated, source_roles, stated_values
+from sqlscore.values import (
     BLANKS,
     NULL_SPELLINGS,
     FeatureType,
@@ -22,43 +31,35 @@ from sqlscore.card.values import (
     printed,
     typed_value,
 )
-from sqlscore.engines.base import Source
-from sqlscore.engines.sources import open_beside
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing, plural, suggestion
-from sqlscore.sql import nodes
-from sqlscore.sql.formulas import compile_formula, make_formula
-from sqlscore.sql.outcomes import outcome
-from sqlscore.sql.relation import NUMBERS, TEXTS, Column, name_key
-from sqlscore.sql.roles import Watch, WatchOptions, make_watch, restated, stated_values
 
 _MOST_VALUES = 1000
 
 
-class OutcomeOptions(WatchOptions, total=False):
+class OutcomeOptions(RoleOptions, total=False):
     target: str | None
     """An empty string asks for no outcomes."""
     outcomes: Any
     """A second source that holds the target, joined on `key`."""
 
 
-def watch_of(card: Card | None, rows: Source, options: OutcomeOptions) -> Watch:
+def roles_of(card: Card | None, rows: Source, options: OutcomeOptions) -> SourceRoles:
     outcomes = None if options.get("outcomes") is None else open_beside(rows, options["outcomes"])
     holder, name = outcomes or rows, options.get("target")
     bad, good, indeterminate = stated_values(options)
-    remembered, target = card.target if card else None, None
+    remembered, target = card.roles.target if card else None, None
     # Naming the card's own target again must not forget which of its values are bad.
     if name and not (remembered and name_key(name) == name_key(remembered.column)):
         target = _stated_target(holder.with_natural(name), name, bad, good, indeterminate)
     elif remembered and (bad or good):
         target = _restated_target(holder, remembered, bad, good, indeterminate)
-    watch = make_watch(card, rows, options, outcomes, target)
+    roles = source_roles(card, rows, options, outcomes, target)
     if name == "":
-        return replace(watch, outcome=None)
-    if watch.outcome and watch.window and watch.date and not watch.as_of:
-        watch = replace(watch, as_of=find_as_of(rows, watch.date))
-    if isinstance(watch.outcome, Conditions) and not watch.outcome.known:
-        watch = replace(watch, outcome=with_known_values(watch.outcome, holder, indeterminate))
-    return watch
+        return replace(roles, outcome=None)
+    if roles.outcome and roles.window and roles.date and not roles.as_of:
+        roles = replace(roles, as_of=find_as_of(rows, roles.date))
+    if isinstance(roles.outcome, Conditions) and not roles.outcome.known:
+        roles = replace(roles, outcome=with_known_values(roles.outcome, holder, indeterminate))
+    return roles
 
 
 def _stated_target(

@@ -6,41 +6,42 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from sqlscore import limits
-from sqlscore.card.features import Bin, Feature
-from sqlscore.card.model import Card
-from sqlscore.card.values import FeatureType, Value, fold, match_key
+from sqlscore.card.development import Development
+from sqlscore.card.features import Bin, Feature, LineFeature
+from sqlscore.card.roles import ColumnRoles
+from sqlscore.card.scorecard import Scorecard
+from sqlscore.values import FeatureType, Value, fold, match_key
 
 
-def card_faults(card: Card) -> Iterator[str]:
-    if not 0 < len(card.features) <= limits.COLUMNS:
-        yield f"it has {len(card.features):,} features, and a card has 1 to {limits.COLUMNS:,}"
+def card_faults(scorecard: Scorecard, roles: ColumnRoles, development: Development) -> Iterator[str]:
+    if not 0 < len(scorecard.features) <= limits.COLUMNS:
+        yield f"it has {len(scorecard.features):,} features, and a card has 1 to {limits.COLUMNS:,}"
         return
-    for name, count in Counter(feature.name for feature in card.features).items():
+    for name, count in Counter(feature.name for feature in scorecard.features).items():
         if count > 1:
             yield f"the feature {name!r} appears twice"
-    for feature in card.features:
+    for feature in scorecard.features:
         yield from (f"the feature {feature.name!r} {fault}" for fault in feature_faults(feature))
-    if card.bands:
-        first, *lowers = (band.lower for band in card.bands)
+    if development.bands:
+        first, *lowers = (band.lower for band in development.bands)
         bounds = [lower for lower in lowers if lower is not None and abs(lower) < 2**53]
         if first is not None or lowers != sorted(set(bounds)):
             yield "its score bands are not in rising order, with the first open-ended"
-    if card.decimals > limits.DECIMALS:
+    if scorecard.decimals > limits.DECIMALS:
         yield f"it has points with more than {limits.DECIMALS} decimal places"
-    if len(card.features) > 1 and any(feature.line for feature in card.features):
+    if len(scorecard.features) > 1 and not scorecard.is_points_table:
         yield "a feature with a line must be its only one"
-    if card.clamp and card.clamp[0] >= card.clamp[1]:
+    if scorecard.clamp and scorecard.clamp[0] >= scorecard.clamp[1]:
         yield "its clamp does not run from low to high"
-    if card.outcome_window and not card.date:
+    if roles.outcome_window and not roles.date:
         yield "it has an outcome window but no date column"
-    sizes = {feature.name: len(feature.bins) for feature in card.features}
-    if (baseline := card.baseline) and (
-        len(baseline.bands) != len(card.bands) or {name: len(rows) for name, rows in baseline.bins.items()} != sizes
+    sizes = {feature.name: len(feature.bins) for feature in scorecard.features}
+    if (baseline := development.baseline) and (
+        len(baseline.bands) != len(development.bands)
+        or {name: len(rows) for name, rows in baseline.bins.items()} != sizes
     ):
         yield "its baseline does not have one count for each band and bin"
-    if card.target and card.conditions:
-        yield "it has both a target and target conditions"
-    if target := card.target:
+    if target := roles.target:
         values = target.bad + target.good + target.indeterminate
         if not target.bad or not target.good or not all(_is_of_type(value, target.type) for value in values):
             yield f"its target needs {target.type} values for both bad and good"
@@ -58,7 +59,7 @@ def feature_faults(feature: Feature) -> Iterator[str]:
         yield "needs exactly one bin for missing values"
     if len(feature.of_kind("unseen")) != (0 if ranges else 1):
         yield "needs either ranges or exactly one bin for unseen values"
-    if feature.line and not ranges:
+    if isinstance(feature, LineFeature) and not ranges:
         yield "has a line but no ranges"
     if feature.plausible:
         ends = [end for end in feature.plausible if end is not None]

@@ -1,14 +1,15 @@
 """A feature: its bins, each a rule with its points and the training counts behind them."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta
 from msgspec.structs import replace
 
 from sqlscore import limits
-from sqlscore.card.record import Record
-from sqlscore.card.settings import Number, Reason
-from sqlscore.card.values import FeatureType, InputType, Value, is_null_word, printed
+from sqlscore.config.settings import Number, Reason
+from sqlscore.records import Record
+from sqlscore.values import FeatureType, InputType, Value, is_null_word, printed
 
 Count = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=1e150)]
 _POINTS = Meta(ge=-limits.POINTS, le=limits.POINTS)
@@ -37,12 +38,14 @@ class Bin(Record, frozen=True, kw_only=True):
     """False if training had too few rows here to estimate. Rows that land here are counted and referred."""
     reason: Reason | None = None
 
+    DESCRIPTIVE = ("rows", "goods", "bads", "woe")
+
     @property
     def bad_rate(self) -> float | None:
         return self.bads / (self.goods + self.bads) if self.goods + self.bads else None
 
     @property
-    def watched_as(self) -> BinKind:
+    def monitored_as(self) -> BinKind:
         """The kind under which monitoring counts the bin: any fallback but that for missing values is unseen."""
         return self.kind if self.seen or self.kind == "missing" else "unseen"
 
@@ -88,6 +91,8 @@ class Formula(Record, frozen=True):
     exact: bool = False
     """As in format version 1: text is compared as it is stored, and any percentage is read as a fraction."""
 
+    DESCRIPTIVE = ("styles",)
+
 
 class Line(Record, frozen=True):
     """Points of `slope` times another model's log-odds of bad, which are held within ±LIMIT."""
@@ -98,13 +103,11 @@ class Line(Record, frozen=True):
     LIMIT = 20
 
 
-class Feature(Record, frozen=True, kw_only=True):
+class _Feature(Record, frozen=True, kw_only=True, tag_field="kind"):
     name: str
     """The column to read, unless there is a formula."""
     type: FeatureType
     formula: Formula | None = None
-    line: Line | None = None
-    """Replaces the points of every range that was seen. Those ranges then serve only to watch drift."""
     exact: bool = False
     style: NumberStyle | None = None
     label: str | None = None
@@ -119,6 +122,8 @@ class Feature(Record, frozen=True, kw_only=True):
     plausible: tuple[Number | None, Number | None] | None = None
     """The least and the greatest plausible number. One beyond them gets its range's points, and is referred."""
     bins: tuple[Bin, ...]
+
+    DESCRIPTIVE = ("style", "label", "rationale", "trend", "iv", "vif", "coefficient")
 
     def of_kind(self, kind: BinKind) -> list[Bin]:
         return [bin for bin in self.bins if bin.kind == kind]
@@ -168,15 +173,6 @@ class Feature(Record, frozen=True, kw_only=True):
         is_outscored = bool(ordinary) and max(ordinary) < max(bin.points for bin in self.bins if bin.seen)
         return replace(self, reason_baseline=max(ordinary)) if is_outscored else self
 
-    def follows_line(self, bin: Bin) -> bool:
-        return self.line is not None and bin.kind == "range" and bin.seen
-
-    @property
-    def points_range(self) -> tuple[float, float]:
-        points = [bin.points for bin in self.bins if not self.follows_line(bin)]
-        points += [sign * self.line.slope * Line.LIMIT for sign in (-1, 1)] if self.line else []
-        return min(points), max(points)
-
     @property
     def mean_points(self) -> float:
         """The average points of the training rows."""
@@ -185,3 +181,44 @@ class Feature(Record, frozen=True, kw_only=True):
 
     def reason_of(self, bin: Bin) -> Reason:
         return bin.reason or self.reason or Reason(self.name)
+
+
+class BinnedFeature(_Feature, frozen=True, kw_only=True, tag="bins"):
+    """A feature whose every bin has fixed points."""
+
+    def fixed_points(self, bin: Bin) -> float | None:
+        return bin.points
+
+    def points_of(self, bin: Bin, value: Value | None) -> float:
+        return bin.points
+
+    @property
+    def points_range(self) -> tuple[float, float]:
+        return min(bin.points for bin in self.bins), max(bin.points for bin in self.bins)
+
+
+class LineFeature(_Feature, frozen=True, kw_only=True, tag="line"):
+    """Another model's output, whose points follow a line. Its ranges hold their mean points, to measure drift by."""
+
+    line: Line
+
+    def fixed_points(self, bin: Bin) -> float | None:
+        """Return None for a bin whose points follow the line."""
+        return None if bin.kind == "range" and bin.seen else bin.points
+
+    def points_of(self, bin: Bin, value: Value | None) -> float:
+        if self.fixed_points(bin) is not None:
+            return bin.points
+        number = float(value or 0)
+        if self.line.input == "probability":
+            number = math.log(number / (1 - number)) if 0 < number < 1 else math.copysign(math.inf, number - 0.5)
+        return self.line.slope * min(max(number, -Line.LIMIT), Line.LIMIT)
+
+    @property
+    def points_range(self) -> tuple[float, float]:
+        points = [bin.points for bin in self.bins if self.fixed_points(bin) is not None]
+        points += [sign * self.line.slope * Line.LIMIT for sign in (-1, 1)]
+        return min(points), max(points)
+
+
+Feature = BinnedFeature | LineFeature

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from sqlscore.card.values import typed_value
+from sqlscore.values import typed_value
 
 Fields = dict[str, Any]
 
@@ -16,7 +16,20 @@ def _from_version_1(card: Fields) -> Fields:
         causes = card.get("training", {}).get("left_out", ())
         met = [cause.removeprefix("target is ") for cause in causes if cause.startswith("target is ")]
         target["indeterminate"] = [typed_value(value, target["type"]) for value in met]
-    return card
+    for kind in ("target", "conditions"):
+        if "outcome" not in card and card.get(kind):
+            card["outcome"] = {"kind": kind, **card.pop(kind)}
+    card["features"] = [{"kind": "line" if "line" in each else "bins", **each} for each in card["features"]]
+    parts = {
+        "scorecard": "scale base_points clamp reason_basis features",
+        "policy": "cutoff",
+        "roles": "outcome outcome_window weight frequency_weights date key protected",
+        "development": "intercept training held_out bands baseline dropped warnings settings",
+    }
+    # A field that version 1 did not have stays at the top, where it is refused.
+    return {
+        part: {name: card.pop(name) for name in names.split() if name in card} for part, names in parts.items()
+    } | card
 
 
 MIGRATIONS: dict[int, Callable[[Fields], Fields]] = {1: _from_version_1}

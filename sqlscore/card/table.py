@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import html
 import io
 import json
 import re
@@ -14,7 +13,7 @@ import msgspec
 
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.card.values import printed
+from sqlscore.values import printed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,10 +44,10 @@ FORMULA = re.compile(r" *(?:[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?$))")
 
 def table_rows(card: Card) -> Iterator[dict[str, Any]]:
     """Categories that share a bin share a `group`. Its counts stand on its first row only, so that they add up."""
-    base = {"kind": "base", "points": card.base_points, "reason_basis": card.reason_basis, "cutoff": card.cutoff}
+    base = {"kind": "base", "points": card.base_points, "reason_basis": card.scorecard.reason_basis, "cutoff": card.cutoff}
     base |= {name: getattr(card.scale, name) for name in ("base_score", "odds", "pdo") if card.scale}
-    base |= {"time_zone": card.time_zone} if card.time_zone != "UTC" else {}
-    yield base | dict(zip(("lowest_score", "highest_score"), card.clamp or (), strict=False))
+    base |= {"time_zone": card.scorecard.time_zone} if card.scorecard.time_zone != "UTC" else {}
+    yield base | dict(zip(("lowest_score", "highest_score"), card.scorecard.clamp or (), strict=False))
     for feature in card.features:
         for group, bin in enumerate(feature.bins, 1):
             reason = bin.reason or feature.reason
@@ -68,7 +67,7 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
                 shared |= {"formula_exact": feature.formula.exact}
             if style := feature.formula.styles if feature.formula else feature.style:
                 shared |= {"style": msgspec.json.encode(style).decode()}
-            if feature.line and feature.follows_line(bin):
+            if feature.line and (feature.fixed_points(bin) is None):
                 shared |= {"line_of": feature.line.input, "line_slope": feature.line.slope}
             first, *others = [*map(printed, bin.values)] or [bin.label if bin.kind == "range" else ""]
             yield shared | {"bin": first, "rows": bin.rows, "goods": bin.goods, "bads": bin.bads}
@@ -107,17 +106,3 @@ def _cell(value: Any) -> str:
     """A leading space keeps a spreadsheet from running text as a formula, and changes no match."""
     text = "" if value is None else printed(value)
     return f" {text}" if FORMULA.match(text) else text
-
-
-def to_html(card: Card) -> str:
-    lines = [("base points", "", card.base_points, "", "", "")]
-    for feature in card.features:
-        for position, bin in enumerate(feature.bins):
-            rate = "" if bin.bad_rate is None else f"{bin.bad_rate:.1%}"
-            name = "" if position else feature.name
-            lines.append((name, bin.label, bin.points, f"{bin.rows:,.0f}", rate, f"{bin.woe:.3f}"))
-    head = "".join(f"<th>{title}</th>" for title in ("feature", "bin", "points", "rows", "bad rate", "WOE"))
-    body = "".join(f"<tr>{''.join(f'<td>{html.escape(str(cell))}</td>' for cell in line)}</tr>" for line in lines)
-    caption = f"<caption>Scorecard {card.fingerprint}</caption>"
-    # The classes keep a notebook from reading text between two dollar signs as mathematics.
-    return f'<table class="tex2jax_ignore mathjax_ignore">{caption}<thead><tr>{head}</tr></thead>{body}</table>'

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import sqlscore
-from sqlscore.cli.options import outcome_options, scored_source, source_options, watch_options
+from sqlscore.cli.options import outcome_options, role_options, scored_source, source_options
 from sqlscore.cli.terminal import fail_if, notice, showing_progress
 from sqlscore.cli.thresholds import threshold_options
 
@@ -115,7 +115,7 @@ def cutoff_command(card: str | None, source: str, format: str, higher_is_safer: 
 @click.option("--approval-rate", type=float, metavar="R", help="By default that of the first card's cutoff, or 0.8.")
 @_format
 @outcome_options
-@watch_options
+@role_options
 @source_options
 @oversampled_option
 def compare_command(first: str, second: str, source: str, format: str, **options: Any) -> None:

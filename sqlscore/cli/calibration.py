@@ -6,7 +6,7 @@ import click
 
 import sqlscore
 from sqlscore.cli.analysis import oversampled_option
-from sqlscore.cli.options import SCALES, optional_card, outcome_options, source_options, watch_options
+from sqlscore.cli.options import SCALES, optional_card, outcome_options, role_options, source_options
 from sqlscore.cli.terminal import figure, notice, say, showing_progress
 
 
@@ -18,7 +18,7 @@ from sqlscore.cli.terminal import figure, notice, say, showing_progress
 @click.option("--method", type=click.Choice(["platt", "isotonic", "none"]), default="platt", show_default=True)
 @click.option("--scale", metavar="SCALE", help=f"The scale to meet, if not the card's: {SCALES}.")
 @outcome_options
-@watch_options
+@role_options
 @source_options
 @oversampled_option
 def calibrate_command(card: str | None, source: str, output: str, **options: Any) -> None:

@@ -30,7 +30,7 @@ def import_command(file: str, output: str, **options: Any) -> None:
     \b
     sqlscore import points.xlsx --scale 600,50,20 -o card.json
     """
-    from sqlscore.card.values import printed
+    from sqlscore.values import printed
 
     card = sqlscore.import_card(file, output, **options)
     rows = [["base points", "", printed(card.base_points)]]

@@ -6,9 +6,9 @@ from typing import Any
 from sqlscore.analysis.cutoffs import FAIR_RATIO
 from sqlscore.analysis.groups import LEAST_GROUP
 from sqlscore.analysis.scored import unseen_notice
-from sqlscore.card.values import printed
 from sqlscore.cli.terminal import figure, print_table, say
 from sqlscore.errors import plural
+from sqlscore.values import printed
 
 Row = Mapping[str, Any]
 _SHOWN_CUTOFFS = 20

@@ -8,10 +8,10 @@ import click
 import msgspec
 
 import sqlscore
-from sqlscore.card import settings
-from sqlscore.card.scale import PRESETS
 from sqlscore.cli.options import Command, names, outcome_window, source_options, together
 from sqlscore.cli.terminal import figure, notice, print_table, say, showing_progress
+from sqlscore.config import settings
+from sqlscore.config.scale import PRESETS
 
 
 def _choice(name: str, choices: Any, help: str) -> Callable[[Command], Command]:
@@ -75,7 +75,7 @@ _format = click.option("--format", type=click.Choice(["table", "csv", "json"]), 
 @click.option("--base-score", type=float, metavar="SCORE", help="The score that stands for --odds.")
 @click.option("--odds", type=float, metavar="N", help="Goods per bad at the base score.")
 @click.option("--pdo", type=float, metavar="POINTS", help="The points that double the odds.")
-@_choice("--layout", settings.Layout, "Keep the base points apart, spread them, or avoid negative points.")
+@_choice("--layout", settings.PointsLayout, "Keep the base points apart, spread them, or avoid negative points.")
 @click.option("--clamp", is_flag=True, default=None, help="Hold scores within the scale's range.")
 @click.option("--true-bad-rate", type=float, metavar="RATE", help="The real bad rate, if the rows are oversampled.")
 @click.option("--cutoff", type=float, metavar="SCORE", help="Approve from this score. A refit keeps the saved one.")

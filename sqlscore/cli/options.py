@@ -76,7 +76,7 @@ outcome_window = together(
     click.option("--as-of", metavar="DATE", help="The day on which outcomes were read, if not the latest date."),
 )
 
-watch_options = together(
+role_options = together(
     click.option("--date", metavar="COL", help="The date column, if not the card's. '' for none."),
     click.option("--period", type=click.Choice(["day", "week", "month", "quarter", "year"]), help="month by default."),
     click.option("--weight", metavar="COL", help="The weight column, if not the card's. '' for none."),
@@ -112,7 +112,7 @@ scored_source = together(
     click.option("--score-column", metavar="COL", help="Judge this column, with no card."),
     click.option("--higher-is-riskier", is_flag=True, help="The score column is a probability of bad, or the like."),
     outcome_options,
-    watch_options,
+    role_options,
     source_options,
 )
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from sqlscore.cli.options import added_columns, together, view_columns, watch_options
+from sqlscore.cli.options import added_columns, role_options, together, view_columns
 from sqlscore.cli.terminal import notice
 
 remembered_options = together(
@@ -13,7 +13,7 @@ remembered_options = together(
     added_columns,
     click.option("--no-points", is_flag=True, help="Stop adding the points."),
     click.option("--no-woe", is_flag=True, help="Stop adding the weights of evidence."),
-    watch_options,
+    role_options,
     click.option("--reset", is_flag=True, help="Forget the options of earlier runs."),
     click.option("--allow-drop", is_flag=True, help="Let a card with no cutoff, bands or target drop what needs them."),
 )
@@ -31,7 +31,7 @@ def stated(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def say_kept(kept: dict[str, Any]) -> None:
-    from sqlscore.scoring.setups import as_flags
+    from sqlscore.deployment.setups import as_flags
 
     if kept:
         notice(f"Kept from the last run: {as_flags(kept)}")

@@ -7,7 +7,7 @@ from click.core import ParameterSource
 
 import sqlscore
 from sqlscore.cli.analysis import oversampled_option
-from sqlscore.cli.options import outcome_options, source_options, watch_options
+from sqlscore.cli.options import outcome_options, role_options, source_options
 from sqlscore.cli.terminal import notice, showing_progress
 from sqlscore.cli.thresholds import threshold_options
 
@@ -20,7 +20,7 @@ from sqlscore.cli.thresholds import threshold_options
 @click.option("--dialect", metavar="D", help="The dialect of the SQL in the report, if not the source's.")
 @click.option("--reference", metavar="PERIOD", help="Compare periods with this one, not the card's baseline.")
 @outcome_options
-@watch_options
+@role_options
 @source_options
 @oversampled_option
 @threshold_options

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import sqlscore
-from sqlscore.cli.options import added_columns, names, source_options, view_columns, watch_options
+from sqlscore.cli.options import added_columns, names, role_options, source_options, view_columns
 from sqlscore.cli.terminal import notice, showing_progress
 from sqlscore.errors import plural
 
@@ -43,7 +43,7 @@ def score_command(card: str, source: str, output: str | None, **options: Any) ->
 @click.option("--query", default="scores", metavar="Q", help="scores (the default), bands, psi, drift or performance.")
 @view_columns
 @added_columns
-@watch_options
+@role_options
 @click.option("--exact-names", is_flag=True, help="Keep the case of names, for a table made with quoted ones.")
 def sql_command(card: str, **options: Any) -> None:
     """Print a card as SQL.

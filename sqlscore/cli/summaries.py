@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
-from sqlscore.card.values import printed
 from sqlscore.cli.terminal import figure, notice, print_table, say
 from sqlscore.errors import SqlscoreError, listing, plural, suggestion
+from sqlscore.values import printed
 
 _MOST_LINES = 40
 _MOST_VALUES = 12
@@ -44,8 +44,8 @@ def print_card(card: Card) -> None:
                 yield "", f"(plausible: {feature.plausible_label})"
 
     say(f"Card {card.fingerprint}. {card.scale.meaning if card.scale else 'It has no scale until it is calibrated.'}")
-    if card.clamp:
-        say(f"Scores are held between {card.clamp[0]} and {card.clamp[1]}.")
+    if card.scorecard.clamp:
+        say(f"Scores are held between {card.scorecard.clamp[0]} and {card.scorecard.clamp[1]}.")
     if card.cutoff is not None:
         say(f"Scores of {card.cutoff} and above are approved, unless a value without evidence refers the row.")
     for feature in card.features:
@@ -124,7 +124,7 @@ def _print_dropped(card: Card, most: int) -> None:
 def _print_figures(card: Card) -> None:
     if not (training := card.training):
         return
-    weighted = f" weighing {training.rows:,.0f}" if card.weight else ""
+    weighted = f" weighing {training.rows:,.0f}" if card.roles.weight else ""
     say(f"\nFitted on {plural(training.records, 'row')}{weighted}, {training.bads / (training.rows or 1):.1%} bad.")
     if left_out := training.left_out:
         causes = listing(f"{cause} ({rows:,})" for cause, rows in left_out.items())

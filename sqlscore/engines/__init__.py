@@ -1,1 +1,1 @@
-"""Running the compiler's trees: DuckDB through its own driver, other engines through SQLAlchemy, and files."""
+"""Connections and catalogs, in one file for each engine."""

@@ -1,20 +1,14 @@
-"""What the rest of the package asks of an engine and of a source of rows."""
+"""What the rest of the package asks of an engine."""
 
 from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from sqlscore import limits
-from sqlscore.engines.percents import fraction_counts, is_percent, lost_signs
-from sqlscore.errors import SqlscoreError
-from sqlscore.sql import nodes
+from sqlscore.sql.core.nodes import Node
 from sqlscore.sql.dialects import FAULT_PREFIX, Dialect
-from sqlscore.sql.nodes import Node
-from sqlscore.sql.relation import Column, Need, Relation
 
 if TYPE_CHECKING:
     import numpy as np
@@ -53,37 +47,6 @@ class Engine(ABC):
     def close(self) -> None: ...
 
 
-class Source(Relation):
-    """Rows that an engine can read."""
-
-    files: Sequence[Path] = ()
-
-    def __init__(self, engine: Engine, table: Node, columns: Sequence[Column], description: str) -> None:
-        check_width(len(columns), description)
-        super().__init__(engine.dialect, table, columns, description)
-        self.engine = engine
-
-    def read(self, needs: Sequence[Need]) -> list[Column]:
-        columns = super().read(needs)
-        for need, column in zip(needs, columns, strict=True):
-            if is_percent(need) and not (column.style and column.style.percent):
-                self._check_fractions(column, need)
-        return columns
-
-    def _check_fractions(self, column: Column, need: Need) -> None:
-        head = nodes.select({"number": column.double}, self.table, self.where).limit(1000, copy=False)
-        ((great, telling),) = self.engine.rows(nodes.select(fraction_counts(nodes.column("number"), need), head))
-        if 2 * great > telling:
-            raise lost_signs(column.name, self.description)
-
-    def typed(self, columns: Sequence[Column], texts: Collection[str] = (), numbers: Collection[str] = ()) -> Source:
-        """Return a source with at least these columns in their natural types, fit for many scans.
-
-        `texts` and `numbers` name the columns whose type the user has settled.
-        """
-        return self
-
-
 def is_spark(thing: object) -> bool:
     return any(each.__module__.startswith("pyspark.") for each in type(thing).__mro__)
 
@@ -94,6 +57,7 @@ def stated_fault(error: str) -> str | None:
     return fault[1] if fault else None
 
 
-def check_width(columns: int, description: str) -> None:
-    if columns > limits.COLUMNS:
-        raise SqlscoreError(f"{description} has {columns:,} columns, more than the limit of {limits.COLUMNS:,}.")
+class ConnectionOptions(TypedDict, total=False):
+    time_zone: str | None
+    threads: int | None
+    memory_limit: str | None

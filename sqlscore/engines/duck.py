@@ -15,10 +15,10 @@ from sqlglot import exp
 from sqlscore.engines.base import Engine, stated_fault
 from sqlscore.engines.errors import duckdb_error
 from sqlscore.errors import SqlscoreError
-from sqlscore.sql import nodes
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node
+from sqlscore.sql.core.relation import Column, Storage, storage_of
 from sqlscore.sql.dialects import DUCKDB
-from sqlscore.sql.nodes import Node
-from sqlscore.sql.relation import Column, Storage, storage_of
 
 if TYPE_CHECKING:
     import numpy as np

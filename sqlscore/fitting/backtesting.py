@@ -10,8 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from msgspec import structs
 
 from sqlscore.card.model import Card
-from sqlscore.card.settings import Period, Settings
-from sqlscore.engines.base import Source
+from sqlscore.config.settings import Period, Settings
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing, plural
 from sqlscore.fitting.columns import Columns, sort_columns
 from sqlscore.fitting.periods import fitting_period, month_of, next_start, start_of
@@ -19,7 +18,8 @@ from sqlscore.fitting.pipeline import fit_population
 from sqlscore.fitting.population import Population, find_population, summed
 from sqlscore.fitting.request import Config, opened
 from sqlscore.fitting.samples import before, since
-from sqlscore.sql import nodes
+from sqlscore.sources.base import Source
+from sqlscore.sql.core import nodes
 
 Scheme = Literal["swapped", "rolling", "both"]
 

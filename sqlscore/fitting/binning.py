@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlscore import limits
-from sqlscore.analysis.distribution import count
-from sqlscore.card.features import Bin, BinKind, Feature
-from sqlscore.card.settings import Settings
-from sqlscore.card.values import Value, is_null_word, match_key, plain_number, typed_value
+from sqlscore.card.features import Bin, BinKind, BinnedFeature, Feature
+from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes
@@ -20,7 +18,9 @@ from sqlscore.fitting.evidence import MIN_ROWS_TO_ESTIMATE, with_evidence, with_
 from sqlscore.fitting.methods import Recipe, bin_starts, equal_frequency_edges
 from sqlscore.fitting.plausibility import plausible_range
 from sqlscore.fitting.population import Totals
-from sqlscore.fitting.sentinels import find_sentinels
+from sqlscore.fitting.sentinels import find_special_values
+from sqlscore.stats.distribution import count
+from sqlscore.values import Value, is_null_word, match_key, plain_number, typed_value
 
 MIN_RELIABILITY = 0.5
 COMMON_SHARE = 0.02
@@ -35,7 +35,7 @@ def bin_feature(candidate: Candidate, counts: Counts, totals: Totals, settings: 
     bins.append(_bin("missing", counts.missing))
     if not any(bin.kind == "range" for bin in bins):
         bins.append(_bin("unseen", other))
-    feature = Feature(
+    feature = BinnedFeature(
         name=candidate.name,
         type=candidate.type,
         formula=candidate.formula,
@@ -63,7 +63,7 @@ def _number_bins(
 ) -> tuple[list[Bin], tuple[float | None, float | None] | None]:
     """Return the ranges and the special values, and the plausible range."""
     own = candidate.settings
-    special = find_sentinels(counts, totals.worth) if own.special is None else np.isin(counts.low, own.special)
+    special = find_special_values(counts, totals.ess_ratio) if own.special is None else np.isin(counts.low, own.special)
     if len(counts) == 1 and counts.low[0] == counts.high[0] and np.isfinite(counts.low[0]) and not own.fixed_cuts:
         special[0] = True  # one value says nothing of any other
     found, ordinary = counts[special], counts[~special]
@@ -81,7 +81,7 @@ def _number_bins(
     ranges = [_bin("range", each, lower=low, upper=high) for each, (low, high) in zip(sums, bounds, strict=True)]
     if own.plausible is not None:
         return ranges + lone, own.plausible.ends
-    return ranges + lone, plausible_range(ordinary, totals.worth) if len(ordinary) else None
+    return ranges + lone, plausible_range(ordinary, totals.ess_ratio) if len(ordinary) else None
 
 
 def _cuts(counts: NumberCounts, fixed: list[float], recipe: Recipe) -> list[float]:
@@ -157,7 +157,7 @@ def _grouped(counts: CategoryCounts, recipe: Recipe) -> NDArray[Any]:
 
 def _are_rare(counts: CategoryCounts, totals: Totals) -> NDArray[np.bool_]:
     """Mark the small categories whose bad rates are mostly noise. Ordering by those would invent a signal."""
-    rows, rate = counts.rows * totals.worth, counts.bads / counts.rows
+    rows, rate = counts.rows * totals.ess_ratio, counts.bads / counts.rows
     if len(counts) <= 2:
         return np.zeros(len(counts), dtype=bool)
     mean = counts.bads.sum() / counts.rows.sum()

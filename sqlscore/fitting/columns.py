@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from sqlscore.card.model import Dropped
-from sqlscore.card.settings import FeatureSettings, Settings
-from sqlscore.engines.base import Source
+from sqlscore.card.development import Dropped
+from sqlscore.config.settings import FeatureSettings, Settings
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.screening import candidate_or_drop, drop_by_name, is_named_identifier
-from sqlscore.sql.formulas import columns_of, compile_formula, make_formula
-from sqlscore.sql.relation import TEXTS, Column, name_key
+from sqlscore.sources.base import Source
+from sqlscore.sql.core.formulas import columns_of, compile_formula, make_formula
+from sqlscore.sql.core.relation import TEXTS, Column, name_key
 
 ROLES = ("target", "weight", "date", "key")
 _PLAIN = FeatureSettings()

@@ -10,15 +10,15 @@ import numpy as np
 from sqlglot import exp
 
 from sqlscore import limits
-from sqlscore.analysis.distribution import Floats, steady
 from sqlscore.card.features import Formula
-from sqlscore.card.settings import FeatureSettings
-from sqlscore.card.values import BLANKS, FeatureType, Value, fold, match_key, plain_number
+from sqlscore.config.settings import FeatureSettings
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes
 from sqlscore.fitting.population import Population
-from sqlscore.sql import nodes
-from sqlscore.sql.nodes import Node, all_of, call, case, cast, op
-from sqlscore.sql.relation import Column
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, all_of, call, case, cast, op
+from sqlscore.sql.core.relation import Column
+from sqlscore.stats.distribution import Floats, round_sums
+from sqlscore.values import BLANKS, FeatureType, Value, fold, match_key, plain_number
 
 _COLUMNS_PER_QUERY = 32
 _MOST_SPELLINGS = 2 * limits.CATEGORIES
@@ -144,7 +144,7 @@ def _grouped(
         for place in np.unique(places):
             mine = places == place
             absent, present = mine & np.isnan(low), mine & ~np.isnan(low)
-            missing = Outcomes(*steady([goods[absent].sum(), bads[absent].sum()]).tolist())
+            missing = Outcomes(*round_sums([goods[absent].sum(), bads[absent].sum()]).tolist())
             # Adding zero turns -0.0 into 0.0.
             counts.append(_ordered(low[present] + 0, high[present] + 0, goods[present], bads[present], missing=missing))
     return counts
@@ -152,7 +152,7 @@ def _grouped(
 
 def _ordered(*columns: Floats, missing: Outcomes) -> NumberCounts:
     low, high, goods, bads = columns
-    return NumberCounts(low, high, steady(goods), steady(bads), missing)[np.argsort(low)]
+    return NumberCounts(low, high, round_sums(goods), round_sums(bads), missing)[np.argsort(low)]
 
 
 def _categories(
@@ -190,9 +190,9 @@ def _merged(candidate: Candidate, spellings: list[tuple[Any, float, float, float
         else:
             name = bool(raw) if candidate.type == "boolean" else plain_number(raw)
         sums[name] = list(map(add, sums.get(name, (0, 0, 0)), counts))
-    missing = Outcomes(*steady(sums.pop(None)[:2]).tolist())
+    missing = Outcomes(*round_sums(sums.pop(None)[:2]).tolist())
     values = sorted(
         (v for v in sums if v is not None), key=lambda v: (-float(f"{sum(sums[v][:2]):.10g}"), match_key(v), v)
     )
-    goods, bads, records = steady([sums[value] for value in values]).reshape(-1, 3).T
+    goods, bads, records = round_sums([sums[value] for value in values]).reshape(-1, 3).T
     return CategoryCounts(values, goods, bads, records, missing, overflows or len(values) > limits.CATEGORIES)

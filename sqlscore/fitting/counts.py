@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlscore.analysis.distribution import Floats, Ints
-from sqlscore.card.values import Value
+from sqlscore.stats.distribution import Floats, Ints
+from sqlscore.values import Value
 
 
 class Outcomes(NamedTuple):

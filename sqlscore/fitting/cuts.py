@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from sqlscore.analysis.distribution import Ints
-from sqlscore.card.values import plain_number
 from sqlscore.fitting.counts import NumberCounts
+from sqlscore.stats.distribution import Ints
+from sqlscore.values import plain_number
 
 MOST_CANDIDATES = 64
 _FEWEST_CANDIDATES = 24

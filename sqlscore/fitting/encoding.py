@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlglot import exp
 
-from sqlscore.analysis.distribution import Floats
+from sqlscore.card.development import RegressionSample
 from sqlscore.card.features import Feature
-from sqlscore.card.model import RegressionSample
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.population import Population
-from sqlscore.sql import nodes
-from sqlscore.sql.nodes import Node, call, case, cast, op, total
-from sqlscore.sql.rules import bind
-from sqlscore.sql.steps import Steps
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.ctes import CteChain
+from sqlscore.sql.core.nodes import Node, call, case, cast, op, total
+from sqlscore.sql.scoring.bins import bind
+from sqlscore.stats.distribution import Floats
 
 _WORD_BITS = 31
 _PRIME = 2**31 - 1
@@ -56,20 +56,20 @@ class Encoded:
 
 def encode(population: Population, features: Sequence[Feature], most_rows: int) -> Encoded:
     """Fetch the codes packed into integers, which is all that leaves the engine row by row."""
-    steps = Steps(population.source)
-    rules = bind(features, steps)
-    bad, *weight = (steps.add(name, value) for name, value in population.outcome_columns.items())
-    steps.close("inputs")
+    ctes = CteChain(population.source)
+    rules = bind(features, ctes)
+    bad, *weight = (ctes.add(name, value) for name, value in population.outcome_columns.items())
+    ctes.close("inputs")
     fields = _pack([1, *(max((len(feature.bins) - 1).bit_length(), 1) for feature in features)])
     terms: list[list[Node]] = [[bad], *([] for _ in range(fields[-1][0]))]
     for each, (word, shift, _) in zip(rules, fields[1:], strict=True):
         terms[word].append(each.code(unit=1 << shift))
-    words = [steps.add(f"word_{place}", total(parts)) for place, parts in enumerate(terms)]
-    steps.close("codes")
+    words = [ctes.add(f"word_{place}", total(parts)) for place, parts in enumerate(terms)]
+    ctes.close("codes")
 
     engine, chance, sample = population.source.engine, None, None
     if population.records <= most_rows:
-        arrays = engine.arrays(steps.select([*words, *weight]))
+        arrays = engine.arrays(ctes.select([*words, *weight]))
         weights = arrays[-1].astype(float) if weight else None
         if len(arrays[0]) != population.records:
             raise SqlscoreError(f"{population.source.description} changed during the fit. Fit on a stable copy.")
@@ -77,7 +77,7 @@ def encode(population: Population, features: Sequence[Feature], most_rows: int) 
         of_bads = min(1, most_rows / 2 / population.bad_records)
         of_goods = min(1, (most_rows - of_bads * population.bad_records) / population.good_records)
         of_bads = min(1, (most_rows - of_goods * population.good_records) / population.bad_records + 1e-12)
-        arrays = engine.arrays(_sampled(steps, words, weight, of_goods, of_bads))
+        arrays = engine.arrays(_sampled(ctes, words, weight, of_goods, of_bads))
         chance = arrays[-1].astype(float)
         weights = arrays[-2].astype(float) / chance
         sample = RegressionSample(len(chance), of_goods, of_bads)
@@ -100,29 +100,29 @@ def _pack(widths: Sequence[int]) -> list[tuple[int, int, int]]:
     return fields
 
 
-def _sampled(steps: Steps, words: list[Node], weight: list[Node], of_goods: float, of_bads: float) -> exp.Select:
+def _sampled(ctes: CteChain, words: list[Node], weight: list[Node], of_goods: float, of_bads: float) -> exp.Select:
     """Draw patterns of codes by a hash that is plain arithmetic, and so the same in every engine.
 
     Equal rows have one hash, so they are drawn together, with a chance that grows with their number: a common
     pattern is always kept, with its exact weight.
     """
-    double = steps.dialect.double
+    double = ctes.dialect.double
     records, weights = nodes.column("records"), nodes.column("weights")
     sums = [
         nodes.aliased(nodes.count(), "records"),
         nodes.aliased(call("SUM", *weight) if weight else nodes.count(), "weights"),
     ]
-    steps.define("patterns", nodes.select([*words, *sums], steps.last, group=words))
+    ctes.define("patterns", nodes.select([*words, *sums], ctes.last, group=words))
     mixed = total(
         op(op(cast(word, "BIGINT"), "*", pow(48271, place + 7, _PRIME)), "%", _PRIME)
         for place, word in enumerate(words)
     )
-    draw = steps.add("draw", op(mixed, "%", _PRIME))
+    draw = ctes.add("draw", op(mixed, "%", _PRIME))
     share = case([(op(op(words[0], "%", 2), "=", 1), double(of_bads))], double(of_goods))
-    chance = steps.add("chance", call("LEAST", op(cast(records, "DOUBLE"), "*", share), 1))
-    steps.close("draws")
+    chance = ctes.add("chance", call("LEAST", op(cast(records, "DOUBLE"), "*", share), 1))
+    ctes.close("draws")
     for _ in range(2):
-        draw = steps.add("draw", op(op(op(draw, "*", draw), "+", op(draw, "*", 16807)), "%", _PRIME))
-        steps.close(draw.name)
+        draw = ctes.add("draw", op(op(op(draw, "*", draw), "+", op(draw, "*", 16807)), "%", _PRIME))
+        ctes.close(draw.name)
     drawn = op(cast(draw, "DOUBLE"), "<", op(chance, "*", _PRIME))
-    return steps.select([*words, cast(weights, "DOUBLE"), chance], drawn)
+    return ctes.select([*words, cast(weights, "DOUBLE"), chance], drawn)

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from sqlscore.card.features import Bin, Feature, Trend
-from sqlscore.card.settings import Settings
+from sqlscore.config.settings import Settings
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import Outcomes
 from sqlscore.fitting.methods import keeping_trend
@@ -69,7 +69,7 @@ def with_evidence(feature: Feature, candidate: Candidate, totals: Totals, settin
 
 
 def is_estimable(outcomes: Outcomes, totals: Totals) -> bool:
-    return outcomes.goods * totals.good_worth + outcomes.bads * totals.bad_worth >= MIN_ROWS_TO_ESTIMATE - 1e-6
+    return outcomes.goods * totals.good_ess_ratio + outcomes.bads * totals.bad_ess_ratio >= MIN_ROWS_TO_ESTIMATE - 1e-6
 
 
 def _pooled(bins: Sequence[Bin]) -> Outcomes:

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from sqlscore.analysis.distribution import Distribution, Floats, count, psi, steady
-from sqlscore.card.model import Baseline, Card, HeldOut, Sample, Training
-from sqlscore.engines.base import Source
+from sqlscore.card.development import Baseline, HeldOut, Sample, Training
+from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.fitting.encoding import Encoded
 from sqlscore.fitting.population import Population, goods_and_bads
 from sqlscore.fitting.selection import SUSPICIOUS_IV
-from sqlscore.sql import nodes
-from sqlscore.sql.rules import bind
-from sqlscore.sql.scores import add_score
-from sqlscore.sql.steps import Steps
+from sqlscore.sources.base import Source
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.ctes import CteChain
+from sqlscore.sql.scoring.bins import bind
+from sqlscore.sql.scoring.scores import add_score
+from sqlscore.stats.distribution import Distribution, Floats, count, psi, round_sums
 
 _CACHED_ROWS = 2**15
 
@@ -28,7 +29,7 @@ def scores_of(card: Card, rows: Encoded) -> Floats:
         part = slice(start, start + _CACHED_ROWS)
         for points, codes in zip(tables, rows.codes, strict=True):
             scores[part] += points.take(codes[part], mode="wrap")
-    return scores.clip(*card.clamp) if card.clamp else scores
+    return scores.clip(*card.scorecard.clamp) if card.scorecard.clamp else scores
 
 
 def distribution_of(card: Card, rows: Encoded) -> Distribution:
@@ -42,7 +43,7 @@ def distribution_of(card: Card, rows: Encoded) -> Distribution:
 def training_scores(card: Card, population: Population, rows: Encoded) -> Distribution:
     totals = population.totals
     scores = _scanned(card, population, population.source)[0] if rows.sample else distribution_of(card, rows)
-    return scores.weighed(totals.good_worth, totals.bad_worth, totals.worth)
+    return scores.weighed(totals.good_ess_ratio, totals.bad_ess_ratio, totals.ess_ratio)
 
 
 def training_figures(scores: Distribution, population: Population, rows: Encoded) -> Training:
@@ -64,19 +65,19 @@ def _sample(scores: Distribution, records: int) -> Sample:
 
 
 def _scanned(card: Card, population: Population, source: Source) -> tuple[Distribution, int]:
-    steps = Steps(source)
-    rules = bind(card.features, steps)
-    bad, *weights = (steps.add(name, value) for name, value in population.outcome_columns.items())
-    steps.close("inputs")
-    _, score = add_score(card, rules, steps)
+    ctes = CteChain(source)
+    rules = bind(card.features, ctes)
+    bad, *weights = (ctes.add(name, value) for name, value in population.outcome_columns.items())
+    ctes.close("inputs")
+    _, score = add_score(card, rules, ctes)
     weight = weights[0] if weights else None
-    squared = weight if card.frequency_weights else weight and nodes.op(weight, "*", weight)
+    squared = weight if card.roles.frequency_weights else weight and nodes.op(weight, "*", weight)
     outputs = [score, nodes.count(), *goods_and_bads(bad, weight), *goods_and_bads(bad, squared)]
-    query = steps.select({f"c{place}": each for place, each in enumerate(outputs)}, group=[score])
+    query = ctes.select({f"c{place}": each for place, each in enumerate(outputs)}, group=[score])
     scores, records, goods, bads, *squares = (each.astype(float) for each in source.engine.arrays(query))
     pairs = [*zip((goods, bads), squares, strict=True), (goods + bads, squares[0] + squares[1])]
-    worths = steady([sums.sum() / square.sum() if square.any() else 1 for sums, square in pairs])
-    return Distribution.of(scores, goods, bads).weighed(*worths.tolist()), int(records.sum())
+    ess_ratios = round_sums([sums.sum() / square.sum() if square.any() else 1 for sums, square in pairs])
+    return Distribution.of(scores, goods, bads).weighed(*ess_ratios.tolist()), int(records.sum())
 
 
 def true_baseline(card: Card, odds_ratio: float) -> Baseline:

@@ -5,14 +5,14 @@ from copy import copy
 
 from sqlglot import exp
 
-from sqlscore.card.settings import Settings
-from sqlscore.engines.base import Source
+from sqlscore.config.settings import Settings
 from sqlscore.engines.duck import Duck
 from sqlscore.errors import SqlscoreError, plural
-from sqlscore.sql import nodes
-from sqlscore.sql.nodes import Node, call, case, cast, op
-from sqlscore.sql.relation import NUMBERS, TEXTS, Column, name_key
-from sqlscore.sql.weights import weight_of
+from sqlscore.sources.base import Source
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, call, case, cast, op
+from sqlscore.sql.core.relation import NUMBERS, TEXTS, Column, name_key
+from sqlscore.sql.core.weights import weight_of
 
 _HEX_DIGITS = 8
 _MOST_ARGUMENTS = 90  # Postgres takes 100

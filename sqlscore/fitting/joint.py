@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlscore.analysis.distribution import Floats, Ints
 from sqlscore.card.features import Feature
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.quadratic import constrained_maximum
 from sqlscore.fitting.regression import Design, losses, probabilities
+from sqlscore.stats.distribution import Floats, Ints
 
 PENALTIES = (0.0625, 0.25, 1.0, 4.0, 16.0)
 FOLDS = 5

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlscore.analysis.distribution import Floats, Ints
 from sqlscore.card.features import Trend
-from sqlscore.card.settings import Binning, FeatureSettings, Settings, WantedTrend
+from sqlscore.config.settings import Binning, FeatureSettings, Settings, WantedTrend
 from sqlscore.fitting.partition import TRENDS, Constraints, best_partition, is_large_enough, log_likelihood
 from sqlscore.fitting.population import Totals
+from sqlscore.stats.distribution import Floats, Ints
 
 BIN_PENALTY = 0.02
 TURN_PENALTY = 6.0
@@ -91,7 +91,7 @@ def _merged(goods: Floats, bads: Floats, recipe: Recipe) -> Ints:
     starts = np.arange(len(goods))
     while len(starts) > 1:
         good, bad = np.add.reduceat(goods, starts), np.add.reduceat(bads, starts)
-        chi_square = _chi_squares(good, bad) * recipe.totals.worth
+        chi_square = _chi_squares(good, bad) * recipe.totals.ess_ratio
         small = ~is_large_enough(good, bad, recipe.totals, recipe.limits)
         are_alike = recipe.method == "chi_merge" and chi_square.min() < CHI_SQUARE_AT_5_PERCENT
         if not are_alike and len(starts) <= recipe.max_bins:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from sqlscore import progress
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Card
-from sqlscore.card.settings import Settings
 from sqlscore.card.storage import as_card
+from sqlscore.config.settings import Settings
 from sqlscore.fitting.columns import refuse_dropping
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.encoding import Encoded
@@ -30,7 +30,7 @@ def model(
     assert settings is not None
     progress.step("Fitting the regression")
     forced = {name for name, candidate in candidates.items() if candidate.forced}
-    design = Design(rows, [np.array([bin.woe for bin in each.bins]) for each in features], totals.worth)
+    design = Design(rows, [np.array([bin.woe for bin in each.bins]) for each in features], totals.ess_ratio)
     selection = Selection(features, design, forced, totals)
     selection.drop_correlated(settings.max_correlation)
     refuse_dropping(selection.dropped, forced)

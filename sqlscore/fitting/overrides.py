@@ -6,9 +6,9 @@ from typing import Literal
 from msgspec.structs import replace
 
 from sqlscore.card.features import Bin, Feature
-from sqlscore.card.settings import FeatureSettings, Floor, NamedBin, Settings
-from sqlscore.card.values import Value, fold, match_key, printed, typed_value
+from sqlscore.config.settings import FeatureSettings, Floor, NamedBin, Settings
 from sqlscore.errors import SqlscoreError, listing
+from sqlscore.values import Value, fold, match_key, printed, typed_value
 
 Measure = Literal["woe", "points"]
 

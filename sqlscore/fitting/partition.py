@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlscore.analysis.distribution import Floats
 from sqlscore.card.features import Trend
 from sqlscore.fitting.population import Totals
+from sqlscore.stats.distribution import Floats
 
 TRENDS: tuple[Trend, ...] = ("rising", "falling", "peak", "valley")
 # For each trend of the bad rate: whether its last step rises, and the trend that it had before its turn.
@@ -38,7 +38,7 @@ def log_likelihood(goods: Floats, bads: Floats, totals: Totals) -> Floats:
     rows, gain = goods + bads, np.zeros(np.shape(goods))
     for observed, share in ((goods, 1 - totals.bad_rate), (bads, totals.bad_rate)):
         gain += observed * np.log(np.divide(observed, rows * share, out=np.ones(gain.shape), where=observed > 0))
-    return gain * totals.worth
+    return gain * totals.ess_ratio
 
 
 def best_partition(goods: Floats, bads: Floats, totals: Totals, limits: Constraints) -> tuple[list[int], Trend | None]:
@@ -92,8 +92,8 @@ def is_large_enough(goods: Floats, bads: Floats, totals: Totals, limits: Constra
     return np.asarray(
         (rows > 0)
         & (rows >= limits.min_rows * slack)
-        & (np.maximum(bads, rows * totals.bad_rate) * totals.bad_worth >= limits.min_events * slack)
-        & (np.maximum(goods, rows * (1 - totals.bad_rate)) * totals.good_worth >= limits.min_events * slack)
+        & (np.maximum(bads, rows * totals.bad_rate) * totals.bad_ess_ratio >= limits.min_events * slack)
+        & (np.maximum(goods, rows * (1 - totals.bad_rate)) * totals.good_ess_ratio >= limits.min_events * slack)
     )
 
 

@@ -7,12 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from sqlscore import progress
-from sqlscore.analysis.distribution import Distribution
-from sqlscore.card.model import FORMAT_VERSION, Card, Conditions, Target
-from sqlscore.card.settings import Method, Settings
+from sqlscore.card.model import FORMAT_VERSION, Card
+from sqlscore.card.roles import Conditions, Target
 from sqlscore.card.storage import load
-from sqlscore.card.values import Value, plain_number
-from sqlscore.engines.base import Source
+from sqlscore.config.settings import Method, Settings
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing, plural
 from sqlscore.fitting import figures
 from sqlscore.fitting.columns import Columns, refuse_dropping, sort_columns
@@ -25,6 +23,9 @@ from sqlscore.fitting.scaling import odds_ratio
 from sqlscore.fitting.selection import with_min_iv
 from sqlscore.fitting.shortlist import make_shortlist
 from sqlscore.output import StrPath, check_output
+from sqlscore.sources.base import Source
+from sqlscore.stats.distribution import Distribution
+from sqlscore.values import Value, plain_number
 
 
 def fit(

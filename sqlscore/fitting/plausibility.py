@@ -5,9 +5,9 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
-from sqlscore.analysis.distribution import Floats
-from sqlscore.card.values import plain_number
 from sqlscore.fitting.counts import NumberCounts
+from sqlscore.stats.distribution import Floats
+from sqlscore.values import plain_number
 
 _RARITY = 1e-5
 """The share of ordinary rows that may lie beyond one end."""
@@ -22,9 +22,9 @@ _BELL = 0.4
 """It may even cross zero if few rows lie within this share, as in a bell curve that happens to be positive."""
 
 
-def plausible_range(counts: NumberCounts, worth: float) -> tuple[float | None, float | None] | None:
+def plausible_range(counts: NumberCounts, ess_ratio: float) -> tuple[float | None, float | None] | None:
     """Return the least and the greatest plausible number, where None stands for no limit."""
-    rows, is_whole = counts.rows * worth, counts.is_whole
+    rows, is_whole = counts.rows * ess_ratio, counts.is_whole
     if len(counts) == 2 and (counts.low == counts.high).all() and is_whole and rows.min() ** 2 > 20 * rows.sum():
         # A flag. A count with so many ones would have shown about ten twos.
         return plain_number(counts.low[0]), plain_number(counts.low[1])

@@ -6,18 +6,18 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from sqlscore.analysis.distribution import steady
 from sqlscore.analysis.target import find_conditions, find_target
-from sqlscore.card.model import Conditions, Target
-from sqlscore.card.settings import Settings
-from sqlscore.engines.base import Source
+from sqlscore.card.roles import Conditions, Target
+from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError, plural
 from sqlscore.fitting.samples import is_hashed, split
-from sqlscore.sql import nodes
-from sqlscore.sql.maturity import is_mature
-from sqlscore.sql.nodes import Node, call, cast, op
-from sqlscore.sql.outcomes import outcome
-from sqlscore.sql.weights import faulty_weights, weight_of, weighted
+from sqlscore.sources.base import Source
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, call, cast, op
+from sqlscore.sql.core.weights import faulty_weights, weight_of, weighted
+from sqlscore.sql.monitoring.maturity import is_mature
+from sqlscore.sql.monitoring.outcomes import outcome
+from sqlscore.stats.distribution import round_sums
 
 _SHARED = "sqlscore_training"
 
@@ -28,9 +28,9 @@ class Totals:
 
     goods: float
     bads: float
-    worth: float = 1
-    good_worth: float = 1
-    bad_worth: float = 1
+    ess_ratio: float = 1
+    good_ess_ratio: float = 1
+    bad_ess_ratio: float = 1
 
     @property
     def rows(self) -> float:
@@ -39,7 +39,7 @@ class Totals:
     @property
     def events(self) -> float:
         """The effective number of rows in the rarer class."""
-        return min(self.goods * self.good_worth, self.bads * self.bad_worth)
+        return min(self.goods * self.good_ess_ratio, self.bads * self.bad_ess_ratio)
 
     @property
     def bad_rate(self) -> float:
@@ -162,6 +162,8 @@ def summed(population: Population, settings: Settings, description: str) -> Popu
         hint = " Without --key, equal rows are held out together." if by_content else ""
         raise SqlscoreError(f"{description} have no {absent}{weighing}. A fit needs goods and bads.{hint}")
     _, records, weights, squares = zip(*classes, strict=True)
-    worths = [sum(weights) / sum(squares), weights[0] / squares[0], weights[1] / squares[1]]
-    totals = Totals(*steady(weights).tolist(), *([] if settings.frequency_weights else steady(worths).tolist()))
+    ess_ratios = [sum(weights) / sum(squares), weights[0] / squares[0], weights[1] / squares[1]]
+    totals = Totals(
+        *round_sums(weights).tolist(), *([] if settings.frequency_weights else round_sums(ess_ratios).tolist())
+    )
     return replace(population, totals=totals, good_records=records[0], bad_records=records[1])

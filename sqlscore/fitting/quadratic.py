@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlscore.analysis.distribution import Floats
+from sqlscore.stats.distribution import Floats
 
 
 def constrained_maximum(curvature: Floats, slope: Floats, constraints: Floats) -> Floats:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from sqlscore.analysis.distribution import Floats
 from sqlscore.card.features import Estimate
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.encoding import Encoded
+from sqlscore.stats.distribution import Floats
 
 _CHUNK_CELLS = 2**18
 _WARM_START_ROWS = 60_000
@@ -28,17 +28,17 @@ class Design:
 
     rows: Encoded
     woes: Sequence[Floats]
-    worth: float = 1
+    ess_ratio: float = 1
 
     def only(self, places: Sequence[int]) -> "Design":
-        return Design(self.rows.only(places), [self.woes[place] for place in places], self.worth)
+        return Design(self.rows.only(places), [self.woes[place] for place in places], self.ess_ratio)
 
     def thinned(self, share: float) -> "Design":
         rows = self.rows
         chosen = np.flatnonzero(rows.draw < share * 2**32)
         weight = None if rows.weight is None else rows.weight[chosen]
         thin = Encoded([codes[chosen] for codes in rows.codes], rows.bad[chosen], weight, rows.draw[chosen])
-        return Design(thin, self.woes, self.worth)
+        return Design(thin, self.woes, self.ess_ratio)
 
     def summed(self, term: Callable[[Floats, slice], Floats]) -> Floats:
         """Add up `term` of each chunk, given as one row of ones and one of WOE values per feature."""
@@ -63,7 +63,7 @@ class Design:
         return first + second
 
     def weights(self, chunk: slice) -> Floats | float:
-        return self.worth if self.rows.weight is None else self.rows.weight[chunk] * self.worth
+        return self.ess_ratio if self.rows.weight is None else self.rows.weight[chunk] * self.ess_ratio
 
     def correlations(self) -> Floats:
         def products(x: Floats, chunk: slice) -> Floats:

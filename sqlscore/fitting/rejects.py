@@ -7,12 +7,10 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from sqlscore.analysis.distribution import Floats, count, steady
 from sqlscore.analysis.target import no_rows
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Card
-from sqlscore.card.settings import Settings
-from sqlscore.engines.base import Source
+from sqlscore.config.settings import Settings
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.encoding import Encoded, encode
 from sqlscore.fitting.evidence import with_evidence
@@ -21,8 +19,10 @@ from sqlscore.fitting.population import Population, Totals, with_weight
 from sqlscore.fitting.regression import probabilities
 from sqlscore.fitting.samples import before, count_rows
 from sqlscore.scoring.tally import count_unseen
-from sqlscore.sql import nodes
-from sqlscore.sql.scores import Added, compile_scores
+from sqlscore.sources.base import Source
+from sqlscore.sql.core import nodes
+from sqlscore.sql.scoring.scores import OutputColumns, compile_scores
+from sqlscore.stats.distribution import Floats, count, round_sums
 
 
 def inferred(card: Card, accepted: Population, source: Source, settings: Settings) -> tuple[Encoded, int]:
@@ -52,7 +52,7 @@ def inferred(card: Card, accepted: Population, source: Source, settings: Setting
 
 def on_unseen(card: Card, source: Source) -> list[str]:
     """Say how many rejects have values that the accepted rows give no evidence for."""
-    notice = count_unseen(compile_scores(card, source, [], Added()), source.engine).notice
+    notice = count_unseen(compile_scores(card, source, [], OutputColumns()), source.engine).notice
     return [f"Among the rejects, {notice}"] if notice else []
 
 
@@ -68,13 +68,15 @@ def _parcelled(card: Card, rows: Encoded, weights: Floats, scores: Floats, odds:
 
 def with_rejects(totals: Totals, rejects: Encoded) -> Totals:
     """Guessed outcomes are no new evidence, so all the rows together are worth what the accepted ones were."""
-    goods, bads = steady(np.bincount(rejects.bad, rejects.weight, 2) + np.array([totals.goods, totals.bads])).tolist()
-    worths = (
-        totals.worth * totals.rows / (goods + bads),
-        totals.good_worth * totals.goods / goods,
-        totals.bad_worth * totals.bads / bads,
+    goods, bads = round_sums(
+        np.bincount(rejects.bad, rejects.weight, 2) + np.array([totals.goods, totals.bads])
+    ).tolist()
+    ess_ratios = (
+        totals.ess_ratio * totals.rows / (goods + bads),
+        totals.good_ess_ratio * totals.goods / goods,
+        totals.bad_ess_ratio * totals.bads / bads,
     )
-    return Totals(goods, bads, *worths)
+    return Totals(goods, bads, *ess_ratios)
 
 
 def recounted(

@@ -8,12 +8,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from sqlscore.analysis.as_of import find_as_of
-from sqlscore.card.settings import Settings, make_settings
-from sqlscore.engines.base import Source
-from sqlscore.engines.options import SourceOptions
-from sqlscore.engines.sources import open_beside, open_source
+from sqlscore.config.loading import make_settings
+from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError
 from sqlscore.output import StrPath
+from sqlscore.sources.base import Source
+from sqlscore.sources.opening import open_beside, open_source
+from sqlscore.sources.options import SourceOptions
 
 Config = StrPath | Settings | None
 

@@ -5,11 +5,11 @@ from collections.abc import Collection
 
 from sqlglot import exp
 
-from sqlscore.card.settings import Settings
-from sqlscore.engines.base import Source
+from sqlscore.config.settings import Settings
 from sqlscore.fitting.holdout import with_holdout
-from sqlscore.sql import nodes
-from sqlscore.sql.nodes import Node, cast, op
+from sqlscore.sources.base import Source
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, cast, op
 
 VALIDATION, OUT_OF_TIME = "validation", "out-of-time"
 

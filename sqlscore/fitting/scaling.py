@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from sqlscore.card.features import Feature
-from sqlscore.card.scale import Scale
-from sqlscore.card.settings import Layout
+from sqlscore.config.scale import Scale
+from sqlscore.config.settings import PointsLayout
 
 
 def base_points(log_odds: float, scale: Scale) -> int:
@@ -27,7 +27,7 @@ def odds_ratio(bad_rate: float, true_bad_rate: float | None) -> float:
     return 1 if true_bad_rate is None else true_bad_rate / (1 - true_bad_rate) * (1 - bad_rate) / bad_rate
 
 
-def laid_out(base: int, features: Sequence[Feature], layout: Layout) -> tuple[int, list[Feature]]:
+def laid_out(base: int, features: Sequence[Feature], layout: PointsLayout) -> tuple[int, list[Feature]]:
     """Move whole points between the base and the features, which changes no score."""
     shifts = [0] * len(features)
     if layout == "spread":

@@ -6,15 +6,15 @@ import numpy as np
 
 from sqlscore import limits
 from sqlscore.analysis.target import natural_type
-from sqlscore.card.model import Dropped
-from sqlscore.card.settings import FeatureSettings
-from sqlscore.engines.cells import DATE_FORM
+from sqlscore.card.development import Dropped
+from sqlscore.config.settings import FeatureSettings
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts
 from sqlscore.fitting.population import Population
-from sqlscore.sql import nodes
-from sqlscore.sql.relation import Column
+from sqlscore.sources.parsing.cells import DATE_FORM
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.relation import Column
 
 _PROTECTED = {
     "sex": r"sex|gender|(is)?(fe)?male|sexo|sexe|geschlecht|.*性别.*",
@@ -99,7 +99,7 @@ def drop_by_values(candidate: Candidate, counts: Counts, population: Population)
     single = len(counts) == 1 and (isinstance(counts, CategoryCounts) or counts.low[0] == counts.high[0])
     if not len(counts) or (single and not counts.missing.rows):
         return Dropped(candidate.name, "constant", "is constant" if single else "is missing in every row")
-    if counts.rows.sum() * population.totals.worth <= limits.FEW_ROWS and counts.missing.rows:
+    if counts.rows.sum() * population.totals.ess_ratio <= limits.FEW_ROWS and counts.missing.rows:
         return Dropped(candidate.name, "constant", "is missing in all but a few rows")
     if not candidate.named and not candidate.formula and (_are_dates(counts) or _are_day_counts(candidate, counts)):
         return Dropped(candidate.name, "date", "holds dates")

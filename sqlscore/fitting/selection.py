@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from sqlscore.analysis.distribution import Distribution, Floats
+from sqlscore.card.development import Dropped
 from sqlscore.card.features import Feature
-from sqlscore.card.model import Dropped
-from sqlscore.card.settings import Settings
+from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.population import Totals
 from sqlscore.fitting.regression import Design, Fit, derivatives, deviance, first_look, regress
+from sqlscore.stats.distribution import Distribution, Floats
 
 LEAKING_AUC = 0.98
 SUSPICIOUS_IV = 0.5
@@ -142,7 +142,7 @@ class Selection:
 
     def _price(self, settings: Settings) -> float:
         """Return by how much a feature must lower the deviance."""
-        return math.log(self.totals.rows * self.totals.worth) if settings.criterion == "bic" else 2.0
+        return math.log(self.totals.rows * self.totals.ess_ratio) if settings.criterion == "bic" else 2.0
 
     def _deviance(self, places: Sequence[int], fit: Fit) -> float:
         return deviance(self.design.only(places), fit.coefficients)

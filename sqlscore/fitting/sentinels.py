@@ -5,8 +5,8 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from sqlscore.card.values import printed
 from sqlscore.fitting.counts import NumberCounts
+from sqlscore.values import printed
 
 _CODE = re.compile(r"-\d|-?9+\d|-?9{2,}\.9+|-?(8{4,}|7{4,}|1{5,})|-?9{4,}\d\d")
 _NINES = re.compile(r"-?9{3,}")
@@ -17,13 +17,13 @@ _FAR = 8
 """A gap is far if it is this many times the usual gap between the neighbouring values."""
 
 
-def find_sentinels(counts: NumberCounts, worth: float) -> NDArray[np.bool_]:
+def find_special_values(counts: NumberCounts, ess_ratio: float) -> NDArray[np.bool_]:
     """Mark the groups that are special codes. `worth` turns a sum of weights into a number of rows."""
     special = np.zeros(len(counts), dtype=bool)
     finite = np.flatnonzero(np.isfinite(counts.low))
     rows = counts.rows
-    frequent = (rows >= 0.01 * rows.sum()) & (rows * worth >= 20) & (counts.low == counts.high)
-    repeated = (rows * worth >= 3) & (counts.low == counts.high)
+    frequent = (rows >= 0.01 * rows.sum()) & (rows * ess_ratio >= 20) & (counts.low == counts.high)
+    repeated = (rows * ess_ratio >= 3) & (counts.low == counts.high)
     for inward, near, far in ((finite, counts.low, counts.high), (finite[::-1], counts.high, counts.low)):
         inward = inward[~special[inward]]
         gaps = np.abs(near[inward[1:]] / 2 - far[inward[:-1]] / 2)

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sqlscore import progress
+from sqlscore.card.development import Dropped
 from sqlscore.card.features import Feature
-from sqlscore.card.model import Dropped
-from sqlscore.card.settings import Settings
-from sqlscore.card.values import is_null_word, printed
+from sqlscore.config.settings import Settings
 from sqlscore.errors import listing
 from sqlscore.fitting.binning import bin_feature
 from sqlscore.fitting.counting import Candidate, count_columns
@@ -19,6 +18,7 @@ from sqlscore.fitting.population import Population
 from sqlscore.fitting.screening import drop_at_a_glance, drop_by_values
 from sqlscore.fitting.selection import drop_by_strength
 from sqlscore.fitting.stability import count_by_period, instability, reversals, steadied
+from sqlscore.values import is_null_word, printed
 
 
 class Binned(NamedTuple):

@@ -7,17 +7,17 @@ import numpy as np
 from msgspec import structs
 from sqlglot import exp
 
-from sqlscore.analysis.distribution import Floats, psi, steady
 from sqlscore.card.features import Feature
-from sqlscore.card.settings import Settings
+from sqlscore.config.settings import Settings
 from sqlscore.fitting.binning import bin_feature
 from sqlscore.fitting.counting import Candidate
 from sqlscore.fitting.counts import Counts
 from sqlscore.fitting.periods import fitting_period, month_of, name_of, start_of
 from sqlscore.fitting.population import Population, Totals, goods_and_bads
-from sqlscore.sql import nodes
-from sqlscore.sql.rules import bind
-from sqlscore.sql.steps import Steps
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.ctes import CteChain
+from sqlscore.sql.scoring.bins import bind
+from sqlscore.stats.distribution import Floats, psi, round_sums
 
 _SETS_PER_QUERY = 32
 
@@ -54,21 +54,21 @@ class History:
 
 def count_by_period(population: Population, features: Sequence[Feature], settings: Settings) -> list[History]:
     assert settings.date is not None
-    steps = Steps(population.source)
-    rules = bind(features, steps)
-    month = steps.add("month", month_of(population.source, settings.date))
-    bad, *weight = (steps.add(name, value) for name, value in population.outcome_columns.items())
-    steps.close("inputs")
+    ctes = CteChain(population.source)
+    rules = bind(features, ctes)
+    month = ctes.add("month", month_of(population.source, settings.date))
+    bad, *weight = (ctes.add(name, value) for name, value in population.outcome_columns.items())
+    ctes.close("inputs")
     sums = goods_and_bads(bad, weight[0] if weight else None)
-    codes = [steps.add(f"code_{place}", each.code()) for place, each in enumerate(rules)]
-    steps.close("codes")
+    codes = [ctes.add(f"code_{place}", each.code()) for place, each in enumerate(rules)]
+    ctes.close("codes")
     # One scan serves all features. In each grouping set the other features' codes are NULL.
     found = []
     for start in range(0, len(codes), _SETS_PER_QUERY):
         batch = codes[start : start + _SETS_PER_QUERY]
         place = nodes.case((nodes.not_null(code), start + at) for at, code in enumerate(batch))
         sets = exp.GroupingSets(expressions=[exp.Tuple(expressions=[month, code]) for code in batch])
-        query = steps.select([place, month, nodes.call("COALESCE", *batch, 0), *sums], nodes.not_null(month), [sets])
+        query = ctes.select([place, month, nodes.call("COALESCE", *batch, 0), *sums], nodes.not_null(month), [sets])
         found += population.source.engine.rows(query)
     period = settings.period or fitting_period({row[1] for row in found})
     starts = {start: at for at, start in enumerate(sorted({start_of(row[1], period) for row in found}))}
@@ -76,7 +76,7 @@ def count_by_period(population: Population, features: Sequence[Feature], setting
     for feature, day, code, goods, bads in found:
         tables[feature][:, starts[start_of(day, period)], code] += goods, bads
     names = [name_of(start, period) for start in starts]
-    return [History(names, *steady(table) * population.totals.worth) for table in tables]
+    return [History(names, *round_sums(table) * population.totals.ess_ratio) for table in tables]
 
 
 def instability(feature: Feature, history: History, settings: Settings) -> str | None:

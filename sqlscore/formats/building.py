@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlscore import limits
-from sqlscore.card.features import Bin, BinKind, Feature
+from sqlscore.card.features import Bin, BinKind, BinnedFeature, Feature
 from sqlscore.card.model import FORMAT_VERSION, Card
-from sqlscore.card.scale import Scale
 from sqlscore.card.storage import as_card
-from sqlscore.card.values import FeatureType, plain_number
+from sqlscore.config.scale import Scale
 from sqlscore.errors import SqlscoreError, listing
+from sqlscore.values import FeatureType, plain_number
 
 
 def as_points(points: float) -> int | float:
@@ -40,7 +40,7 @@ def feature_of(name: str, type: FeatureType, bins: Iterable[Bin], fallback: floa
     kinds = {bin.kind for bin in found}
     wanted: list[BinKind] = ["missing"] if "range" in kinds else ["missing", "unseen"]
     found += [rule(kind, fallback, seen=False) for kind in wanted if kind not in kinds]
-    return Feature(name=name, type=type, bins=tuple(found), **fields)
+    return BinnedFeature(name=name, type=type, bins=tuple(found), **fields)
 
 
 def card_from(

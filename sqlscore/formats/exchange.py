@@ -8,12 +8,12 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from sqlscore.card.model import Card
-from sqlscore.card.scale import Scale, make_scale
 from sqlscore.card.storage import CardLike, as_card, card_files
-from sqlscore.engines.files.locating import FORMATS, locate, suffix_of
-from sqlscore.engines.options import Mark, check_options
+from sqlscore.config.scale import Scale, make_scale
 from sqlscore.errors import SqlscoreError
 from sqlscore.output import StrPath, check_output, write_text
+from sqlscore.sources.files.locating import FORMATS, locate, suffix_of
+from sqlscore.sources.options import DecimalMark, check_options
 
 _PMML = (".pmml", ".xml")
 
@@ -29,7 +29,7 @@ def import_card(
     split: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-    decimal: Mark | None = None,
+    decimal: DecimalMark | None = None,
 ) -> Card:
     """Make a card of a points table (CSV or xlsx), a PMML file, or an optbinning, scorecardpy or toad scorecard.
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 
-from sqlscore.engines.cells import MACROS
 from sqlscore.engines.duck import Duck
-from sqlscore.engines.options import Mark
-from sqlscore.engines.profiles import lone_reading
-from sqlscore.sql import nodes
+from sqlscore.sources.options import DecimalMark
+from sqlscore.sources.parsing.cells import MACROS
+from sqlscore.sources.parsing.profiles import lone_reading
+from sqlscore.sql.core import nodes
 
 _NUMBER = r"[-+−]?(?:(?i:inf(?:inity)?)|∞|[$€£¥]?(?:\d(?:[\d.,' \xa0]*\d)?|\.\d+)(?:[eE][-+]?\d+)?\.?\s?[%$€£¥]?)"
 _NAME = r"(?!(?i:[\w ]*\b(?:or|and|not|missing|null)\b))(?:[^\W\d][\w ]*?|\.\.\.)?"
@@ -103,7 +103,7 @@ def _splits(text: str, separator: str) -> list[tuple[str, str]]:
     return [(low + "%" * (high.endswith("%") and low[-1].isdigit()), high) for low, high in ends]
 
 
-def read_numbers(texts: Iterable[str], separator: str, mark: Mark | None) -> dict[str, float | None]:
+def read_numbers(texts: Iterable[str], separator: str, mark: DecimalMark | None) -> dict[str, float | None]:
     """Read a table's numbers as those of any file are read. One that is none, or is in doubt, maps to None."""
     distinct = sorted(set(texts))
     if not distinct:
@@ -113,7 +113,7 @@ def read_numbers(texts: Iterable[str], separator: str, mark: Mark | None) -> dic
     with closing(Duck()) as duck:
         duck.define(MACROS)
         found = duck.rows(nodes.select(readings, nodes.values([[text] for text in distinct], "texts", ["cell"])))
-    shown: set[Mark] = {
+    shown: set[DecimalMark] = {
         "," if point is None else "." for _, point, comma in found if (point is None) != (comma is None)
     }
     mark = mark or (shown.pop() if len(shown) == 1 else None)

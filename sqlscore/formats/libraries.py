@@ -13,10 +13,10 @@ import numpy as np
 
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
-from sqlscore.card.scale import Scale
-from sqlscore.card.values import FeatureType, Value, fold, plain_number
+from sqlscore.config.scale import Scale
 from sqlscore.errors import SqlscoreError
 from sqlscore.formats.building import card_from, feature_of, rule, span
+from sqlscore.values import FeatureType, Value, fold, plain_number
 
 Group = tuple[Iterable[Any], float]
 

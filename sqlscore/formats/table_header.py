@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlscore.card.table import COLUMNS, RARE_COLUMNS
 from sqlscore.errors import SqlscoreError, listing
-from sqlscore.sql.relation import name_key
+from sqlscore.sql.core.relation import name_key
 
 BASE = re.compile(
     r"(?:base|intercept|const(?:ant)?|offset) ?(?:points?|pts|score)?"

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from sqlscore import limits
 from sqlscore.card.table import COLUMNS, RARE_COLUMNS
-from sqlscore.engines.files.delimited import find_header, read_small
-from sqlscore.engines.files.locating import FORMATS, suffix_of
-from sqlscore.engines.options import Mark
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.formats.labels import is_number, spans
 from sqlscore.formats.table_header import BASE, Header, find_columns, header_key, is_header
 from sqlscore.formats.table_lines import KINDS, Line, special_kind
-from sqlscore.sql.relation import name_key
+from sqlscore.sources.files.delimited import find_header, read_small
+from sqlscore.sources.files.locating import FORMATS, suffix_of
+from sqlscore.sources.options import DecimalMark
+from sqlscore.sql.core.relation import name_key
 
 _OF_THE_CARD = ("base_score", "odds", "pdo", "reason_basis", "cutoff", "lowest_score", "highest_score", "time_zone")
 _TOTAL = re.compile(r"(grand |sub ?)?totals?|sum|total (points|score)")
@@ -39,13 +39,13 @@ class Layout:
 
 
 def read_layout(
-    path: Path, encoding: str | None, sheet: str | None, mark: Mark | None, columns: Sequence[str] | None
+    path: Path, encoding: str | None, sheet: str | None, mark: DecimalMark | None, columns: Sequence[str] | None
 ) -> Layout:
     if path.stat().st_size > limits.DOCUMENT_BYTES:
         raise SqlscoreError(f"{path} is larger than the {limits.DOCUMENT_BYTES >> 20} MB that a points table may have.")
     strays: list[Row] = []
     if FORMATS.get(suffix_of(path)) == "workbook":
-        from sqlscore.engines.files.workbooks import read_sheet
+        from sqlscore.sources.files.workbooks import read_sheet
 
         cells, separator = read_sheet(path, sheet, mark), ","
         strays += [] if sheet else _other_sheets(path, cells, mark)
@@ -63,10 +63,10 @@ def read_layout(
     return Layout([base, *(line for line in lines if line.kind != "base")], separator, notes)
 
 
-def _other_sheets(path: Path, table: list[list[str]], mark: Mark | None) -> Iterator[Row]:
+def _other_sheets(path: Path, table: list[list[str]], mark: DecimalMark | None) -> Iterator[Row]:
     import openpyxl
 
-    from sqlscore.engines.files.workbooks import read_sheet
+    from sqlscore.sources.files.workbooks import read_sheet
 
     with closing(openpyxl.load_workbook(path, read_only=True)) as book:
         names = [sheet.title for sheet in book.worksheets]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sqlscore.card.table import FORMULA
-from sqlscore.engines.options import Mark
 from sqlscore.errors import SqlscoreError
 from sqlscore.formats.labels import UNIT, is_number, looks_like_range, members, spans
 from sqlscore.formats.table_header import header_key
-from sqlscore.sql.relation import name_key
+from sqlscore.sources.options import DecimalMark
+from sqlscore.sql.core.relation import name_key
 
 KINDS = ("base", "missing", "value", "range", "unseen")
 _MISSING = re.compile(r"[(\[<]?(_?missing_?|missing values?|null|nan|blank|empty|is (missing|null))?[)\]>]?")
@@ -66,7 +66,7 @@ def without_special(lines: list[Line]) -> list[Line]:
     return [line for line in lines if line["bin"] != "Special"]
 
 
-def sorted_by_label(lines: list[Line], is_categorical: bool, split: str | None, mark: Mark | None) -> list[Line]:
+def sorted_by_label(lines: list[Line], is_categorical: bool, split: str | None, mark: DecimalMark | None) -> list[Line]:
     """Give a kind to each line of one feature of the short form."""
     is_categorical = is_categorical or lines[0]["type"] == "text"
     lines = [part for line in lines for part in _parts(line, split)]

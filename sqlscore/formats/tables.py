@@ -9,21 +9,21 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sqlscore.card.documents import converted
 from sqlscore.card.features import Bin, Feature, Formula, NumberStyle
 from sqlscore.card.features import Line as PointsLine
 from sqlscore.card.model import Card
-from sqlscore.card.scale import Scale
-from sqlscore.card.settings import Reason
-from sqlscore.card.values import BLANKS, FeatureType, Value, match_key, plain_number, typed_value
-from sqlscore.engines.options import Mark
+from sqlscore.config.scale import Scale
+from sqlscore.config.settings import Reason
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.formats.building import as_points, card_from, feature_of, rule
 from sqlscore.formats.labels import is_number, read_numbers, spans
 from sqlscore.formats.table_layout import read_layout
 from sqlscore.formats.table_lines import Line, known_split, sorted_by_label, without_special
 from sqlscore.formats.table_ranges import Closed, range_bins
-from sqlscore.sql.relation import name_key
+from sqlscore.records import converted
+from sqlscore.sources.options import DecimalMark
+from sqlscore.sql.core.relation import name_key
+from sqlscore.values import BLANKS, FeatureType, Value, match_key, plain_number, typed_value
 
 _COUNTS = ("rows", "goods", "bads", "woe")
 _SCALE = ("base_score", "odds", "pdo")
@@ -37,7 +37,7 @@ def read_table(
     path: Path,
     encoding: str | None,
     sheet: str | None,
-    decimal: Mark | None,
+    decimal: DecimalMark | None,
     categorical: Collection[str],
     split: str | None,
     columns: Sequence[str] | None,

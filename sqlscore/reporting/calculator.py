@@ -13,16 +13,20 @@ from typing import Any
 from sqlscore.analysis.results import Row
 from sqlscore.card.features import Bin, Feature, Line
 from sqlscore.card.model import Card
-from sqlscore.card.values import BLANKS, NO_BREAK_SPACE, exact, exact_sum, match_key, printed
-from sqlscore.engines.cells import MISSING_MARKERS, TRUTHS
-from sqlscore.reporting.layout import FORMATS, Column, Table
+from sqlscore.reporting.layout import FORMATS, Table, TableColumn
 from sqlscore.reporting.sheets import HEADING, Sheet, text_width
+from sqlscore.sources.parsing.cells import MISSING_MARKERS, TRUTHS
+from sqlscore.values import BLANKS, NO_BREAK_SPACE, exact, exact_sum, match_key, printed
 
 _RULE_COLUMNS = (
-    *(Column("number", "Rule", "exact"), Column("feature", "Feature"), Column("bin", "Bin")),
-    *(Column("points", "Points", "points"), Column("value", "Equals"), Column("upper", "Up to", "exact")),
-    *(Column("closed", "Includes that end", "exact"), Column("seen", "Seen in training", "exact")),
-    Column("line", "By formula", "exact"),
+    *(TableColumn("number", "Rule", "exact"), TableColumn("feature", "Feature"), TableColumn("bin", "Bin")),
+    *(
+        TableColumn("points", "Points", "points"),
+        TableColumn("value", "Equals"),
+        TableColumn("upper", "Up to", "exact"),
+    ),
+    *(TableColumn("closed", "Includes that end", "exact"), TableColumn("seen", "Seen in training", "exact")),
+    TableColumn("line", "By formula", "exact"),
 )
 _HEADERS = (
     "Feature",
@@ -95,7 +99,7 @@ def _rule_rows(card: Card) -> Iterator[Row]:
     for feature in card.features:
         for kind in ("missing", "value", "range", "unseen"):
             for bin in feature.of_kind(kind):
-                on_line = feature.follows_line(bin)
+                on_line = feature.fixed_points(bin) is None
                 row: Row = {"feature": feature.name, "kind": kind, "bin": bin.label, "seen": int(bin.seen)}
                 row |= {"points": None if on_line else bin.points, "line": int(on_line) if feature.line else None}
                 for value in bin.values:
@@ -233,12 +237,12 @@ def _literal(number: float) -> str:
 def _add_results(sheet: Sheet, card: Card) -> None:
     last = _FIRST_INPUT + len(card.features) - 1
     missing = [feature.of_kind("missing")[0] for feature in card.features]
-    empty = card.clamped(exact_sum([card.base_points, *(bin.points for bin in missing)]))
+    empty = card.scorecard.clamped(exact_sum([card.base_points, *(bin.points for bin in missing)]))
     score = f"SUM(C{_FIRST_INPUT - 1}:C{last})"
-    if not any(feature.line for feature in card.features):
-        score = f"ROUND({score},{card.decimals})"  # the SQL adds exact decimals
-    if card.clamp:
-        score = f"MIN(MAX({score},{_literal(card.clamp[0])}),{_literal(card.clamp[1])})"
+    if card.scorecard.is_points_table:
+        score = f"ROUND({score},{card.scorecard.decimals})"  # the SQL adds exact decimals
+    if card.scorecard.clamp:
+        score = f"MIN(MAX({score},{_literal(card.scorecard.clamp[0])}),{_literal(card.scorecard.clamp[1])})"
     is_read = f"COUNT(I{_FIRST_INPUT}:I{last})={len(card.features)}"
     results: list[tuple[str, str, Any, str]] = [("Score", f'IF({is_read},{score},"{_UNREADABLE}")', empty, "General")]
     if scale := card.scale:

@@ -49,7 +49,7 @@ def report(
     engine, loaded = dialect and dialect_named(dialect).name, as_card(card)
     with _opened(loaded, source, reference, options) as scored:
         if scored:
-            beside = getattr(scored.watch.outcomes, "files", ())
+            beside = getattr(scored.roles.outcomes, "files", ())
             check_output(path, [*scored.source.files, *beside])
             engine = engine or scored.source.dialect.name
         evidence = _gather(loaded, scored, reference, thresholds, options, [writer])

@@ -13,19 +13,20 @@ import numpy as np
 
 from sqlscore.analysis.alerts import Thresholds
 from sqlscore.analysis.cutoffs import approval_by_group, figures_at
-from sqlscore.analysis.distribution import Cells, Distribution, Floats, psi
 from sqlscore.analysis.evaluation import evaluation
 from sqlscore.analysis.groups import LEAST_GROUP, Group
 from sqlscore.analysis.monitoring import monitored_period, monitoring
 from sqlscore.analysis.oversampling import bad_weight
 from sqlscore.analysis.results import Row
 from sqlscore.analysis.scored import Counted, Scored, Segment
-from sqlscore.card.model import Band, Card
-from sqlscore.card.values import printed
-from sqlscore.engines.base import Source
+from sqlscore.card.development import Band
+from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError
 from sqlscore.reporting.stops import even_scores, planned_edges
-from sqlscore.sql.roles import Watch
+from sqlscore.sources.base import Source
+from sqlscore.sql.monitoring.roles import SourceRoles
+from sqlscore.stats.distribution import Cells, Distribution, Floats, psi
+from sqlscore.values import printed
 
 _MOST_GROUPS = 12
 _USUAL_APPROVAL = 0.8
@@ -54,10 +55,10 @@ class Evidence:
         lowers = [band.lower for band in card.bands if band.lower is not None]
         scores = [min([card.score_range[0], *(lower - 1 for lower in lowers)]), *lowers]
         goods, bads, rows = np.array([(band.goods, band.bads, band.rows) for band in card.bands], dtype=float).T
-        worth = card.training.effective_rows / card.training.rows if card.training and card.training.rows else 1
+        ess_ratio = card.training.effective_rows / card.training.rows if card.training and card.training.rows else 1
         weight = bad_weight(card)
         found = Distribution.of(scores, goods, bads * weight, rows + bads * (weight - 1))
-        return found.weighed(worth, worth / weight, worth)
+        return found.weighed(ess_ratio, ess_ratio / weight, ess_ratio)
 
     @property
     def scores(self) -> Distribution | None:
@@ -108,12 +109,12 @@ class Evidence:
         return any(row["period"] for row in self.periods)
 
     def period_name(self, start: str | None) -> str:
-        watch = self.scored.watch
+        roles = self.scored.roles
         if start is None:
-            return "No date" if watch.date else "All rows"
-        if watch.period == "quarter":
+            return "No date" if roles.date else "All rows"
+        if roles.period == "quarter":
             return f"{start[:4]} Q{(int(start[5:7]) + 2) // 3}"
-        return start[: {"year": 4, "month": 7}.get(watch.period, 10)]
+        return start[: {"year": 4, "month": 7}.get(roles.period, 10)]
 
     @cached_property
     def cutoffs(self) -> list[Row]:
@@ -154,7 +155,7 @@ class Evidence:
 
 def from_card(card: Card) -> Evidence:
     # The pure functions of the analyses ask `Scored` only how to show a score, so it needs no source.
-    return Evidence(card, Scored(cast(Any, None), card, Watch()))
+    return Evidence(card, Scored(cast(Any, None), card, SourceRoles()))
 
 
 def from_source(
@@ -163,7 +164,7 @@ def from_source(
     source, period, edges = scored.source, monitored_period(scored, reference), planned_edges(card)
     counted, bins = scored.distributions(period, edges), scored.bins(period)
     protected, notes = {}, []
-    for column in card.protected:
+    for column in card.roles.protected:
         try:
             if groups := scored.groups(column, scored.distributions(scored.grouping(column), edges), _MOST_GROUPS):
                 protected[column] = groups
@@ -179,7 +180,7 @@ def from_source(
         where,
         counted,
         bins,
-        scored.bins(by_outcome=True) if scored.watch.outcome and not knows_bad_rates(card) else {},
+        scored.bins(by_outcome=True) if scored.roles.outcome and not knows_bad_rates(card) else {},
         protected,
         monitoring(scored, counted, bins, reference, limits).to_dict() if can_compare else None,
         notes,

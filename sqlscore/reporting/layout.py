@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sqlscore.analysis.results import Row
-from sqlscore.card.values import printed
+from sqlscore.values import printed
 
 Form = Literal["text", "count", "share", "rate", "figure", "ratio", "estimate", "p", "exact", "points"]
 # Python's format, and the spreadsheet's.
@@ -35,7 +35,7 @@ def shown(value: Any, form: Form) -> str:
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     key: str
     title: str
     form: Form = "text"
@@ -51,7 +51,7 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     title: str
-    columns: Sequence[Column]
+    columns: Sequence[TableColumn]
     rows: Sequence[Row]
     note: str = ""
 
@@ -59,6 +59,6 @@ class Table:
         return bool(self.rows)
 
     @property
-    def filled(self) -> list[Column]:
+    def filled(self) -> list[TableColumn]:
         """The columns that hold anything."""
         return [each for each in self.columns if any(row.get(each.key) not in (None, "") for row in self.rows)]

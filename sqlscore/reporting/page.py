@@ -13,12 +13,12 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from sqlscore.analysis.distribution import ratio
 from sqlscore.analysis.results import Row
 from sqlscore.reporting import plots, summary, tables
 from sqlscore.reporting.drawing import Chart, styled
 from sqlscore.reporting.evidence import Evidence
 from sqlscore.reporting.layout import Table, shown
+from sqlscore.stats.distribution import ratio
 
 _MOST_PERIODS = 36
 _MOST_ALERTS = 200

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from sqlscore.analysis.distribution import Distribution, Floats
 from sqlscore.analysis.results import Row
 from sqlscore.reporting.drawing import BLUE, GREY, INK, ORANGE, Chart, legend, new_chart, percents
 from sqlscore.reporting.evidence import Evidence
 from sqlscore.reporting.stops import even_scores
+from sqlscore.stats.distribution import Distribution, Floats
 
 _BAND_AXIS = "Score band (1 is the riskiest)"
 _BY_BANDS = "Drawn through the edges of the training bands."
@@ -174,7 +174,7 @@ def over_time(evidence: Evidence, rows: Sequence[Row], key: str, name: str, titl
         return None
     is_small = np.array([row["too_small"] or (key == "ks" and row["too_few_outcomes"]) for row in rows])
     note = "Hollow points rest on too few rows to judge alone." * bool((is_small & ~np.isnan(values)).any())
-    chart, axes = new_chart(title, evidence.scored.watch.period.capitalize(), name, note)
+    chart, axes = new_chart(title, evidence.scored.roles.period.capitalize(), name, note)
     colour, size = ORANGE if key == "bad_rate" else BLUE, 4.5 if len(rows) <= 40 else 2
     axes.plot(values, color=colour, marker="o", markersize=size, label=name)
     axes.plot(np.where(is_small, values, np.nan), "o", color=colour, markersize=size, markerfacecolor="white")

@@ -6,7 +6,7 @@ from typing import Any
 from unicodedata import east_asian_width
 
 from sqlscore.errors import SqlscoreError
-from sqlscore.reporting.layout import FORMATS, Column, Table
+from sqlscore.reporting.layout import FORMATS, Table, TableColumn
 
 _WIDEST = 60
 _TALLEST = 409
@@ -66,7 +66,7 @@ class Sheet:
         if lines > 1:
             self.cells.set_row(row, min(_LINE_HEIGHT * lines + 2, _TALLEST))
 
-    def table(self, table: Table, header: int) -> list[Column]:
+    def table(self, table: Table, header: int) -> list[TableColumn]:
         """Write a table, an interval's ends in two columns, and return the columns written."""
         if header + len(table.rows) >= _MOST_ROWS:
             raise SqlscoreError(
@@ -76,7 +76,9 @@ class Sheet:
         columns = []
         for each in table.filled:
             ends = {each.key: f"{each.title} from", each.until: f"{each.title} to"}
-            columns += [Column(str(key), title, each.form) for key, title in ends.items()] if each.until else [each]
+            columns += (
+                [TableColumn(str(key), title, each.form) for key, title in ends.items()] if each.until else [each]
+            )
         self.cells.set_row(header, 2 * _LINE_HEIGHT + 4)
         for place, column in enumerate(columns):
             is_text = column.form == "text"

@@ -3,9 +3,9 @@
 import math
 from decimal import Decimal
 
-from sqlscore.analysis.distribution import Distribution
 from sqlscore.card.model import Card
-from sqlscore.card.values import exact, plain_number
+from sqlscore.stats.distribution import Distribution
+from sqlscore.values import exact, plain_number
 
 _MOST_STOPS = 600
 _MOST_EDGES = 250
@@ -13,8 +13,8 @@ _MOST_EDGES = 250
 
 def round_scores(card: Card, low: float, high: float, most: int) -> list[float]:
     """Return about `most` or fewer multiples of a round step, from `low` or below to just above `high`."""
-    is_continuous = any(feature.line for feature in card.features)
-    least = max(exact(float(high - low)) / most, Decimal(10) ** -(6 if is_continuous else card.decimals))
+    is_continuous = not card.scorecard.is_points_table
+    least = max(exact(float(high - low)) / most, Decimal(10) ** -(6 if is_continuous else card.scorecard.decimals))
     step = next(step for factor in (1, 2, 5, 10) if (step := factor * Decimal(10) ** least.adjusted()) >= least)
     first, last = (math.floor(exact(float(end)) / step) for end in (low, high))
     return [plain_number(float(multiple * step)) for multiple in range(first, last + 2)]

@@ -7,12 +7,13 @@ from sqlscore.analysis.alerts import Thresholds
 from sqlscore.analysis.cutoffs import FAIR_RATIO
 from sqlscore.analysis.oversampling import were_fitted
 from sqlscore.analysis.scored import unseen_notice
-from sqlscore.card.model import Card, Conditions, Target
-from sqlscore.card.values import parse_window, printed
+from sqlscore.card.model import Card
+from sqlscore.card.roles import Conditions, Target
 from sqlscore.errors import listing, plural
 from sqlscore.reporting import tables
 from sqlscore.reporting.evidence import Evidence
-from sqlscore.reporting.layout import Column, Table
+from sqlscore.reporting.layout import Table, TableColumn
+from sqlscore.values import parse_window, printed
 
 _HIGH_VIF = 5
 _HIGH_P = 0.05
@@ -32,15 +33,15 @@ Finding = tuple[str, str]
 
 def facts(evidence: Evidence) -> Table:
     rows = [{"fact": fact, "text": text} for fact, text in _facts(evidence)]
-    return Table("The card", (Column("fact", "Fact"), Column("text", "Value")), rows)
+    return Table("The card", (TableColumn("fact", "Fact"), TableColumn("text", "Value")), rows)
 
 
 def _facts(evidence: Evidence) -> Iterator[tuple[str, str]]:
-    card, watch = evidence.card, evidence.scored.watch
-    outcome = card.outcome or watch.outcome
-    yield "Predicts", _meaning(outcome, card.outcome_window) if outcome else "The card names no outcome."
+    card, roles = evidence.card, evidence.scored.roles
+    outcome = card.roles.outcome or roles.outcome
+    yield "Predicts", _meaning(outcome, card.roles.outcome_window) if outcome else "The card names no outcome."
     if training := card.training:
-        text = plural(training.records, "row") + (f", weighted by {card.weight}" if card.weight else "")
+        text = plural(training.records, "row") + (f", weighted by {card.roles.weight}" if card.roles.weight else "")
         text += f", where {card.settings.where}" if card.settings and card.settings.where else ""
         if training.left_out:
             text += f". Left out: {listing(f'{cause} ({rows:,})' for cause, rows in training.left_out.items())}"
@@ -50,14 +51,14 @@ def _facts(evidence: Evidence) -> Iterator[tuple[str, str]]:
     else:
         yield "Fitted on", "Not recorded in the card."
     yield "Checked on", _source(evidence)
-    low, high = (printed(round(end, card.decimals or 2)) for end in card.score_range)
-    held = f" Totals are clamped to {printed(card.clamp[0])}–{printed(card.clamp[1])}." if card.clamp else ""
+    low, high = (printed(round(end, card.scorecard.decimals or 2)) for end in card.score_range)
+    held = f" Totals are clamped to {printed(card.scorecard.clamp[0])}–{printed(card.clamp[1])}." if card.clamp else ""
     meaning = card.scale.meaning if card.scale else "The card has no scale, so it gives no probability."
     yield "Scores", f"{low} to {high} from {plural(len(card.features), 'feature')}; higher is safer.{held} {meaning}"
     if card.cutoff is not None:
         yield "Cutoff", f"Scores of {printed(card.cutoff)} and above are approved, unless a value is unseen."
-    if card.protected:
-        yield "Protected", f"{listing(card.protected)}: never fitted, only reported on."
+    if card.roles.protected:
+        yield "Protected", f"{listing(card.roles.protected)}: never fitted, only reported on."
 
 
 def _meaning(outcome: Target | Conditions, window: str | None) -> str:
@@ -72,29 +73,29 @@ def _meaning(outcome: Target | Conditions, window: str | None) -> str:
 def _source(evidence: Evidence) -> str:
     if not evidence.counted:
         return "No source was given, so this report shows what the card itself knows."
-    card, watch, scores = evidence.card, evidence.scored.watch, evidence.counted.overall
+    card, roles, scores = evidence.card, evidence.scored.roles, evidence.counted.overall
     text = f"{evidence.source}{f', where {evidence.where}' if evidence.where else ''}: "
     text = (
         re.sub("^the ", "The ", text)
         + plural(scores.rows.sum(), "row")
-        + (f", weighted by {watch.weight}" if watch.weight else "")
+        + (f", weighted by {roles.weight}" if roles.weight else "")
     )
-    text += ", unweighted" if card.weight and not watch.weight else ""
+    text += ", unweighted" if card.roles.weight and not roles.weight else ""
     if dated := [row["name"] for row in evidence.periods if row["period"]]:
-        text += f", {' to '.join(dict.fromkeys((dated[0], dated[-1])))} by {watch.date}"
+        text += f", {' to '.join(dict.fromkeys((dated[0], dated[-1])))} by {roles.date}"
     unknown = scores.rows.sum() - scores.goods.sum() - scores.bads.sum()
     if not evidence.has_outcomes:
         return text + ", with no outcomes."
     text += f"; {unknown:,.0f} have no outcome." if unknown >= 0.5 else "."
-    if watch.outcome and card.outcome and (watch.outcome, watch.window) != (card.outcome, card.outcome_window):
-        text += f" Judged by another outcome: {_meaning(watch.outcome, watch.window)}"
+    if roles.outcome and card.roles.outcome and (roles.outcome, roles.window) != (card.roles.outcome, card.roles.outcome_window):
+        text += f" Judged by another outcome: {_meaning(roles.outcome, roles.window)}"
     return text
 
 
 def findings(evidence: Evidence) -> Table:
     found = [*_over_time(evidence), *_of_card(evidence.card), *_of_rows(evidence)]
     rows = [{"status": level, "text": text} for level, text in sorted(found, key=lambda each: _LEVELS.index(each[0]))]
-    return Table("Findings", (Column("status", "Level"), Column("text", "Finding")), rows)
+    return Table("Findings", (TableColumn("status", "Level"), TableColumn("text", "Finding")), rows)
 
 
 def _over_time(evidence: Evidence) -> Iterator[Finding]:

@@ -7,27 +7,28 @@ import msgspec
 import numpy as np
 
 from sqlscore.analysis.cutoffs import FAIR_RATIO
-from sqlscore.analysis.distribution import Distribution, count, ratio
 from sqlscore.analysis.evaluation import confidence_interval
 from sqlscore.analysis.groups import LEAST_GROUP
 from sqlscore.analysis.results import Row
+from sqlscore.card.development import Sample
 from sqlscore.card.features import Feature
-from sqlscore.card.model import Card, Sample
-from sqlscore.card.values import printed
+from sqlscore.card.model import Card
 from sqlscore.errors import listing
 from sqlscore.reporting.evidence import Evidence
-from sqlscore.reporting.layout import Column, Table
+from sqlscore.reporting.layout import Table, TableColumn
+from sqlscore.stats.distribution import Distribution, count, ratio
+from sqlscore.values import printed
 
 _MOST_VALUES = 12
-_FEATURE, _PERIOD = Column("feature", "Feature"), Column("name", "Period")
-_ROWS, _GOODS, _BADS = (Column(key, key.capitalize(), "count") for key in ("rows", "goods", "bads"))
-_SHARE, _BAD_RATE = Column("share", "Share", "share"), Column("bad_rate", "Bad rate", "rate")
-_AUC, _KS, _PSI = (Column(key, key.upper(), "figure") for key in ("auc", "ks", "psi"))
-_APPROVAL = Column("approval_rate", "Approval rate", "share")
-_REFERRED = Column("refer_rate", "Refer rate", "share")
-_APPROVED_BAD_RATE = Column("bad_rate", "Bad rate of approved", "rate")
-_PLAUSIBLE = Column("plausible", "Plausible range")
-_GOODS_KEPT = Column("goods_kept", "Goods kept", "share")
+_FEATURE, _PERIOD = TableColumn("feature", "Feature"), TableColumn("name", "Period")
+_ROWS, _GOODS, _BADS = (TableColumn(key, key.capitalize(), "count") for key in ("rows", "goods", "bads"))
+_SHARE, _BAD_RATE = TableColumn("share", "Share", "share"), TableColumn("bad_rate", "Bad rate", "rate")
+_AUC, _KS, _PSI = (TableColumn(key, key.upper(), "figure") for key in ("auc", "ks", "psi"))
+_APPROVAL = TableColumn("approval_rate", "Approval rate", "share")
+_REFERRED = TableColumn("refer_rate", "Refer rate", "share")
+_APPROVED_BAD_RATE = TableColumn("bad_rate", "Bad rate of approved", "rate")
+_PLAUSIBLE = TableColumn("plausible", "Plausible range")
+_GOODS_KEPT = TableColumn("goods_kept", "Goods kept", "share")
 
 
 def samples(evidence: Evidence) -> Table:
@@ -52,12 +53,20 @@ def samples(evidence: Evidence) -> Table:
     if evidence.counted and (scores := evidence.counted.overall):
         every, goods, bads = (count(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
         rows.append(row(f"Source: {evidence.source}", every, goods, bads, scores, evidence.psi))
-        notes += ["The source's PSI compares with the baseline that was set in the card."] * bool(card.baseline)
+        notes += ["The source's PSI compares with the baseline that was set in the card."] * bool(card.development.baseline)
     weight = evidence.scored.bad_weight
     notes += [f"The source is oversampled, so each of its bads counts as {weight:.3g} rows."] * (weight != 1)
-    notes += ["Counts are sums of weights."] * bool(card.weight or evidence.scored.watch.weight)
-    interval = Column("auc_low", "AUC 95% interval", "figure", "auc_high")
-    columns = Column("sample", "Sample"), _ROWS, _BADS, _BAD_RATE, _AUC, interval, Column("gini", "Gini", "figure")
+    notes += ["Counts are sums of weights."] * bool(card.roles.weight or evidence.scored.roles.weight)
+    interval = TableColumn("auc_low", "AUC 95% interval", "figure", "auc_high")
+    columns = (
+        TableColumn("sample", "Sample"),
+        _ROWS,
+        _BADS,
+        _BAD_RATE,
+        _AUC,
+        interval,
+        TableColumn("gini", "Gini", "figure"),
+    )
     return Table("Samples", (*columns, _KS, _PSI), rows, " ".join(notes))
 
 
@@ -76,7 +85,7 @@ def bin_rows(evidence: Evidence, place: int) -> list[Row]:
             "bin": listing(map(printed, bin.values), _MOST_VALUES) if len(bin.values) > _MOST_VALUES else bin.label,
             "values": [*map(printed, bin.values)],
             "kind": bin.kind,
-            "points": "by formula" if feature.follows_line(bin) else bin.points,
+            "points": "by formula" if (feature.fixed_points(bin) is None) else bin.points,
             "rows": count(rows) if total else None,
             "share": ratio(rows, total),
             "goods": count(goods) if known else None,
@@ -94,11 +103,19 @@ def points(evidence: Evidence) -> Table:
     rows: list[Row] = [{"feature": "Base points", "points": card.base_points}]
     for place, feature in enumerate(card.features):
         rows += [row | {"plausible": plausible_range(feature)} for row in bin_rows(evidence, place)]
-    columns = _FEATURE, Column("bin", "Bin"), Column("points", "Points", "points"), _ROWS, _SHARE, _GOODS, _BADS
+    columns = (
+        _FEATURE,
+        TableColumn("bin", "Bin"),
+        TableColumn("points", "Points", "points"),
+        _ROWS,
+        _SHARE,
+        _GOODS,
+        _BADS,
+    )
     note = f"Counts are those of {evidence.source if evidence.borrows_counts else 'the training rows'}."
     if not any(row.get("rows") for row in rows):
         note = "The card holds no counts. Give a source to see some."
-    rest = _BAD_RATE, Column("woe", "WOE", "figure"), Column("reason", "Reason"), _PLAUSIBLE
+    rest = _BAD_RATE, TableColumn("woe", "WOE", "figure"), TableColumn("reason", "Reason"), _PLAUSIBLE
     return Table("Points", (*columns, *rest), rows, note)
 
 
@@ -128,20 +145,21 @@ def features(card: Card) -> Table:
         for each in card.features
     ]
     texts = [
-        Column(key, key.capitalize()) for key in ("label", "type", "trend", "matching", "formula", "line", "rationale")
+        TableColumn(key, key.capitalize())
+        for key in ("label", "type", "trend", "matching", "formula", "line", "rationale")
     ]
-    figures = Column("iv", "IV", "figure"), Column("lowest", "Points", "points", "highest")
+    figures = TableColumn("iv", "IV", "figure"), TableColumn("lowest", "Points", "points", "highest")
     return Table("Features", (_FEATURE, *texts[:3], *figures, *texts[3:], _PLAUSIBLE), rows)
 
 
 def coefficients(card: Card) -> Table:
-    rows = [{"feature": "(intercept)", **msgspec.structs.asdict(card.intercept)}] if card.intercept else []
+    rows = [{"feature": "(intercept)", **msgspec.structs.asdict(card.development.intercept)}] if card.development.intercept else []
     for each in card.features:
         if each.coefficient or each.vif is not None:
             estimate = msgspec.structs.asdict(each.coefficient) if each.coefficient else {}
             rows.append({"feature": each.name, "vif": each.vif, **estimate})
-    estimates = Column("value", "Coefficient", "estimate"), Column("standard_error", "Std. error", "estimate")
-    rest = Column("p_value", "p-value", "p"), Column("vif", "VIF", "ratio")
+    estimates = TableColumn("value", "Coefficient", "estimate"), TableColumn("standard_error", "Std. error", "estimate")
+    rest = TableColumn("p_value", "p-value", "p"), TableColumn("vif", "VIF", "ratio")
     note = "The regression is on bad, and a high WOE is safe, so a feature's coefficient is negative."
     if not any(each.coefficient for each in card.features):
         note = "This card's points do not come from one coefficient per feature, so it has none to show."
@@ -150,15 +168,15 @@ def coefficients(card: Card) -> Table:
 
 def dropped(card: Card) -> Table:
     rows = [{"feature": each.name, "reason": each.reason} for each in card.dropped]
-    return Table("Dropped features", (_FEATURE, Column("reason", "Dropped because it")), rows)
+    return Table("Dropped features", (_FEATURE, TableColumn("reason", "Dropped because it")), rows)
 
 
 def bands(evidence: Evidence) -> Table:
     rows = evidence.evaluation["bands"] if evidence.evaluation else []
     columns = (
-        *(Column("scores", "Scores"), Column("band", "Band", "count"), _ROWS, _SHARE, _BADS, _BAD_RATE),
-        Column("bad_rate_low", "95% interval", "rate", "bad_rate_high"),
-        *(Column("expected_bad_rate", "Expected", "rate"), Column("lift", "Lift", "ratio"), _KS),
+        *(TableColumn("scores", "Scores"), TableColumn("band", "Band", "count"), _ROWS, _SHARE, _BADS, _BAD_RATE),
+        TableColumn("bad_rate_low", "95% interval", "rate", "bad_rate_high"),
+        *(TableColumn("expected_bad_rate", "Expected", "rate"), TableColumn("lift", "Lift", "ratio"), _KS),
     )
     origin = evidence.source if evidence.has_outcomes else "the training rows"
     return Table("Score bands", columns, rows, f"On {origin}, from the riskiest band. Intervals are Wilson's.")
@@ -168,16 +186,16 @@ def periods(evidence: Evidence) -> Table:
     rows = [row | {"not_judged": ", ".join(row["not_judged"]) or None} for row in evidence.periods]
     note = f"Compared with {evidence.monitoring['reference']}." if evidence.monitoring else ""
     note += " Periods with few rows or outcomes are judged with their neighbours." * any(row["pooled"] for row in rows)
-    rates = _BAD_RATE, Column("expected_bad_rate", "Expected", "rate"), _AUC, _KS, _APPROVAL, _REFERRED
-    verdicts = Column("status", "Status"), Column("not_judged", "Not judged")
+    rates = _BAD_RATE, TableColumn("expected_bad_rate", "Expected", "rate"), _AUC, _KS, _APPROVAL, _REFERRED
+    verdicts = TableColumn("status", "Status"), TableColumn("not_judged", "Not judged")
     return Table("Periods", (_PERIOD, _ROWS, _PSI, *rates, *verdicts), rows, note)
 
 
 def drift(evidence: Evidence) -> Table:
     rows = [{"name": period["name"], **each} for period in evidence.periods for each in period["features"]]
-    shares = Column("missing_share", "Missing", "share"), Column("unseen_share", "Unseen", "share")
+    shares = TableColumn("missing_share", "Missing", "share"), TableColumn("unseen_share", "Unseen", "share")
     return Table(
-        "Drift", (_PERIOD, _FEATURE, _PSI, Column("points_shift", "Shift in mean points", "ratio"), *shares), rows
+        "Drift", (_PERIOD, _FEATURE, _PSI, TableColumn("points_shift", "Shift in mean points", "ratio"), *shares), rows
     )
 
 
@@ -188,16 +206,16 @@ def alerts(evidence: Evidence) -> Table:
         for each in (*period["alerts"], *period["warnings"])
         if each["period"] == period["period"]
     ]
-    return Table("Alerts", (_PERIOD, Column("status", "Level"), Column("message", "What happened")), rows)
+    return Table("Alerts", (_PERIOD, TableColumn("status", "Level"), TableColumn("message", "What happened")), rows)
 
 
 def cutoffs(evidence: Evidence) -> Table:
     counts = [
-        Column(side + part, (side + part).replace("_", " ").capitalize(), "count")
+        TableColumn(side + part, (side + part).replace("_", " ").capitalize(), "count")
         for side in ("approved", "declined", "referred")
         for part in ("", "_goods", "_bads")
     ]
-    rates = _APPROVAL, _APPROVED_BAD_RATE, _GOODS_KEPT, Column("bads_declined", "Bads declined", "share"), _KS
+    rates = _APPROVAL, _APPROVED_BAD_RATE, _GOODS_KEPT, TableColumn("bads_declined", "Bads declined", "share"), _KS
     unknown = dict.fromkeys(each.key for each in counts if "_" in each.key)
     rows = [
         row | unknown if row["goods_kept"] is None and row["bads_declined"] is None else row for row in evidence.cutoffs
@@ -206,7 +224,7 @@ def cutoffs(evidence: Evidence) -> Table:
     note = f"A score at or above the cutoff is approved, unless the row is referred for an unseen value. On {origin}."
     if not evidence.counted:
         note += " Give a source to count referrals."
-    return Table("Cutoffs", (Column("cutoff", "Cutoff", "exact"), *rates, *counts, _REFERRED), rows, note)
+    return Table("Cutoffs", (TableColumn("cutoff", "Cutoff", "exact"), *rates, *counts, _REFERRED), rows, note)
 
 
 def groups(evidence: Evidence, stop: int | None = None) -> Table:
@@ -226,8 +244,8 @@ def groups(evidence: Evidence, stop: int | None = None) -> Table:
         }
         for row in evidence.groups_at(cutoff)
     ]
-    columns = Column("group", "Group"), Column("cutoff", "Cutoff", "exact"), _ROWS, _APPROVAL, _REFERRED
-    rest = Column("ratio", "Ratio", "figure"), _APPROVED_BAD_RATE, _GOODS_KEPT, Column("flag", "Ratio check")
+    columns = TableColumn("group", "Group"), TableColumn("cutoff", "Cutoff", "exact"), _ROWS, _APPROVAL, _REFERRED
+    rest = TableColumn("ratio", "Ratio", "figure"), _APPROVED_BAD_RATE, _GOODS_KEPT, TableColumn("flag", "Ratio check")
     note = "These columns were never fitted. The ratio is a group's approval rate over the highest in its column."
     note += f" Values with under {LEAST_GROUP} rows are pooled."
     return Table("Protected groups", (*columns, *rest), rows, note)
@@ -247,4 +265,6 @@ def settings(card: Card) -> Table:
             yield {"setting": name, "value": printed(value) if isinstance(value, bool) else value}
 
     rows = list(lines("", msgspec.to_builtins(card.settings)))
-    return Table("Settings", (Column("setting", "Setting"), Column("value", "Value")), rows, "Unset ones are left out.")
+    return Table(
+        "Settings", (TableColumn("setting", "Setting"), TableColumn("value", "Value")), rows, "Unset ones are left out."
+    )

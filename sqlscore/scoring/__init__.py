@@ -1,1 +1,1 @@
-"""Running a card's SQL: on files and frames, as views, and on probes."""
+"""Running a card's SQL on files, frames and single applicants, and proving it on probes."""

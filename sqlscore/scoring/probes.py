@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from sqlscore.card.features import Bin, Feature, Line
+from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
-from sqlscore.card.values import NO_BREAK_SPACE, Value, exact, exact_sum, match_key
-from sqlscore.sql.reasons import baseline_points, reason_codes
+from sqlscore.sql.scoring.reasons import baseline_points, reason_codes
+from sqlscore.values import NO_BREAK_SPACE, Value, exact, exact_sum, match_key
 
 NumberStorage = Literal["double", "real", "decimal", "integer"]
 DECIMAL_PLACES = 10
@@ -62,7 +62,7 @@ _NEIGHBOURS: dict[NumberStorage, Callable[[float], list[float]]] = {
 def probes_of(feature: Feature, storage: NumberStorage = "double") -> list[Probe]:
     """Return values that the storage type holds exactly. Each comes from its bin's rule, never from scoring it."""
     made = _texts(feature) if feature.type == "text" else _numbers(feature, storage)
-    return [Probe(value, bin, _points(feature, bin, value), feature.has_evidence(bin, value)) for value, bin in made]
+    return [Probe(value, bin, feature.points_of(bin, value), feature.has_evidence(bin, value)) for value, bin in made]
 
 
 def _numbers(feature: Feature, storage: NumberStorage) -> Iterator[tuple[Value | None, Bin]]:
@@ -103,15 +103,6 @@ def _texts(feature: Feature) -> Iterator[tuple[Value | None, Bin]]:
     yield from ((text, unseen) for text in dict.fromkeys(strangers) if match_key(text, feature.exact) not in known)
 
 
-def _points(feature: Feature, bin: Bin, value: Value | None) -> float:
-    if not feature.line or not feature.follows_line(bin):
-        return bin.points
-    number = float(value or 0)
-    if feature.line.input == "probability":
-        number = math.log(number / (1 - number)) if 0 < number < 1 else math.copysign(math.inf, number - 0.5)
-    return feature.line.slope * min(max(number, -Line.LIMIT), Line.LIMIT)
-
-
 def probe_rows(card: Card, storage: NumberStorage = "double") -> list[list[Probe]]:
     """Return rows with a probe for each feature, in which every probe occurs."""
     probes = [probes_of(feature, storage) for feature in card.features]
@@ -122,7 +113,7 @@ def probe_rows(card: Card, storage: NumberStorage = "double") -> list[list[Probe
 
 def expected_columns(card: Card, row: list[Probe], reasons: int = 0) -> dict[str, float | str | None]:
     """Return what a row of probes must get, by the names of the columns that scoring adds."""
-    score = card.clamped(exact_sum([card.base_points, *(probe.points for probe in row)]))
+    score = card.scorecard.clamped(exact_sum([card.base_points, *(probe.points for probe in row)]))
     columns: dict[str, float | str | None] = {"score": score}
     columns["probability"] = card.scale.bad_probability(score) if card.scale else None
     if card.cutoff is not None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from sqlscore.engines.base import Engine
 from sqlscore.engines.duck import Duck
 from sqlscore.errors import listing, plural
-from sqlscore.sql.nodes import Node, any_of, call, case, count, op, total
-from sqlscore.sql.scores import Scores
+from sqlscore.sql.core.nodes import Node, any_of, call, case, count, op, total
+from sqlscore.sql.scoring.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class Tally:
         self._duck, self._features = duck, list(flags)
         self._counters = [f"tally_{id(self)}_{place}" for place in range(len(flags) + 1)]
         duck.rows(";".join(f"CREATE TEMP SEQUENCE {counter}" for counter in self._counters))
-        steps = [case([(flag, call("NEXTVAL", c))], 0) for flag, c in zip(flags.values(), self._counters, strict=False)]
-        stepped = op(total([*steps, call("NEXTVAL", self._counters[-1])]), ">", 0)
+        ctes = [case([(flag, call("NEXTVAL", c))], 0) for flag, c in zip(flags.values(), self._counters, strict=False)]
+        stepped = op(total([*ctes, call("NEXTVAL", self._counters[-1])]), ">", 0)
         self.filter = case([(any_of(flags.values()), stepped)], True)
 
     def summary(self, rows: int) -> ScoreSummary:
@@ -49,5 +49,5 @@ def count_unseen(scores: Scores, engine: Engine) -> ScoreSummary:
     """Where the scores stay in the engine, the count takes a scan of its own."""
     flags = [any_of(scores.never_seen.values()), *scores.never_seen.values()]
     counts = [count(), *(call("COUNT", case([(flag, 1)])) for flag in flags)]
-    ((total, unseen, *by_feature),) = engine.rows(scores.steps.select(counts, step=0))
+    ((total, unseen, *by_feature),) = engine.rows(scores.ctes.select(counts, step=0))
     return ScoreSummary(total, unseen, {name: n for name, n in zip(scores.never_seen, by_feature, strict=True) if n})

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from sqlglot import ErrorLevel, exp
 
-from sqlscore.card.values import BLANKS, NO_BREAK_SPACE, printed
 from sqlscore.errors import SqlscoreError, listing, suggestion
-from sqlscore.sql.nodes import Node, Operand, array, call, case, cast, is_in, name, node, op
+from sqlscore.sql.core.nodes import Node, Operand, array, call, case, cast, is_in, name, node, op
+from sqlscore.values import BLANKS, NO_BREAK_SPACE, printed
 
 FAULT_PREFIX = "sqlscore: "
 

@@ -8,11 +8,11 @@ from sqlglot import exp
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.errors import SqlscoreError, check_names, listing, suggestion
+from sqlscore.sql.core.relation import NamedTable, Relation, qualified
 from sqlscore.sql.dialects import Dialect, dialect_named
-from sqlscore.sql.monitoring import QUERIES
-from sqlscore.sql.relation import NamedTable, Relation, qualified
-from sqlscore.sql.roles import Watch, WatchOptions, make_watch
-from sqlscore.sql.scores import Added, compile_scores, default_keep
+from sqlscore.sql.monitoring.queries import QUERIES
+from sqlscore.sql.monitoring.roles import RoleOptions, SourceRoles, source_roles
+from sqlscore.sql.scoring.scores import OutputColumns, compile_scores, default_keep
 
 QUERY_NAMES = ("scores", *QUERIES)
 
@@ -31,21 +31,21 @@ def to_sql(
     woe: bool = False,
     outcomes: str | None = None,
     exact_names: bool = False,
-    **options: Unpack[WatchOptions],
+    **options: Unpack[RoleOptions],
 ) -> str:
     """Return one of the card's queries over `table`, or with `view` the statement that creates a view of it.
 
     Plain names match a table that was created with unquoted names. `exact_names` keeps their case instead.
     """
-    check_names(options, WatchOptions.__annotations__)
+    check_names(options, RoleOptions.__annotations__)
     card, engine = as_card(card), dialect_named(dialect)
     if query not in QUERY_NAMES:
         raise SqlscoreError(f"The query {query!r} is none of {listing(QUERY_NAMES)}.{suggestion(query, QUERY_NAMES)}")
-    relation = NamedTable(engine, table, exact_names).in_zone(card.time_zone)
-    second = NamedTable(engine, outcomes, exact_names).in_zone(card.time_zone) if outcomes else None
-    watch = make_watch(card, relation, options, second)
+    relation = NamedTable(engine, table, exact_names).in_zone(card.scorecard.time_zone)
+    second = NamedTable(engine, outcomes, exact_names).in_zone(card.scorecard.time_zone) if outcomes else None
+    roles = source_roles(card, relation, options, second)
     sql = engine.render(
-        build_query(query, card, relation, watch, keep, Added(points, reasons, prefix, woe)), pretty=True
+        build_query(query, card, relation, roles, keep, OutputColumns(points, reasons, prefix, woe)), pretty=True
     )
     if view:
         sql = _create_view(engine, qualified(view, engine, exact_names), sql, row_level=query == "scores")
@@ -60,11 +60,11 @@ def _create_view(dialect: Dialect, view: exp.Table, query: str, row_level: bool)
 
 
 def build_query(
-    name: str, card: Card, relation: Relation, watch: Watch, keep: Sequence[str] | None, added: Added
+    name: str, card: Card, relation: Relation, roles: SourceRoles, keep: Sequence[str] | None, added: OutputColumns
 ) -> exp.Select:
     if name != "scores":
-        return QUERIES[name](card, relation, watch)
-    kept = relation.chosen(default_keep(card, relation, watch.key, watch.date) if keep is None else keep)
+        return QUERIES[name](card, relation, roles)
+    kept = relation.chosen(default_keep(card, relation, roles.key, roles.date) if keep is None else keep)
     return compile_scores(card, relation, kept, added).query()
 
 

@@ -18,8 +18,9 @@ from test_dbt_files import AWKWARD_TEXTS, awkward_card, derived_card, line_card
 from test_redeploying import DEPLOYED, DEPLOYED_TABLES
 
 import sqlscore
+from sqlscore.card.development import Band
 from sqlscore.card.features import Formula
-from sqlscore.card.model import Band, Conditions
+from sqlscore.card.roles import Conditions
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* gives no evidence for")
 TOOLS = ROOT / ".venv-dbt" / "bin"

@@ -25,7 +25,7 @@ from pypmml import Model
 from sklearn.linear_model import LogisticRegression
 
 import sqlscore
-from sqlscore.card.settings import Reason
+from sqlscore.config.settings import Reason
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

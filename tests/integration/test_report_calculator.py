@@ -60,7 +60,7 @@ def compare(calculate, tmp_path):
         rows.to_parquet(tmp_path / "rows.parquet", index=False)
         run("score", tmp_path / "card.json", tmp_path / "rows.parquet", "--points", "-o", tmp_path / "scores.parquet")
         wanted, found = pd.read_parquet(tmp_path / "scores.parquet"), calculate(card, rows.to_dict("records"))
-        is_continuous = any(feature.line for feature in card.features)
+        is_continuous = not card.scorecard.is_points_table
         for name in found.columns.intersection(wanted.columns):
             expected = wanted[name].tolist()
             if name == "probability" and card.scale is None:

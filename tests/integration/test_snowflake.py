@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 import sqlscore
 from sqlscore import SqlscoreError
-from sqlscore.engines.databases.alchemy import Alchemy
+from sqlscore.engines.alchemy import Alchemy
 
 URL = "snowflake://analyst:s3cret@localhost/bank/risk"
 

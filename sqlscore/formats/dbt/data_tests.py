@@ -12,10 +12,10 @@ from sqlscore.formats.dbt.jinja import by_adapter, hole, string, template
 from sqlscore.formats.dbt.models import added_name
 from sqlscore.formats.dbt.plan import Plan
 from sqlscore.formats.dbt.probing import Batch
-from sqlscore.sql import nodes
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, Operand, call, cast, op
+from sqlscore.sql.core.relation import CardInput, Column, Relation, Storage
 from sqlscore.sql.dialects import POSTGRES, Dialect
-from sqlscore.sql.nodes import Node, Operand, call, cast, op
-from sqlscore.sql.relation import Column, Need, Relation, Storage
 
 _TYPE_OF: dict[str, Callable[[Node], Node]] = {
     "duckdb": lambda value: call("TYPEOF", value),
@@ -79,13 +79,15 @@ def _config(plan: Plan, severity: str = "error") -> str:
 
 def _wrong_types(plan: Plan, dialect: Dialect) -> Node:
     relation = plan.relation(dialect)
-    types = plan.card.input_types
-    needs = {name: Need(name, type) for name, type in types.items() if type != "date"}
-    needs |= {each.name: Need(each.name, each.type, each.values) for each in plan.card.features if not each.formula}
+    types = plan.card.scorecard.input_types
+    card_inputs = {name: CardInput(name, type) for name, type in types.items() if type != "date"}
+    card_inputs |= {
+        each.name: CardInput(each.name, each.type, each.values) for each in plan.card.features if not each.formula
+    }
     found = {f"type_{place}": _TYPE_OF[dialect.name](relation.column(name).sql) for place, name in enumerate(types)}
     first_row = nodes.select(found, relation.table).limit(1, copy=False)
     lines: list[list[Operand]] = [
-        [place, name, " ".join(_readable(relation, needs.get(name)))] for place, name in enumerate(types)
+        [place, name, " ".join(_readable(relation, card_inputs.get(name)))] for place, name in enumerate(types)
     ]
     place, name, accepted, type = map(nodes.column, ("place", "input", "accepted", "found"))
     columns = {"input": name, "accepted": accepted, "found": nodes.switch(place, enumerate(map(nodes.column, found)))}
@@ -103,17 +105,17 @@ def _wrong_types(plan: Plan, dialect: Dialect) -> Node:
     return nodes.select([exp.Star()], inputs, nodes.negated(nodes.case(kinds, like(accepted, "%text%"))))
 
 
-def _readable(relation: Relation, need: Need | None) -> list[Storage]:
+def _readable(relation: Relation, card_input: CardInput | None) -> list[Storage]:
     """Return the types that `score` accepts for an input, less those that some engine would need a cast for."""
-    if need is None or need.type == "boolean":
-        return ["boolean" if need else "date"]
+    if card_input is None or card_input.type == "boolean":
+        return ["boolean" if card_input else "date"]
 
     def converts(storage: Storage) -> bool:
         try:
-            relation.convert(Column(need.name, nodes.column(need.name), storage), need)
+            relation.convert(Column(card_input.name, nodes.column(card_input.name), storage), card_input)
         except SqlscoreError:
             return False
-        return not (need.type == "number" and storage == "boolean")
+        return not (card_input.type == "number" and storage == "boolean")
 
     storages: list[Storage] = [*_TYPE_NAMES, "text"]
     return list(filter(converts, storages))
@@ -121,7 +123,7 @@ def _readable(relation: Relation, need: Need | None) -> list[Storage]:
 
 def _out_of_range(plan: Plan, dialect: Dialect) -> Node:
     card, score = plan.card, nodes.column(added_name(plan, "score", dialect))
-    slack = 1e-6 if any(feature.line for feature in card.features) else 0  # a sum of doubles is rounded
+    slack = 1e-6 if not card.scorecard.is_points_table else 0  # a sum of doubles is rounded
     low, high = dialect.double(card.score_range[0] - slack), dialect.double(card.score_range[1] + slack)
     faulty = nodes.any_of([nodes.is_null(score), op(score, "<", low), op(score, ">", high)])
     if plan.accumulates:
@@ -140,7 +142,7 @@ def _faulty_keys(plan: Plan, dialect: Dialect) -> Node:
 def _shifted_periods(plan: Plan, dialect: Dialect) -> Node:
     """Chance alone gives a few rows a high PSI. A sum of weights does not tell how many rows there are."""
     psi, rows = (nodes.column(dialect.unquoted(name)) for name in ("psi", "rows"))
-    large = [] if plan.watch(dialect).weight else [op(rows, ">=", Thresholds.min_rows)]
+    large = [] if plan.roles(dialect).weight else [op(rows, ">=", Thresholds.min_rows)]
     return nodes.select([exp.Star()], hole("upstream"), nodes.all_of([op(psi, ">", plan.max_psi), *large]))
 
 
@@ -150,7 +152,7 @@ def _unseen_values(plan: Plan, dialect: Dialect) -> Node:
     limits: list[tuple[Operand, Operand]] = []
     for each in plan.card.features:
         counts = plan.card.reference.bins[each.name]
-        if unseen := sum(rows for bin, rows in zip(each.bins, counts, strict=True) if bin.watched_as == "unseen"):
+        if unseen := sum(rows for bin, rows in zip(each.bins, counts, strict=True) if bin.monitored_as == "unseen"):
             limits.append((each.name, round(unseen / sum(counts) + plan.max_unseen, 12)))
     limit = nodes.switch(feature, limits, plan.max_unseen)
     return nodes.select([exp.Star()], hole("upstream"), op(share, ">", limit))

@@ -7,6 +7,7 @@ from typing import Unpack
 from sqlscore.analysis.alerts import Thresholds
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
+from sqlscore.deployment.setups import Options, Setup, added_columns, given, role_options
 from sqlscore.errors import SqlscoreError, check_names
 from sqlscore.formats.dbt.data_tests import data_tests
 from sqlscore.formats.dbt.macros import helper_macros, score_macro
@@ -26,8 +27,7 @@ from sqlscore.formats.dbt.properties import as_yaml, properties
 from sqlscore.formats.dbt.recalling import earlier_setup
 from sqlscore.formats.dbt.unit_tests import unit_tests
 from sqlscore.output import StrPath
-from sqlscore.scoring.setups import Options, Setup, added_columns, given, watch_options
-from sqlscore.sql.roles import WatchOptions
+from sqlscore.sql.monitoring.roles import RoleOptions
 
 _DEFAULTS: Options = {
     "materialize": "view",
@@ -60,7 +60,7 @@ def to_dbt(
     force: bool = False,
     reset: bool = False,
     allow_drop: bool = False,
-    **options: Unpack[WatchOptions],
+    **options: Unpack[RoleOptions],
 ) -> Changes:
     """Write the models NAME_scores, NAME_bands, NAME_psi, NAME_drift and NAME_performance, their tests and a macro.
 
@@ -69,7 +69,7 @@ def to_dbt(
     `allow_drop` lets a card with no cutoff, bands or target take away what the earlier card gave.
     `check` writes nothing, and tells what would change.
     """
-    check_names(options, WatchOptions.__annotations__)
+    check_names(options, RoleOptions.__annotations__)
     card, folder = as_card(card), Project(project, name)
     stated = given(ref=ref, source=source, outcomes=outcomes, materialize=materialize, exact_names=exact_names)
     stated |= given(points=points, reasons=reasons, prefix=prefix, woe=woe, max_psi=max_psi, max_unseen=max_unseen)
@@ -82,9 +82,9 @@ def to_dbt(
     if all(each.get("materialize") in HISTORIES for each in (earlier.options, chosen)) and "key" not in chosen:
         # The rows that the table holds are known by its key, whichever one a later card names.
         key = earlier.roles.get("key", "")
-        chosen |= {"key": key} if key and key.lower() != (card.key or "").lower() else {}
+        chosen |= {"key": key} if key and key.lower() != (card.roles.key or "").lower() else {}
     plan = _plan(card, name, _DEFAULTS | chosen)
-    setup = Setup.of(remembered, card, plan.watch(plan.dialects[0]))
+    setup = Setup.of(remembered, card, plan.roles(plan.dialects[0]))
     if not (allow_drop or check):
         earlier.refuse_losses(setup, without_outcomes=outcomes == "")
     changes = folder.update(_files(plan, setup), check, force)
@@ -105,7 +105,7 @@ def _plan(card: Card, name: str, options: Options) -> Plan:
         keep=options.get("keep"),
         added=added_columns(options),
         exact_names=options["exact_names"],
-        options=watch_options(options),
+        options=role_options(options),
         max_psi=options["max_psi"],
         max_unseen=options["max_unseen"],
     )

@@ -2,13 +2,13 @@
 
 from sqlscore.formats.dbt.jinja import by_adapter, hole, string, strings, template
 from sqlscore.formats.dbt.plan import Plan
+from sqlscore.sql.core.ctes import CteChain
+from sqlscore.sql.core.nodes import Node
+from sqlscore.sql.core.relation import Column, NamedTable
 from sqlscore.sql.dialects import Dialect
-from sqlscore.sql.nodes import Node
-from sqlscore.sql.relation import Column, NamedTable
-from sqlscore.sql.rules import bind
-from sqlscore.sql.scores import summed
+from sqlscore.sql.scoring.bins import bind
+from sqlscore.sql.scoring.scores import summed
 from sqlscore.sql.statements import header
-from sqlscore.sql.steps import Steps
 
 _ARGUMENTS = """\
 {%- macro NAME_inputs(names, spellings, alias, columns) %}
@@ -74,7 +74,7 @@ class _Arguments(NamedTable):
         return [Column(wanted, hole(f"inputs[{string(wanted)}]"), "unknown")]
 
 
-class _Inline(Steps):
+class _Inline(CteChain):
     """Leaves each value where it is used, so that there are no steps."""
 
     def add(self, hint: str, value: Node, once: bool = False) -> Node:

@@ -4,17 +4,17 @@ import re
 
 from sqlglot import exp
 
+from sqlscore.deployment.setups import Setup
 from sqlscore.errors import SqlscoreError
 from sqlscore.formats.dbt.jinja import by_adapter, hole, string, strings, template
 from sqlscore.formats.dbt.plan import Plan
-from sqlscore.scoring.setups import Setup
-from sqlscore.sql import nodes
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.ctes import shortened
+from sqlscore.sql.core.nodes import Node, cast, op
 from sqlscore.sql.dialects import Dialect
-from sqlscore.sql.nodes import Node, cast, op
-from sqlscore.sql.records import all_equal, comparable, is_compared, is_latest, row_digest
-from sqlscore.sql.scores import compile_scores, record_columns, refuse_clashes
+from sqlscore.sql.scoring.logs import all_equal, comparable, is_compared, is_latest, row_digest
+from sqlscore.sql.scoring.scores import compile_scores, record_columns, refuse_clashes
 from sqlscore.sql.statements import build_query, header
-from sqlscore.sql.steps import shortened
 
 _LATEST = "sqlscore_is_latest"
 SETUP_LINE = "-- Written with "
@@ -54,7 +54,7 @@ def model_query(plan: Plan, query: str, dialect: Dialect) -> exp.Select:
     if query == "scores" and plan.accumulates:
         return _recorded(plan, dialect)[0]
     keep = [column.name for column in plan.kept(dialect)]
-    return build_query(query, plan.card, plan.relation(dialect), plan.watch(dialect), keep, plan.added)
+    return build_query(query, plan.card, plan.relation(dialect), plan.roles(dialect), keep, plan.added)
 
 
 def added_name(plan: Plan, name: str, dialect: Dialect) -> str:
@@ -65,11 +65,11 @@ def added_name(plan: Plan, name: str, dialect: Dialect) -> str:
 def _stand_ins(plan: Plan, dialect: Dialect, reads_outcome: bool) -> str:
     """As in `deploy`, a target or a weight that only the card names may be absent. dbt finds out as it runs."""
     card, optional = plan.card, []
-    if card.target and reads_outcome and plan.outcomes is None:
-        type = "INT" if card.target.type == "number" else card.target.type.upper()
-        optional.append((card.target.column, dialect.render(cast(None, type)), "no row has an outcome"))
-    if card.weight and plan.options.get("weight") is None:
-        optional.append((card.weight, "1", "each row counts once"))
+    if card.roles.target and reads_outcome and plan.outcomes is None:
+        type = "INT" if card.roles.target.type == "number" else card.roles.target.type.upper()
+        optional.append((card.roles.target.column, dialect.render(cast(None, type)), "no row has an outcome"))
+    if card.roles.weight and plan.options.get("weight") is None:
+        optional.append((card.roles.weight, "1", "each row counts once"))
     entries = ", ".join(strings([name, plan.quoted(name, dialect), *rest]) for name, *rest in optional)
     return f"{{%- set upstream = {plan.name}_completed(upstream, [{entries}]) %}}\n" if optional else ""
 
@@ -79,11 +79,11 @@ def _recorded(plan: Plan, dialect: Dialect) -> tuple[exp.Select, list[str]]:
     scores = compile_scores(
         plan.card, plan.relation(dialect), plan.kept(dialect), plan.added, record_columns(plan.card)
     )
-    steps, digest = scores.steps, added_name(plan, "row_digest", dialect)
+    ctes, digest = scores.ctes, added_name(plan, "row_digest", dialect)
     refuse_clashes(list(scores.kept), [digest])
     # A column of integers would silently round the fractional points of a later card.
     columns = scores.kept | {
-        steps.relation.spelled(name): column.double if column.storage == "integer" else column.sql
+        ctes.relation.spelled(name): column.double if column.storage == "integer" else column.sql
         for name, column in scores.added.items()
     }
     for name in columns:
@@ -92,10 +92,10 @@ def _recorded(plan: Plan, dialect: Dialect) -> tuple[exp.Select, list[str]]:
                 f"dbt cannot add rows to a table whose column {name!r} has a double quote in its name. "
                 "Leave it out with --keep and without --points, or use --materialize table."
             )
-    compared = [*scores.kept, *(steps.relation.spelled(name) for name, c in scores.added.items() if is_compared(c))]
+    compared = [*scores.kept, *(ctes.relation.spelled(name) for name, c in scores.added.items() if is_compared(c))]
     hashed = row_digest([columns[name] for name in compared], dialect)
-    recorded = steps.define("recorded", nodes.select(columns | {digest: hashed}, steps.last))
-    return steps.select([exp.Column(this=exp.Star(), table=nodes.name(recorded.name))]), compared
+    recorded = ctes.define("recorded", nodes.select(columns | {digest: hashed}, ctes.last))
+    return ctes.select([exp.Column(this=exp.Star(), table=nodes.name(recorded.name))]), compared
 
 
 def _accumulating(plan: Plan, dialect: Dialect) -> str:

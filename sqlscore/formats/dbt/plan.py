@@ -8,10 +8,10 @@ from typing import Literal, get_args
 from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.formats.dbt.jinja import hole
+from sqlscore.sql.core.relation import Column, NamedTable, Relation
 from sqlscore.sql.dialects import Dialect, dialect_named
-from sqlscore.sql.relation import Column, NamedTable, Relation
-from sqlscore.sql.roles import Watch, WatchOptions, make_watch
-from sqlscore.sql.scores import Added, default_keep
+from sqlscore.sql.monitoring.roles import RoleOptions, SourceRoles, source_roles
+from sqlscore.sql.scoring.scores import OutputColumns, default_keep
 from sqlscore.sql.statements import available_queries
 
 Materialization = Literal["view", "table", "incremental", "log"]
@@ -49,9 +49,9 @@ class Plan:
     materialize: Materialization
     dialects: Sequence[Dialect]
     keep: Sequence[str] | None
-    added: Added
+    added: OutputColumns
     exact_names: bool
-    options: WatchOptions
+    options: RoleOptions
     max_psi: float
     max_unseen: float
 
@@ -90,7 +90,7 @@ class Plan:
     @property
     def key(self) -> str | None:
         stated = self.options.get("key")
-        return self.card.key if stated is None else stated or None
+        return self.card.roles.key if stated is None else stated or None
 
     def model(self, query: str) -> str:
         return f"{self.name}_{query}"
@@ -99,20 +99,20 @@ class Plan:
         return ref_call(self.model(query))
 
     def relation(self, dialect: Dialect, code: str = "upstream") -> Relation:
-        return Upstream(dialect, code, self.exact_names).in_zone(self.card.time_zone)
+        return Upstream(dialect, code, self.exact_names).in_zone(self.card.scorecard.time_zone)
 
     def quoted(self, column: str, dialect: Dialect) -> str:
         return dialect.render(self.relation(dialect).column(column).sql)
 
-    def watch(self, dialect: Dialect) -> Watch:
+    def roles(self, dialect: Dialect) -> SourceRoles:
         outcomes = self.relation(dialect, "outcomes") if self.outcomes else None
-        watch = make_watch(self.card, self.relation(dialect), self.options, outcomes)
-        return replace(watch, outcome=None if self.outcomes == "" else watch.outcome)
+        roles = source_roles(self.card, self.relation(dialect), self.options, outcomes)
+        return replace(roles, outcome=None if self.outcomes == "" else roles.outcome)
 
     def kept(self, dialect: Dialect) -> list[Column]:
-        relation, watch = self.relation(dialect), self.watch(dialect)
-        names = default_keep(self.card, relation, watch.key, watch.date) if self.keep is None else self.keep
-        names = [watch.key, *names] if watch.key and self.accumulates else names
+        relation, roles = self.relation(dialect), self.roles(dialect)
+        names = default_keep(self.card, relation, roles.key, roles.date) if self.keep is None else self.keep
+        names = [roles.key, *names] if roles.key and self.accumulates else names
         # DuckDB takes two spellings of a name for one column.
         first = {name.lower(): name for name in reversed([*self.card.inputs, *names])}
         return relation.chosen(names if self.exact_names else [first[name.lower()] for name in names])

@@ -12,17 +12,17 @@ from sqlglot import exp
 
 from sqlscore.card.features import Feature, Formula
 from sqlscore.card.model import Card
-from sqlscore.card.values import InputType
 from sqlscore.engines.duck import Duck
 from sqlscore.scoring.probes import Probe, probes_of
-from sqlscore.scoring.proof import inline_rows
-from sqlscore.sql import nodes
+from sqlscore.scoring.verify import inline_rows
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.formulas import compile_formula
+from sqlscore.sql.core.nodes import Node
+from sqlscore.sql.core.parsing import parse_condition
+from sqlscore.sql.core.relation import INPUT_STORAGES, Relation
 from sqlscore.sql.dialects import POSTGRES
-from sqlscore.sql.formulas import compile_formula
-from sqlscore.sql.nodes import Node
-from sqlscore.sql.relation import INPUT_STORAGES, Relation
-from sqlscore.sql.scores import Added, compile_scores
-from sqlscore.sql.user_sql import parse_condition
+from sqlscore.sql.scoring.scores import OutputColumns, compile_scores
+from sqlscore.values import InputType
 
 Row = dict[str, Any]
 
@@ -59,9 +59,9 @@ class Batch:
         return table
 
 
-def probe_batches(card: Card, added: Added) -> list[Batch]:
+def probe_batches(card: Card, added: OutputColumns) -> list[Batch]:
     """Score the probes in DuckDB, which `verify` holds to the printed table. It knows the value of a formula too."""
-    types = card.input_types
+    types = card.scorecard.input_types
     batches = []
     with closing(Duck()) as duck:
         rows = _rows(card, duck)
@@ -84,7 +84,7 @@ def _rows(card: Card, duck: Duck) -> list[Row]:
     }
 
     def row(number: int) -> Row:
-        rest = {name: _PLAIN_VALUES[type][0] for name, type in card.input_types.items()}
+        rest = {name: _PLAIN_VALUES[type][0] for name, type in card.scorecard.input_types.items()}
         return rest | {name: each[(number + place) % len(each)] for place, (name, each) in enumerate(values.items())}
 
     rows = [row(number) for number in range(max(map(len, values.values()), default=0))]

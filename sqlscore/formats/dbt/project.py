@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 import yaml
 
-from sqlscore.card.documents import read_document
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.formats.dbt.models import LOG_CONFIG
 from sqlscore.output import StrPath, replacing
+from sqlscore.records import read_document
 
 Kind = Literal["model", "macro", "test"]
 Files = Mapping[Kind, Mapping[str, str]]

@@ -8,11 +8,11 @@ import yaml
 
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
-from sqlscore.card.values import printed
 from sqlscore.formats.dbt.jinja import escaped
 from sqlscore.formats.dbt.models import added_name, model_query
 from sqlscore.formats.dbt.plan import Plan
 from sqlscore.sql.dialects import DUCKDB
+from sqlscore.values import printed
 
 _MODELS = {
     "bands": "One row for each period and score band, from the riskiest: volumes, bad rates, lift and KS.",
@@ -125,9 +125,9 @@ def _score_columns(plan: Plan) -> dict[str, str]:
     for rank in range(1, plan.added.reasons + 1):
         added[f"reason_{rank}"] = f"Reason {rank} for lost points, the greatest first. NULL if there is none."
         added[f"reason_{rank}_text"] = f"Reason {rank} in words."
-    watch = plan.watch(DUCKDB)
+    roles = plan.roles(DUCKDB)
     roles = dict.fromkeys(plan.card.inputs, "An input of the card, as upstream has it.")
-    roles |= {watch.date or "": "The date that decides the row's period.", watch.key or "": "Identifies the row."}
+    roles |= {roles.date or "": "The date that decides the row's period.", roles.key or "": "Identifies the row."}
     kept = {column.name: roles.get(column.name, "As upstream has it.") for column in plan.kept(DUCKDB)}
     return {added_name(plan, name, DUCKDB): meaning for name, meaning in added.items()} | kept
 
@@ -136,7 +136,7 @@ def _points_table(card: Card) -> str:
     low, high = card.score_range
     facts = [f"Card `{card.fingerprint}`. Scores run from {low:g} to {high:g}, and higher is safer."]
     facts += [card.scale.meaning] if card.scale else []
-    facts += [f"The sum is held from {card.clamp[0]:g} to {card.clamp[1]:g}."] if card.clamp else []
+    facts += [f"The sum is held from {card.scorecard.clamp[0]:g} to {card.scorecard.clamp[1]:g}."] if card.clamp else []
     facts += [f"The cutoff is {printed(card.cutoff)}."] if card.cutoff is not None else []
     rows = [("Feature", "Bin", "Points"), ("---", "---", "---:"), ("Base points", "", printed(card.base_points))]
     rows += [row for feature in card.features for row in _feature_rows(feature)]
@@ -146,7 +146,9 @@ def _points_table(card: Card) -> str:
 def _feature_rows(feature: Feature) -> Iterator[tuple[str, str, str]]:
     def points(bin: Bin) -> str:
         line = feature.line
-        return f"{printed(line.slope)} × log-odds" if line and feature.follows_line(bin) else printed(bin.points)
+        return (
+            f"{printed(line.slope)} × log-odds" if line and (feature.fixed_points(bin) is None) else printed(bin.points)
+        )
 
     title = _markdown(feature.name + (f" = {feature.formula.sql}" if feature.formula else ""))
     for place, bin in enumerate(feature.bins):

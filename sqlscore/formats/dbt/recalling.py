@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from sqlscore.card.model import Card
+from sqlscore.deployment.first_setups import recovered_setup
+from sqlscore.deployment.setups import Options, Setup
 from sqlscore.formats.dbt.models import CONFIGS, SETUP_LINE
 from sqlscore.formats.dbt.plan import HISTORIES, MATERIALIZATIONS
-from sqlscore.scoring.first_setups import recovered_setup
-from sqlscore.scoring.setups import Options, Setup
 
 
 def earlier_setup(files: Mapping[str, str], name: str, card: Card, stated: Collection[str] | None) -> Setup:
@@ -42,10 +42,10 @@ def _first_setup(files: Mapping[str, str], name: str, card: Card, stated: Collec
     found |= dict(_relations(scores, "upstream"))
     for _, table in _relations(performance, "outcomes"):
         found["outcomes"] = table
-    if "outcomes" not in setup.parts and card.outcome and (is_same_card or f"{name}_bands.sql" in files):
+    if "outcomes" not in setup.parts and card.roles.outcome and (is_same_card or f"{name}_bands.sql" in files):
         found["outcomes"] = ""
     if key := re.search(r'OVER \(PARTITION BY "(.*)"\) AS "is_latest"', scores):
-        found |= {} if key[1].lower() == (card.key or "").lower() else {"key": key[1]}
+        found |= {} if key[1].lower() == (card.roles.key or "").lower() else {"key": key[1]}
     # Without --exact-names, plain names are in the adapter's own case.
     for adapter, other_case in (("postgres", "[A-Z]"), ("snowflake", "[a-z]")):
         inputs = _query(scores.partition(f"== '{adapter}'")[2]).partition("\n  FROM upstream")[0]

@@ -5,14 +5,14 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
-from sqlscore.card.values import printed
 from sqlscore.formats.dbt.jinja import escaped, template
 from sqlscore.formats.dbt.models import added_name
 from sqlscore.formats.dbt.plan import Plan
 from sqlscore.formats.dbt.probing import Batch
-from sqlscore.sql import nodes
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node
 from sqlscore.sql.dialects import POSTGRES, Dialect
-from sqlscore.sql.nodes import Node
+from sqlscore.values import printed
 
 
 def unit_tests(plan: Plan, batches: Sequence[Batch]) -> list[dict[str, Any]]:

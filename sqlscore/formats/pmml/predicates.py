@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from sqlscore.card.values import FeatureType, Value, typed_value
 from sqlscore.errors import SqlscoreError
+from sqlscore.values import FeatureType, Value, typed_value
 
 PREDICATES = ("SimplePredicate", "CompoundPredicate", "SimpleSetPredicate", "True", "False")
 _TYPES: dict[str, FeatureType] = {

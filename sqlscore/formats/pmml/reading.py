@@ -18,13 +18,13 @@ from defusedxml.ElementTree import parse
 from sqlscore import limits
 from sqlscore.card.features import Bin, BinKind, Feature, Formula
 from sqlscore.card.model import Card
-from sqlscore.card.scale import Scale
-from sqlscore.card.settings import Reason
-from sqlscore.card.values import Value, fold
+from sqlscore.config.scale import Scale
+from sqlscore.config.settings import Reason
 from sqlscore.errors import SqlscoreError
 from sqlscore.formats.building import as_points, card_from, feature_of, rule, span
 from sqlscore.formats.pmml import EXTENDER
 from sqlscore.formats.pmml.predicates import PREDICATES, Field, Invalid, compiled, constants, unsupported
+from sqlscore.values import Value, fold
 
 _MOST_DEPTH = 60
 

@@ -9,10 +9,10 @@ import msgspec
 
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
-from sqlscore.card.values import decimal_places, exact, match_key, printed
 from sqlscore.errors import SqlscoreError
 from sqlscore.formats.pmml import EXTENDER
-from sqlscore.sql.reasons import baseline_points, reason_codes, reason_texts
+from sqlscore.sql.scoring.reasons import baseline_points, reason_codes, reason_texts
+from sqlscore.values import decimal_places, exact, match_key, printed
 
 _REASONS = 4
 _DATA_TYPES = {"number": "double", "text": "string", "boolean": "boolean"}
@@ -58,8 +58,8 @@ def to_pmml(card: Card) -> str:
     for rank in range(1, min(_REASONS, len(reason_codes(card))) + 1):
         reason = {"name": free(f"reason_{rank}"), "feature": "reasonCode", "rank": str(rank)}
         SubElement(output, "OutputField", reason, optype="categorical", dataType="string")
-    if card.clamp:
-        low, high = map(_decimal, card.clamp)
+    if card.scorecard.clamp:
+        low, high = map(_decimal, card.scorecard.clamp)
         SubElement(SubElement(model, "Targets"), "Target", field=target, min=low, max=high)
 
     derived, characteristics = SubElement(model, "LocalTransformations"), SubElement(model, "Characteristics")
@@ -131,7 +131,7 @@ def _margins(card: Card) -> dict[str, Decimal]:
     Engines break ties in different ways, and JPMML gives a reason for a loss of zero. This leaves them neither.
     """
     codes = reason_codes(card)
-    places = max(card.decimals, *(decimal_places(baseline_points(card, feature)) for feature in card.features))
+    places = max(card.scorecard.decimals, *(decimal_places(baseline_points(card, feature)) for feature in card.features))
     step = Decimal(10) ** -max(9, places + len(str(len(codes))))
     return {code: rank * step for rank, code in enumerate(codes, 1)}
 

@@ -1,0 +1,174 @@
+"""The steps of a calibration, in order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from dataclasses import replace as changed
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Unpack, get_args
+
+import numpy as np
+from msgspec.structs import replace
+
+from sqlscore.analysis.baselines import with_reference
+from sqlscore.analysis.results import Result, Row, frame
+from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
+from sqlscore.calibration.aligning import aligned
+from sqlscore.calibration.outputs import Kind, Method, output_card
+from sqlscore.card.development import Training
+from sqlscore.card.model import Card
+from sqlscore.card.roles import Conditions, Target
+from sqlscore.card.storage import as_card, card_files
+from sqlscore.config.scale import Scale, make_scale
+from sqlscore.errors import SqlscoreError, listing
+from sqlscore.output import StrPath, check_output
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.weights import weighted
+from sqlscore.sql.scoring.scores import band_of, probability
+from sqlscore.stats.distribution import Distribution, count, ratio
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Calibration(Result):
+    card: Card = field(compare=False)
+    bad_rate: float | None
+    expected_before: float | None
+    expected_after: float | None
+    _bands: list[Row] = field(repr=False)
+    unseen_by_feature: dict[str, float]
+    """The rows with a value that training gives no evidence for."""
+
+    @cached_property
+    def bands(self) -> pd.DataFrame:
+        """The observed bad rate of each band, beside the expected one before and after."""
+        return frame(self._bands)
+
+    def save(self, path: StrPath) -> None:
+        self.card.save(path)
+
+
+def calibrate(
+    card: Any,
+    source: Any = None,
+    output: StrPath | None = None,
+    *,
+    column: str | None = None,
+    kind: Kind | None = None,
+    method: Method = "platt",
+    scale: str | Scale | None = None,
+    **options: Unpack[AnalysisOptions],
+) -> Calibration:
+    """Align a card with the outcomes in a source, and give it bands and a baseline if it has none.
+
+    With `column` and no card, make a card that turns another model's output into a calibrated score instead.
+    `method="none"` leaves the scores' meaning as it is, and needs no outcomes.
+    """
+    if method not in get_args(Method):
+        raise SqlscoreError(f"--method is one of {listing(get_args(Method))}, not {method!r}.")
+    if (column is None) != (source is not None and card is not None) or "score_column" in options:
+        raise SqlscoreError("Give either a card and a source, or a source and --column.")
+    if (kind not in get_args(Kind)) if column else (kind or method == "isotonic"):
+        raise SqlscoreError("--column needs --kind probability or --kind margin. --kind and isotonic need --column.")
+    with open_scored(card, source, {**options, "score_column": column}) as scored:
+        if output is not None:
+            check_output(output, [*scored.source.files, *card_files(None if column else card)])
+        wanted = None if scale is None else make_scale(scale)
+        if column and kind:
+            old = output_card(scored, column, kind, "none", wanted or make_scale("bank"))
+            new = old if method == "none" else output_card(scored, column, kind, method, wanted or make_scale("bank"))
+        else:
+            old = scored.card or as_card(card)
+            new = replace(old, scale=wanted or old.scale)
+            if old.scale and new.scale != old.scale and (method == "none" or not scored.roles.outcome):
+                raise SqlscoreError("The card has a scale. Moving it to another takes outcomes, and not --method none.")
+            before = scored.distributions().overall
+            if method != "none" and (scored.roles.outcome or old.bands):
+                scored.need_outcomes(before)
+                new = aligned(old, before, new.scale)
+        scored = changed(scored, scorer=as_card(new))
+        counted = scored.distributions()
+        after = counted.overall
+        lacks_figures = after.has_both and not (new.development.expected and new.development.expected.auc)
+        new = _with_roles(_with_baseline(new, after, scored) if lacks_figures or not new.bands else new, scored)
+        table = _table(new, after, changed(scored, scorer=old))
+    if output is not None:
+        new.save(output)
+    known = np.array([row["goods"] + row["bads"] for row in table])
+    weights = known if known.any() else np.array([row["rows"] for row in table])
+    means = [
+        None
+        if all(row[name] is None for row in table)
+        else ratio(weights @ [row[name] or 0 for row in table], weights.sum())
+        for name in ("expected_before", "expected_after")
+    ]
+    return Calibration(new, after.bad_rate, means[0], means[1], table, counted.unseen)
+
+
+def _with_baseline(card: Card, scores: Distribution, scored: Scored) -> Card:
+    """These rows stand in for the training rows that the card came without."""
+    card = card if card.bands else with_reference(card, scores, scored)
+    features = [
+        feature
+        if any(bin.rows for bin in feature.bins)
+        else replace(feature, bins=tuple(replace(b, rows=n) for b, n in zip(feature.bins, counts, strict=True)))
+        for feature, counts in zip(card.features, card.reference.bins.values(), strict=True)
+    ]
+    source = scored.source
+    ((records,),) = source.engine.rows(nodes.select([nodes.count()], source.table, source.where))
+    rows, goods, bads = (count(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
+    training = Training(records, rows, goods, bads, count(scores.effective_rows), **scores.figures())
+    return replace(card, features=tuple(features), training=training)
+
+
+def _with_roles(card: Card, scored: Scored) -> Card:
+    roles, outcome = scored.roles, scored.roles.outcome or card.roles.outcome
+    return replace(
+        card,
+        target=outcome if isinstance(outcome, Target) else None,
+        conditions=outcome if isinstance(outcome, Conditions) else None,
+        weight=card.roles.weight or roles.weight,
+        frequency_weights=roles.frequency_weights,
+        date=roles.date or card.roles.date,
+        key=roles.key,
+        time_zone=scored.source.time_zone,
+        outcome_window=roles.window,
+    )
+
+
+def _table(card: Card, after: Distribution, old: Scored) -> list[Row]:
+    """Both cards' expectations are taken over the new card's bands."""
+    rows, goods, bads = (after.by_band(card.bands, each) for each in (after.rows, after.goods, after.bads))
+    weights = after.goods + after.bads if after.bad_rate is not None else after.rows
+    sizes = after.by_band(card.bands, weights)
+    now = None if after.chances is None else after.by_band(card.bands, weights * after.chances)
+    was = _expected_bads(old, card, by_outcome=after.bad_rate is not None)
+    return [
+        {
+            "band": place + 1,
+            **{name: count(each[place]) for name, each in (("rows", rows), ("goods", goods), ("bads", bads))},
+            "bad_rate": ratio(bads[place], goods[place] + bads[place]),
+            "expected_before": None if was is None else ratio(was.get(place, 0), sizes[place]),
+            "expected_after": None if now is None else ratio(now[place], sizes[place]),
+        }
+        for place in range(len(card.bands))
+    ]
+
+
+def _expected_bads(old: Scored, new: Card, by_outcome: bool) -> dict[int, float] | None:
+    if not (old.card and old.card.scale):
+        return None
+    dialect, observed = old.source.dialect, old.observed()
+    adders = [observed.scorer(each) for each in (old.card, new)]
+    observed.close()
+    before, after = (add() for add in adders)
+    band = observed.ctes.add("band", band_of(after, new.bands, dialect))
+    observed.ctes.close("bands")
+    known = nodes.not_null(observed.bad) if by_outcome and observed.bad else None
+    expected = weighted(observed.weight, probability(old.card, before, dialect))
+    return {
+        number - 1: total
+        for number, total in old.source.engine.rows(observed.ctes.select([band, expected], known, [band]))
+    }

@@ -1,0 +1,81 @@
+"""How a card was made and how it did, which monitoring compares with. None of it changes a score."""
+
+from sqlscore.card.features import Count, Estimate
+from sqlscore.config.settings import Settings
+from sqlscore.records import Record
+
+PSI_FLOOR = 0.0001
+"""No share in a PSI is less than this, so that an empty bin gives a finite figure."""
+
+
+class Band(Record, frozen=True):
+    """The scores from `lower` up to the next band. The first band has no lower bound."""
+
+    lower: int | float | None
+    rows: Count
+    goods: Count
+    bads: Count
+
+
+class Baseline(Record, frozen=True):
+    """The rows in each band and in each feature's bins that PSI compares with, in place of the training counts."""
+
+    bands: tuple[Count, ...]
+    bins: dict[str, tuple[Count, ...]]
+    effective_rows: Count
+
+
+class Sample(Record, frozen=True):
+    """How the card did on some rows. `records` is their number as stored, and `rows` the sum of their weights."""
+
+    records: int
+    rows: Count
+    goods: Count
+    bads: Count
+    effective_rows: Count
+    auc: float | None
+    auc_error: float | None
+    ks: float | None
+    ks_error: float | None
+
+
+class RegressionSample(Record, frozen=True):
+    """The regression saw this weighted sample of the training rows. All counts still come from every row."""
+
+    rows: int
+    share_of_goods: float
+    share_of_bads: float
+
+
+class Training(Sample, frozen=True):
+    left_out: dict[str, int] = {}
+    regression_sample: RegressionSample | None = None
+
+
+class HeldOut(Sample, frozen=True):
+    """Rows that no bin or coefficient saw. `psi` compares their scores with the training rows'."""
+
+    name: str
+    psi: float | None
+
+
+class Dropped(Record, frozen=True):
+    name: str
+    rule: str
+    reason: str
+
+
+class Development(Record, frozen=True, kw_only=True):
+    intercept: Estimate | None = None
+    training: Training | None = None
+    held_out: tuple[HeldOut, ...] = ()
+    bands: tuple[Band, ...] = ()
+    baseline: Baseline | None = None
+    dropped: tuple[Dropped, ...] = ()
+    warnings: tuple[str, ...] = ()
+    settings: Settings | None = None
+
+    @property
+    def expected(self) -> Sample | None:
+        """The figures that monitoring compares with: the latest held-out ones, since training ones flatter."""
+        return next((sample for sample in reversed(self.held_out) if sample.auc is not None), self.training)

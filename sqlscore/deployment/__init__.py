@@ -1,0 +1,1 @@
+"""A card in a database: its views, its tables of decisions, and what they remember."""

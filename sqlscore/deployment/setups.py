@@ -1,0 +1,90 @@
+"""What a deployment remembers, in a database or a dbt project, so that the next run loses none of it."""
+
+import json
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, cast
+
+from sqlscore.card.model import Card
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql.monitoring.roles import RoleOptions, SourceRoles
+from sqlscore.sql.scoring.scores import OutputColumns
+
+Options = dict[str, Any]
+
+_PARTS = {
+    "decision": "has no cutoff, so the scores would lose `decision`. Give it one with `sqlscore cutoff --save`",
+    "monitoring": "has no bands, so the bands, PSI and drift would go. Give it some with `sqlscore calibrate`",
+    "outcomes": "has no target in these rows, so the performance would be empty. Name a table with --outcomes",
+}
+_UNSET = {"points": False, "woe": False, "reasons": 0, "prefix": "", "period": "month", "as_of": "", "where": ""}
+
+
+@dataclass(frozen=True)
+class Setup:
+    options: Options = field(default_factory=dict)
+    roles: dict[str, str] = field(default_factory=dict)
+    """The key and the date in use. They stand in for those of a later card that names none."""
+    parts: list[str] = field(default_factory=list)
+    """Which of `_PARTS` readers have."""
+
+    @classmethod
+    def of(cls, options: Options, card: Card, roles: SourceRoles) -> "Setup":
+        has = {"decision": card.cutoff is not None, "monitoring": card.bands, "outcomes": roles.outcome}
+        roles = {name: column for name, column in (("key", roles.key), ("date", roles.date)) if column}
+        return cls(options, roles, [part for part in _PARTS if has[part]])
+
+    @classmethod
+    def read(cls, text: str, where: object) -> "Setup":
+        try:
+            setup = cls(**json.loads(text))
+            return cls(dict(setup.options), dict(setup.roles), list(setup.parts))
+        except (ValueError, TypeError):
+            raise SqlscoreError(f"The options recorded in {where} are damaged. State them all, with --reset.") from None
+
+    def __str__(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True, default=str)
+
+    def updated(self, stated: Options, defaults: Mapping[str, Any]) -> Options:
+        """A stated option replaces the earlier one, and is forgotten if it is the default."""
+        unset = {**_UNSET, **defaults}
+        return {name: value for name, value in (self.options | stated).items() if value != unset.get(name)}
+
+    def stand_ins(self, card: Card, options: Options) -> Options:
+        return {name: column for name, column in self.roles.items() if name not in options and not getattr(card, name)}
+
+    def refuse_losses(self, later: "Setup", without_outcomes: bool) -> None:
+        """`without_outcomes` says that the user has asked for none."""
+        for part in self.parts:
+            if part in _PARTS and part not in later.parts and not (part == "outcomes" and without_outcomes):
+                raise SqlscoreError(
+                    f"Unlike the card in place, this one {_PARTS[part]}, or add --allow-drop. Nothing was changed."
+                )
+
+
+def given(**options: Any) -> Options:
+    """Return the options that were stated, as JSON would give them back."""
+    return dict(json.loads(json.dumps({n: v for n, v in options.items() if v is not None}, default=_plain)))
+
+
+def _plain(value: Any) -> Any:
+    return list(value) if isinstance(value, Collection) else value.item() if hasattr(value, "item") else str(value)
+
+
+def added_columns(options: Options) -> OutputColumns:
+    return OutputColumns(**{each.name: options[each.name] for each in fields(OutputColumns) if each.name in options})
+
+
+def role_options(options: Options) -> RoleOptions:
+    return cast(RoleOptions, {name: value for name, value in options.items() if name in RoleOptions.__annotations__})
+
+
+def as_flags(options: Options) -> str:
+    def flag(name: str, value: Any) -> str:
+        if isinstance(value, list) and name not in ("keep", "adapters"):
+            return " ".join(flag(name, str(each)) for each in value)
+        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        return f"--{name.replace('_', '-')}" + ("" if value is True else f" {shlex.quote(text)}")
+
+    return " ".join(flag(name, value) for name, value in sorted(options.items()))

@@ -1,0 +1,84 @@
+"""An engine behind SQLAlchemy."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+import sqlalchemy
+from numpy.typing import NDArray
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from sqlscore.engines.base import Engine, stated_fault
+from sqlscore.engines.errors import driver_error
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node
+from sqlscore.sql.dialects import Dialect
+
+_BATCH_CELLS = 500_000
+
+
+class Alchemy(Engine):
+    def __init__(self, database: sqlalchemy.Engine, dialect: Dialect) -> None:
+        self.dialect = dialect
+        url = database.url
+        secrets = [url.password, *(value for name, value in url.query.items() if "pass" in name or "token" in name)]
+        self._secrets = [str(secret) for secret in secrets if secret]
+        self._place = f"{url.host or 'localhost'}{f':{url.port}' if url.port else ''}/{url.database or ''}"
+        with self._errors(connecting=True):
+            # Compiled SQL has no parameters, and a % or :name in one of its literals must stay text.
+            self._connection = database.connect().execution_options(no_parameters=True)
+
+    def rows(self, statement: Node | str) -> list[tuple[Any, ...]]:
+        with self._errors():
+            result = self._connection.exec_driver_sql(self.sql(statement))
+            return [tuple(row) for row in result] if result.returns_rows else []
+
+    def records(self, statement: str) -> list[dict[str, Any]]:
+        with self._errors():
+            return [dict(row) for row in self._connection.exec_driver_sql(statement).mappings()]
+
+    def shape(self, query: str) -> list[tuple[Any, ...]]:
+        """Return the name and the full type of each column of a query, without running it."""
+        with self._errors(), self._connection.exec_driver_sql(f"SELECT * FROM ({query}\n) AS q LIMIT 0") as result:
+            return [tuple(column)[:6] for column in result.cursor.description]
+
+    def batches(self, query: Node, stream: bool = True) -> Iterator[Sequence[Sequence[Any]]]:
+        with self._errors():
+            result = self._connection.exec_driver_sql(self.sql(query), execution_options={"stream_results": stream})
+            yield from result.partitions(max(_BATCH_CELLS // len(result.keys()), 1))
+
+    def arrays(self, query: Node) -> list[NDArray[np.generic]]:
+        # Not streamed, since Postgres runs no parallel plan behind a cursor.
+        parts = [np.array(list(map(tuple, batch)), dtype=float) for batch in self.batches(query, stream=False)]
+        return list(np.concatenate(parts).T) if parts else [np.empty(0) for _ in query.selects]  # type: ignore[attr-defined]
+
+    def use_zone(self, zone: str) -> None:
+        """PostgreSQL's setting ends with the transaction. Snowflake's would stay, and so is made on connecting."""
+        if self.dialect.name == "postgres":
+            self.rows(f"SET LOCAL TIME ZONE {self.sql(nodes.text(zone))}")
+
+    def commit(self) -> None:
+        with self._errors():
+            self._connection.commit()
+
+    def close(self) -> None:
+        """Roll back whatever was not committed."""
+        with suppress(SQLAlchemyError):
+            self._connection.close()
+
+    @contextmanager
+    def _errors(self, connecting: bool = False) -> Iterator[None]:
+        try:
+            yield
+        except SQLAlchemyError as error:
+            cause = (error.orig if isinstance(error, DBAPIError) else None) or error
+            complaint = f"Cannot connect to {self._place}" if connecting else "The database refused"
+            if isinstance(error, DBAPIError) and error.connection_invalidated:
+                complaint = f"The connection to {self._place} was lost, and unfinished work was rolled back"
+            text = str(cause) if connecting else driver_error(cause)
+            message = stated_fault(str(cause)) or " ".join(f"{complaint}: {text}".split())
+            for secret in self._secrets:
+                message = message.replace(secret, "***")
+            raise SqlscoreError(message) from None  # the original error may quote the password or a row

@@ -1,0 +1,154 @@
+"""What a database holds, and the statements that put a view or a table there."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import sqlglot
+from sqlglot import exp
+
+from sqlscore.engines.base import Engine
+from sqlscore.errors import SqlscoreError, listing, suggestion
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.parsing import parse_table
+from sqlscore.sql.core.relation import Column, qualified
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An object under the catalog's own spelling. One with no kind does not exist yet."""
+
+    database: str
+    schema: str
+    name: str
+    kind: Literal["table", "view", "other"] | None = field(default=None, compare=False)
+    comment: str = field(default="", compare=False)
+
+    @property
+    def table(self) -> exp.Table:
+        database = nodes.name(self.database) if self.database else None
+        return exp.Table(this=nodes.name(self.name), db=nodes.name(self.schema), catalog=database)
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+class Catalog(ABC):
+    files: Sequence[Path] = ()
+    spans_databases = False
+    views_pin_types = False
+    """Whether a column's type cannot change under a view, so that the view's SQL may rely on it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.dialect = engine, engine.dialect
+
+    @abstractmethod
+    def search_path(self) -> list[tuple[str, str]]:
+        """Return each database and schema in which a bare name is looked for. New objects go into the first."""
+
+    @abstractmethod
+    def objects(self, database: str, schema: str, name: str | None = None) -> list[Stored]:
+        """List a schema's objects. Given a name, others may be left out."""
+
+    @abstractmethod
+    def columns(self, stored: Stored) -> list[Column]: ...
+
+    @abstractmethod
+    def definition(self, view: Stored) -> str:
+        """Return the text of a view as the engine keeps it."""
+
+    def database_named(self, name: str) -> str:
+        """Where a connection is to one database, names leave it out."""
+        if self.spans_databases:
+            return name
+        ((current,),) = self.engine.rows("SELECT current_database()")
+        if name.lower() != current.lower():
+            raise SqlscoreError(f"The connection is to the database {current}, and cannot reach {name}.")
+        return ""
+
+    def resolve(self, text: str, suffix: str = "", anywhere: bool = False) -> Stored:
+        """Return the object of this name, or else the place where it would be created."""
+        wanted, (spelling, is_quoted) = qualified(text, self.dialect), parse_table(text)[-1]
+        name = wanted.name + (
+            suffix if is_quoted and wanted.name != wanted.name.upper() else self.dialect.unquoted(suffix)
+        )
+        path = self.search_path()
+        if wanted.db:
+            path = [(self.database_named(wanted.catalog) if wanted.catalog else path[0][0] if path else "", wanted.db)]
+        if not path or not path[0][1]:
+            raise SqlscoreError(f"The connection has no current schema. Write the name as schema.{text}.")
+        if len(name.encode()) > self.dialect.name_bytes:
+            raise SqlscoreError(f"The name {name} is longer than the engine's {self.dialect.name_bytes} bytes.")
+        for database, schema in path if anywhere else path[:1]:
+            alike = [each for each in self.objects(database, schema, name) if each.name.lower() == name.lower()]
+            spellings = [name] if is_quoted else [name, spelling + suffix]
+            exact = [each for wanted_name in spellings for each in alike if each.name == wanted_name]
+            if exact or (len(alike) == 1 and (self.dialect.ignores_case or (anywhere and not is_quoted))):
+                return (exact or alike)[0]
+        return Stored(*path[0], name)
+
+    def find(self, text: str) -> Stored:
+        stored = self.resolve(text, anywhere=True)
+        if stored.kind is None:
+            hint = suggestion(stored.name, (each.name for each in self.objects(stored.database, stored.schema)))
+            raise SqlscoreError(f"The database has no table or view {stored} that this role can see.{hint}")
+        return stored
+
+    def reads(self, stored: Stored) -> Iterator[Stored]:
+        """Yield an object and all from which its rows come."""
+        yield stored
+        if stored.kind == "view":
+            tree = sqlglot.parse_one(
+                self.definition(stored), dialect=self.dialect.name, error_level=sqlglot.ErrorLevel.IGNORE
+            )
+            for table in tree.find_all(exp.Table):
+                schemas = {table.db} if table.db else {stored.schema, *(schema for _, schema in self.search_path())}
+                named = [each for schema in schemas for each in self.objects(stored.database, schema, table.name)]
+                for each in named:
+                    if each.name.lower() == table.name.lower() and each != stored:
+                        yield from self.reads(each)
+
+    def name_of(self, stored: Stored) -> str:
+        return self.engine.sql(stored.table)
+
+    def literal(self, text: str) -> str:
+        return self.engine.sql(nodes.text(text))
+
+    def view_statements(self, view: Stored, query: str, comment: str, row_level: bool) -> list[str]:
+        """Return the statements that create or replace a view and keep its grants."""
+        create = self.dialect.create_view(view.table, query, row_level)
+        return [create, f"COMMENT ON VIEW {self.name_of(view)} IS {self.literal(comment)}"]
+
+    def commented(self, table: Stored) -> list[str]:
+        text = self.engine.sql(exp.Literal.string(table.comment))
+        return [f"COMMENT ON TABLE {self.name_of(table)} IS {text}"] if table.comment else []
+
+    def take_turn(self, table: Stored) -> None:  # noqa: B027
+        """Wait for any other run that is writing to the table, where the engine can."""
+
+    @abstractmethod
+    def refill_statements(self, table: Stored, query: str) -> list[str]:
+        """Return the statements that swap a table's rows, and leave the table itself as it is."""
+
+    @abstractmethod
+    def table_statements(self, table: Stored, query: str) -> list[str]:
+        """Return the statements that make a table again with other columns and the same grants."""
+
+
+def refuse_to_lose(stored: Stored, attached: Sequence[str]) -> None:
+    """What guards an object would go if it were made again, while its readers kept their access."""
+    if attached:
+        raise SqlscoreError(
+            f"{stored} would get other columns, for which it must be made again, and would lose its "
+            f"{listing(attached)}. Keep its columns the same with --keep, alter it yourself, or choose another name. "
+            "Nothing was changed."
+        )
+
+
+def clauses_in(statement: str, pattern: str) -> list[str]:
+    """Return the keywords that match in a CREATE statement, outside its strings and quoted names."""
+    bare = re.sub(r"""'(?:[^'\\]|\\.)*'|"[^"]*"|`[^`]*`""", " ", statement)
+    return sorted({found[0].lower() for found in re.finditer(rf"\b(?:{pattern})\b", bare, re.IGNORECASE)})

@@ -1,1 +1,0 @@
-"""Tables and views in a database: connecting, finding them, and creating them."""

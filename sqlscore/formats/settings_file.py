@@ -1,0 +1,112 @@
+"""A card's settings as a build.toml, with its bins filled in."""
+
+import datetime
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from sqlscore.card.features import Feature
+from sqlscore.card.storage import CardLike, as_card, card_files
+from sqlscore.config.settings import FeatureSettings, Plausible, Settings
+from sqlscore.errors import SqlscoreError
+from sqlscore.output import StrPath, check_output, write_text
+from sqlscore.sql.core.relation import name_key
+from sqlscore.values import plain_number
+
+_HEADINGS = {
+    "target": "Outcome and rows",
+    "holdout": "Samples",
+    "features": "Columns",
+    "binning": "Bins, unless a feature says otherwise",
+    "stability": "Stability over time",
+    "min_iv": "Selection",
+    "method": "Regression",
+    "rejects": "Reject inference",
+    "scale": "Scale",
+}
+_WIDTH = 100
+
+
+def to_config(card: CardLike, output: StrPath | None = None) -> str:
+    """Return the settings that fit this card again, as TOML, and write them to `output` if that is given."""
+    loaded = as_card(card)
+    settings = loaded.settings or Settings(scale=loaded.scale or "bank", features=tuple(loaded.inputs))
+    settings = replace(settings, cutoff=loaded.cutoff)
+    if loaded.scale and not loaded.scale.means_the_same_as(settings.resolved_scale):  # it was calibrated to another
+        settings = replace(settings, scale=loaded.scale, clamp=False)
+    own = {name_key(name): (name, each) for name, each in settings.feature.items()}
+    lines = [
+        f"# The settings of the card {loaded.fingerprint}. Edit them, then: sqlscore fit SOURCE --config THIS_FILE"
+    ]
+    for name, value in _plain(replace(settings, feature={})).items():
+        lines += ["", f"# {_HEADINGS[name]}"] if name in _HEADINGS else []
+        if name != "feature":
+            lines.append(f"# {name} is not set" if value is None else _assignment(name, value))
+    for feature in loaded.features:
+        _, stated = own.pop(name_key(feature.name), ("", FeatureSettings()))
+        lines += _table(feature.name, _with_bins(stated, feature, settings), _remarks(feature))
+    for name, stated in own.values():
+        lines += _table(name, stated, iter(["Not in the card."]))
+    text = "\n".join(lines) + "\n"
+    if output is not None:
+        write_text(check_output(output, card_files(card)), text, "settings")
+    return text
+
+
+def _with_bins(stated: FeatureSettings, feature: Feature, settings: Settings) -> FeatureSettings:
+    ranges, groups = feature.of_kind("range"), tuple(bin.values for bin in feature.of_kind("value"))
+    if feature.line or any(bin.upper_closed for bin in ranges):
+        raise SqlscoreError(f"A fit cannot repeat the bins of {feature.name!r}: it makes ranges such as [25, 40) only.")
+    stated = replace(stated, formula=feature.formula and feature.formula.sql, exact=feature.exact)
+    if ranges:
+        special = tuple(plain_number(float(code)) for code in feature.values)
+        plausible = Plausible(*feature.plausible) if feature.plausible else stated.plausible
+        return replace(stated, cuts=tuple(feature.cuts), special=special, plausible=plausible)
+    only_special = feature.type == "number" and set(feature.values) == set(settings.special or ())
+    return stated if stated.for_numbers or only_special else replace(stated, groups=groups)
+
+
+def _remarks(feature: Feature) -> Iterator[str]:
+    if feature.iv is not None:
+        yield f"IV {feature.iv:.3f}" + (f", {feature.trend} bad rate" if feature.trend else "")
+    bins = feature.of_kind("range") or feature.of_kind("value")
+    yield "Points: " + ", ".join(f"{bin.points:+}" for bin in bins)
+
+
+def _table(name: str, settings: FeatureSettings, remarks: Iterator[str]) -> list[str]:
+    assignments = [_assignment(key, value) for key, value in _plain(settings).items()]
+    return ["", f"[feature.{_name(name)}]", *(f"# {remark}" for remark in remarks), *assignments]
+
+
+def _plain(record: msgspec.Struct) -> dict[str, Any]:
+    return dict(msgspec.to_builtins(record, builtin_types=[datetime.date]))
+
+
+def _assignment(name: str, value: Any) -> str:
+    line = f"{name} = {_value(value)}"
+    if name == "groups" or (len(line) > _WIDTH and isinstance(value, list | tuple)):
+        return f"{name} = [\n" + "".join(f"    {_value(each)},\n" for each in value) + "]"
+    return line
+
+
+def _name(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return (
+            "{}"
+            if not value
+            else "{ " + ", ".join(f"{_name(key)} = {_value(each)}" for key, each in value.items()) + " }"
+        )
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    # JSON's numbers, booleans and strings are TOML's too, but for the control characters that JSON lets through.
+    return re.sub("[\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))

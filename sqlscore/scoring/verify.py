@@ -1,0 +1,172 @@
+"""Proving on a user's own engine that a card's SQL gives the points that the card prints."""
+
+import datetime
+import math
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+import msgspec
+from sqlglot import exp
+
+from sqlscore.card.features import Formula
+from sqlscore.card.model import Card
+from sqlscore.card.storage import CardLike, as_card
+from sqlscore.deployment.marks import ViewMark, definition_digest, read_mark
+from sqlscore.engines.base import Engine
+from sqlscore.engines.catalog import Catalog
+from sqlscore.engines.connecting import connect
+from sqlscore.engines.duck import Duck
+from sqlscore.scoring.probes import DECIMAL_PLACES, NumberStorage, expected_columns, probe_rows
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.formulas import compile_formula
+from sqlscore.sql.core.relation import INPUT_STORAGES, Column, Relation, Storage
+from sqlscore.sql.scoring.scores import OutputColumns, compile_scores
+from sqlscore.sql.statements import available_queries
+from sqlscore.values import InputType, printed
+
+_CELLS_PER_QUERY = 8_000
+_REASONS = 3
+_SQL_TYPES = {
+    "double": "DOUBLE",
+    "real": "FLOAT",
+    "decimal": f"DECIMAL(38, {DECIMAL_PLACES})",
+    "integer": "BIGINT",
+    "text": "TEXT",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+}
+_FORMULA_VALUES: dict[InputType, list[Any]] = {
+    "number": [None, math.nan, 0, 1, -1, 0.1, 3, -2.5, 90, 1234.56, 1e6],
+    "text": [None, "", "a", "A"],
+    "boolean": [None, True, False],
+    "date": [None, datetime.date(2024, 2, 29), datetime.date(1969, 12, 31), datetime.date(2025, 1, 31)],
+}
+
+
+@dataclass(frozen=True)
+class Verification:
+    engine: str
+    probes: int
+    views: int
+    differences: list[str]
+
+    def __bool__(self) -> bool:
+        return not self.differences
+
+
+def verify(card: CardLike, db: Any = ":memory:", name: str | None = None) -> Verification:
+    """Run probe rows through the engine, writing nothing. With `name`, also check the views deployed under it.
+
+    The result is true if nothing differs.
+    """
+    card = as_card(card)
+    with connect(db, {}) as catalog:
+        engine, probes = catalog.engine, 0
+        differences: list[str] = []
+        # A probe stands for a derived feature's value. The formula that gives it is compared on its own.
+        direct = tuple(msgspec.structs.replace(feature, formula=None) for feature in card.features)
+        for storage, is_known in [("double", False), *((each, True) for each in get_args(NumberStorage))]:
+            count, found = _probed(msgspec.structs.replace(card, features=direct), engine, storage, is_known)  # type: ignore[arg-type]
+            probes, differences = probes + count, differences + found
+        for feature in card.features:
+            differences += _formula_differences(feature.name, feature.formula, engine) if feature.formula else []
+        if name is not None:
+            differences += _view_differences(card, catalog, name)
+        return Verification(engine.dialect.name, probes, len(available_queries(card)) if name else 0, differences)
+
+
+def _probed(card: Card, engine: Engine, storage: NumberStorage, is_known: bool) -> tuple[int, list[str]]:
+    """`is_known` is false for the SQL that is written without knowing the columns' types."""
+    storages: dict[str, Storage] = {f.name: storage if f.type == "number" else f.type for f in card.features}
+    reasons = 0 if not card.scorecard.is_points_table else _REASONS
+    rows, size = probe_rows(card, storage), max(_CELLS_PER_QUERY // len(storages), 50)
+    differences = []
+    for start in range(0, len(rows), size):
+        batch = rows[start : start + size]
+        relation = inline_rows(engine, storages, [[probe.value for probe in row] for row in batch])
+        if not is_known or storage == "real":
+            # Declared as they are, 4-byte floats would be refused for a special code that they cannot hold.
+            relation.columns = [replace(c, storage="unknown") for c in relation.columns]
+        scores = compile_scores(card, relation, relation.columns[:1], OutputColumns(points=True, reasons=reasons))
+        for number, *results in engine.rows(scores.query()):
+            row, found = batch[number], dict(zip(scores.added, results, strict=True))
+            inputs = {f"points_{feature.name}": probe.value for feature, probe in zip(card.features, row, strict=True)}
+            expected = expected_columns(card, row, reasons)
+            wrong = [
+                (column, got, wanted)
+                for (column, wanted), got in zip(expected.items(), found.values(), strict=False)
+                if not _same(got, wanted, exact=column != "probability" and card.scorecard.is_points_table)
+            ]
+            for column, got, wanted in [each for each in wrong if each[0] in inputs] or wrong:
+                cause = f" for {inputs[column]!r}" if column in inputs else ""
+                differences.append(f"{column}{cause} is {got!r}, not {wanted!r} (numbers stored as {storage})")
+    return len(rows), differences
+
+
+def _same(got: Any, wanted: Any, exact: bool) -> bool:
+    if got is None or wanted is None or isinstance(wanted, str) or exact:
+        return bool(got == wanted)
+    return math.isclose(got, wanted, rel_tol=1e-9, abs_tol=1e-12)
+
+
+def inline_rows(engine: Engine, storages: dict[str, Storage], rows: Sequence[Sequence[Any]]) -> Relation:
+    """Return rows as a relation whose first column numbers them. Values travel as text, and are cast in the engine."""
+
+    def spelled(value: Any, storage: Storage) -> str | None:
+        if value is None or isinstance(value, str | datetime.date):
+            return None if value is None else str(value)
+        if not math.isfinite(value):
+            return "NaN" if math.isnan(value) else str(value)
+        return nodes.decimal(value).name if storage == "decimal" else printed(value)
+
+    names = ["n", *(f"c{place}" for place in range(len(storages)))]
+    texts = [[number, *map(spelled, row, storages.values())] for number, row in enumerate(rows)]
+    typed = {"n": nodes.column("n")}
+    for name, storage in zip(names[1:], storages.values(), strict=True):
+        typed[name] = exp.Cast(this=nodes.cast(nodes.column(name), "TEXT"), to=exp.DataType.build(_SQL_TYPES[storage]))
+    table = nodes.subquery(nodes.select(typed, nodes.values(texts, "texts", names)), "probes")
+    columns = [
+        Column(name, nodes.column(inner), storages[name]) for name, inner in zip(storages, names[1:], strict=True)
+    ]
+    return Relation(
+        engine.dialect, table, [Column("probe number", nodes.column("n"), "integer"), *columns], "The probes"
+    )
+
+
+def _formula_differences(name: str, formula: Formula, engine: Engine) -> list[str]:
+    """Compare a formula's values on awkward inputs with those of DuckDB, which scores files."""
+    chance = random.Random(0)
+    rows = [[chance.choice(_FORMULA_VALUES[type]) for type in formula.inputs.values()] for _ in range(200)]
+    storages = {each: INPUT_STORAGES[type] for each, type in formula.inputs.items()}
+
+    def values(on: Engine) -> list[Any]:
+        relation = inline_rows(on, storages, rows)
+        query = nodes.select([nodes.column("n"), compile_formula(formula, relation).sql], relation.table)
+        return [value for _, value in sorted(on.rows(query))]
+
+    with closing(Duck()) as duck:
+        pairs = zip(rows, values(engine), values(duck), strict=True)
+    return [
+        f"{name} for {row!r} is {got!r}, not {wanted!r}" for row, got, wanted in pairs if not _same(got, wanted, False)
+    ]
+
+
+def _view_differences(card: Card, catalog: Catalog, name: str) -> Iterator[str]:
+    for query in available_queries(card):
+        view = catalog.resolve(name, f"_{query}", anywhere=True)
+        mark, wanted = read_mark(catalog, view), ViewMark.of(card, view)
+        if view.kind is None:
+            yield f"{view} does not exist"
+        elif mark is None:
+            yield f"{view} was not created by sqlscore, or was replaced since"
+        elif mark.card != wanted.card:
+            yield f"{view} comes from the card {mark.card}, not {wanted.card}"
+        elif query != "scores" and mark.baseline != wanted.baseline:
+            yield f"{view} has another baseline or target than this card"
+        elif not mark.definition:
+            yield f"{view} was created from a dry run's script, so an edit cannot be ruled out; run deploy"
+        elif mark.definition != definition_digest(catalog, view):
+            yield f"{view} has been edited since it was deployed, or its table renamed or the server upgraded"

@@ -1,0 +1,1 @@
+"""Files, frames and tables as rows that a query can read."""

@@ -1,0 +1,48 @@
+"""Rows together with the engine that can read them."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from sqlscore import limits
+from sqlscore.engines.base import Engine
+from sqlscore.errors import SqlscoreError
+from sqlscore.sources.parsing.percents import fraction_counts, is_percent, lost_signs
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node
+from sqlscore.sql.core.relation import CardInput, Column, Relation
+
+
+class Source(Relation):
+    """Rows that an engine can read."""
+
+    files: Sequence[Path] = ()
+
+    def __init__(self, engine: Engine, table: Node, columns: Sequence[Column], description: str) -> None:
+        check_width(len(columns), description)
+        super().__init__(engine.dialect, table, columns, description)
+        self.engine = engine
+
+    def read(self, card_inputs: Sequence[CardInput]) -> list[Column]:
+        columns = super().read(card_inputs)
+        for card_input, column in zip(card_inputs, columns, strict=True):
+            if is_percent(card_input) and not (column.style and column.style.percent):
+                self._check_fractions(column, card_input)
+        return columns
+
+    def _check_fractions(self, column: Column, card_input: CardInput) -> None:
+        head = nodes.select({"number": column.double}, self.table, self.where).limit(1000, copy=False)
+        ((great, telling),) = self.engine.rows(nodes.select(fraction_counts(nodes.column("number"), card_input), head))
+        if 2 * great > telling:
+            raise lost_signs(column.name, self.description)
+
+    def typed(self, columns: Sequence[Column], texts: Collection[str] = (), numbers: Collection[str] = ()) -> "Source":
+        """Return a source with at least these columns in their natural types, fit for many scans.
+
+        `texts` and `numbers` name the columns whose type the user has settled.
+        """
+        return self
+
+
+def check_width(columns: int, description: str) -> None:
+    if columns > limits.COLUMNS:
+        raise SqlscoreError(f"{description} has {columns:,} columns, more than the limit of {limits.COLUMNS:,}.")

@@ -1,0 +1,194 @@
+"""Files and frames, in which text may stand for numbers, booleans and dates."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from sqlscore import progress
+from sqlscore.engines.duck import Duck
+from sqlscore.errors import SqlscoreError
+from sqlscore.sources.base import Source
+from sqlscore.sources.options import SourceOptions
+from sqlscore.sources.parsing.cell_parser import CellParser, Part, UnreadableCell
+from sqlscore.sources.parsing.percents import unlike_the_card, unlike_the_rest
+from sqlscore.sources.parsing.profiles import Profile, Reading, batch_reading, lone_reading, profile, style_of
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.filters import Use
+from sqlscore.sql.core.nodes import Node, call, cast, op
+from sqlscore.sql.core.relation import TEXTS, CardInput, Column
+from sqlscore.sql.dialects import DUCKDB
+
+_HEAD_CELLS = 30_000
+# DuckDB folds a Parquet column once per distinct value, but other text once per row.
+_KNOWN_SPELLINGS_FIRST = replace(DUCKDB, folds_cheaply=lambda _: False)
+_ADVICE = " Correct it, fit the column as categories with --categorical, or leave it out with --exclude."
+
+
+class LocalSource(Source):
+    engine: Duck
+    separator = ","
+    parts: Sequence[Part] = ()
+    is_text_file = False
+    """Each scan of a text file parses it again, so several scans are better run on a copy."""
+
+    def __init__(
+        self, duck: Duck, table: Node, columns: Sequence[Column], description: str, options: SourceOptions
+    ) -> None:
+        super().__init__(duck, table, columns, description)
+        self.options = options
+        self.dialect = _KNOWN_SPELLINGS_FIRST
+        mark = options.get("decimal")
+        self._chosen_reading = Reading(mark) if mark else None
+        self._readings: dict[str, Reading] = {}
+        self._heads: dict[str, Profile] = {}
+        self._cuts: dict[str, Sequence[float]] = {}
+
+    @cached_property
+    def _parser(self) -> CellParser:
+        return CellParser(self.engine, self.table, self.parts or [(self.description, self.table)])
+
+    def read(self, card_inputs: Sequence[CardInput]) -> list[Column]:
+        numeric = [
+            card_input for card_input in card_inputs if card_input.type == "number" and self.has(card_input.name)
+        ]
+        written = [card_input for card_input in numeric if self.column(card_input.name).storage in TEXTS]
+        columns = [self.column(card_input.name) for card_input in written]
+        lone = [lone_reading(self.separator, card_input.style) for card_input in written]
+        profiles = self._profile(columns, head=True)
+        if not any(each.mark for each in profiles) and any(len(each.doubtful) > 1 for each in lone):
+            profiles = self._profile(columns)
+        for column, found, alone in zip(columns, profiles, lone, strict=True):
+            self._readings[column.name] = self._chosen_reading or batch_reading(alone, found.mark)
+            self._heads[column.name] = found
+        # A formula's input has no cuts of its own, but may also be a feature.
+        self._cuts |= {card_input.name: card_input.cuts for card_input in numeric if card_input.cuts}
+        return super().read(
+            [replace(card_input, cuts=self._cuts.get(card_input.name, ())) for card_input in card_inputs]
+        )
+
+    def convert(self, found: Column, card_input: CardInput) -> Column:
+        if found.storage in TEXTS and card_input.type == "number":
+            head = self._heads[found.name]
+            unit = unlike_the_card(card_input, head.percents, head.greatest_percent)
+            number = self._parser.number(found, self._readings[found.name], unit=unit)
+            return replace(number, style=card_input.style if head.percents else None)
+        if found.storage in TEXTS and card_input.type == "boolean":
+            return self._parser.boolean(found)
+        if card_input.type == "text" and found.storage in ("double", "real"):
+            # pandas stores integer codes as floats once one is missing.
+            value = call("NULLIF", found.sql, cast("NaN", "DOUBLE"))
+            if not self._exists(op(value, "<>", call("FLOOR", value))):
+                found = replace(found, sql=cast(value, "BIGINT"), storage="integer")
+        try:
+            return super().convert(found, card_input)
+        except SqlscoreError:
+            # The type of a column with no values, as in a batch of one applicant, means nothing.
+            if self._exists(nodes.not_null(found.sql)):
+                raise
+            return super().convert(replace(found, storage="null"), card_input)
+
+    def holds_dates(self, name: str) -> bool:
+        found = self.column(name)
+        return (
+            self._profile([found], head=True)[0].content == "date"
+            if found.storage in TEXTS
+            else super().holds_dates(name)
+        )
+
+    def date(self, name: str) -> Column:
+        found = self.column(name)
+        if found.storage == "date":
+            return super().date(name)
+        return self._parser.date(found, self.options.get("date_order"), self.time_zone)
+
+    def compared(self, uses: Sequence[tuple[str, Use]]) -> list[Column]:
+        """Text is read as in a CSV file, whichever format holds it."""
+        columns = super().compared(uses)
+        pairs = [(column, use) for column, (_, use) in zip(columns, uses, strict=True)]
+        written = {column.name: column for column, use in pairs if column.storage in TEXTS and use != "text"}
+        profiles = dict(zip(written, self._profile(list(written.values())), strict=True))
+        return [
+            self._compared(column, use, profiles[column.name]) if column.name in written and use != "text" else column
+            for column, use in pairs
+        ]
+
+    def _compared(self, column: Column, use: Use, found: Profile) -> Column:
+        if use == "date" or found.content == "date":
+            return self._parser.date(column, self.options.get("date_order"), self.time_zone, bool(found.timed))
+        if use == "number" or found.content == "number":
+            return self._number(column, found)
+        return column if found.content == "empty" and column.storage != "cell" else self._natural(column, found)
+
+    def naturally(self, names: Sequence[str]) -> list[Column]:
+        columns = super().naturally(names)
+        written = list({column.name: column for column in columns if column.storage == "cell"}.values())
+        typed = {
+            column.name: self.date(column.name) if found.content == "date" else self._natural(column, found)
+            for column, found in zip(written, self._profile(written), strict=True)
+        }
+        return [typed.get(column.name, column) for column in columns]
+
+    def typed(self, columns: Sequence[Column], texts: Collection[str] = (), numbers: Collection[str] = ()) -> Source:
+        """Parse text once, into a table that DuckDB spills to disk if it must."""
+        columns = [replace(c, storage="text") if c.storage == "cell" and c.name in texts else c for c in columns]
+        written = [c for c in columns if c.storage == "cell" or (c.name in numbers and c.storage in TEXTS)]
+        if not written and not self.is_text_file:
+            return self
+        progress.step("Reading", self.engine.percent)
+        table = nodes.table(self.engine.fresh_name("typed"))
+        try:
+            # The first rows nearly always tell which columns hold numbers, which saves a pass over the file.
+            copy = self._copied(table, columns, written, numbers, head=True)
+            if settled := copy._settled():
+                return settled
+        except UnreadableCell:
+            pass
+        return self._copied(table, columns, written, numbers, head=False)
+
+    def _copied(
+        self, table: Node, columns: Sequence[Column], written: Sequence[Column], numbers: Collection[str], head: bool
+    ) -> "LocalSource":
+        profiles = self._profile(written, head)
+        typed = {}
+        for column, found in zip(written, profiles, strict=True):
+            if column.name in numbers:
+                typed[column.name] = self._number(column, found)
+            elif not head or found.content == "number":
+                typed[column.name] = self._natural(column, found, head)
+        chosen = [typed.get(column.name, column) for column in columns]
+        query = nodes.select({f"c{place}": each.sql for place, each in enumerate(chosen)}, self.table, self.where)
+        self.engine.rows(f"CREATE OR REPLACE TEMP TABLE {self.engine.sql(table)} AS {self.engine.sql(query)}")
+        copies = [replace(each, sql=nodes.column(f"c{place}")) for place, each in enumerate(chosen)]
+        return LocalSource(self.engine, table, copies, self.description, self.options).in_zone(self.time_zone)
+
+    def _settled(self) -> "LocalSource | None":
+        """Type the remaining text by all its rows, or return None if the first rows hid a column of numbers."""
+        written = [column for column in self.columns if column.storage == "cell"]
+        profiles = self._profile(written)
+        if any(found.content == "number" for found in profiles):
+            return None
+        typed = {column.name: self._natural(column, found) for column, found in zip(written, profiles, strict=True)}
+        columns = [typed.get(column.name, column) for column in self.columns]
+        return LocalSource(self.engine, self.table, columns, self.description, self.options).in_zone(self.time_zone)
+
+    def _natural(self, column: Column, found: Profile, head: bool = False) -> Column:
+        match found.content:
+            case "number":
+                return self._number(column, found, _ADVICE, refuse_codes=head and not found.fractions)
+            case "boolean":
+                return self._parser.boolean(column)
+            case "empty":
+                return replace(column, sql=cast(None, "TEXT"), storage="null")
+        return replace(column, storage="text")
+
+    def _number(self, column: Column, found: Profile, advice: str = "", refuse_codes: bool = False) -> Column:
+        reading = self._chosen_reading or (Reading(found.mark) if found.mark else lone_reading(self.separator, None))
+        number = self._parser.number(column, reading, advice, refuse_codes, unlike_the_rest(bool(found.percents)))
+        return replace(number, style=style_of(found, reading, self.separator))
+
+    def _profile(self, columns: Sequence[Column], head: bool = False) -> list[Profile]:
+        rows = max(100, _HEAD_CELLS // max(len(columns), 1)) if head else None
+        return profile(self.engine, self.table, self.where, [cast(each.sql, "TEXT") for each in columns], rows)
+
+    def _exists(self, condition: Node) -> bool:
+        return bool(self.engine.rows(nodes.select([1], self.table, condition).limit(1, copy=False)))

@@ -1,0 +1,1 @@
+"""Reading numbers, booleans and dates as people write them."""

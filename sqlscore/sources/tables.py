@@ -1,0 +1,30 @@
+"""A table or view of a database as a source."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from sqlscore.engines.catalog import Catalog, Stored
+from sqlscore.sources.base import Source
+from sqlscore.sql.core.relation import CardInput, Column
+
+
+class TableSource(Source):
+    def __init__(self, catalog: Catalog, stored: Stored, columns: Sequence[Column], may_change: bool = False) -> None:
+        super().__init__(catalog.engine, stored.table, columns, str(stored))
+        self.catalog, self.stored, self.files = catalog, stored, catalog.files
+        self._may_change = may_change
+
+    def convert(self, found: Column, card_input: CardInput) -> Column:
+        column = super().convert(found, card_input)
+        # Under a view the table may come back with doubles in place of integers, so every number is cast.
+        return (
+            replace(column, storage="decimal")
+            if self._may_change and column.storage in ("integer", "double")
+            else column
+        )
+
+
+def open_table(catalog: Catalog, name: str, for_views: bool = False) -> TableSource:
+    stored = catalog.find(name)
+    return TableSource(catalog, stored, catalog.columns(stored), for_views and not catalog.views_pin_types)

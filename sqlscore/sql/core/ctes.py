@@ -1,0 +1,141 @@
+"""A query as a chain of named steps, each of which adds columns to the one before."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+
+import sqlglot
+from sqlglot import exp
+
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, Operand
+from sqlscore.sql.core.relation import Relation
+
+
+def shortened(name: str, most_bytes: int) -> str:
+    """Postgres would cut a long name silently, so that two could collide."""
+    encoded = name.encode()
+    if len(encoded) <= most_bytes:
+        return name
+    return f"{encoded[: most_bytes - 7].decode(errors='ignore')}_{hashlib.sha256(encoded).hexdigest()[:6]}"
+
+
+class CteChain:
+    """Call `add` for each column of a step, then `close`. What `add` returns is usable in all later steps."""
+
+    def __init__(self, relation: Relation) -> None:
+        self.relation = relation
+        self.dialect = relation.dialect
+        self._ctes: list[tuple[str, exp.Query]] = []
+        self._chain: list[Node] = []
+        self._open: dict[str, Node] = {}
+        self._taken: set[str] = set()
+        self._passed: dict[str, Node] = {}
+        self._computed_once = False
+        self._columns: list[str] = []
+        self._guarded: dict[int, list[str]] = {}
+        """For each step with a guard against inlining, the columns that its `*` stands for."""
+
+    def add(self, hint: str, value: Node, once: bool = False) -> Node:
+        """`once` marks a costly column that later steps refer to repeatedly."""
+        is_plain = not self._chain and isinstance(value, exp.Column)
+        if is_plain and value.name in self._passed:
+            return self._passed[value.name]
+        alias = self._free(self.relation.spelled(hint))
+        if once and not self._computed_once:
+            # One guard covers its whole step.
+            guarded = self.dialect.once(value)
+            value, self._computed_once = guarded, guarded is not value
+        self._open[alias] = value
+        if is_plain:
+            self._passed[value.name] = nodes.column(alias)
+        return nodes.column(alias)
+
+    def reserve(self, hint: str) -> str:
+        """Return a name, which no other has, for a column that a join brings in."""
+        self._columns.append(name := self._free(self.relation.spelled(hint)))
+        return name
+
+    def close(self, title: str, join: tuple[Node, Node | None, str | None] | None = None) -> None:
+        """`join` is a table, a condition and a side, as for `nodes.joined`."""
+        if self._chain:
+            query = nodes.select(self._open, self.last)
+            query.set("expressions", [exp.Star(), *query.expressions])
+        else:
+            query = nodes.select(self._open, self.relation.table, self.relation.where)
+        self.define(title, nodes.joined(query, *join) if join else query)
+        if self._computed_once and len(self._chain) > 1:
+            self._guarded[len(self._ctes) - 1] = list(self._columns)
+        self._columns += self._open
+        self._open, self._computed_once = {}, False
+
+    def aside(self, title: str, query: exp.Query) -> Node:
+        """Name a query that is no link of the chain, and return the table by which to read it."""
+        self._ctes.append((self._free(self.relation.spelled(f"sqlscore_{title}")), query))
+        return nodes.table(self._ctes[-1][0])
+
+    def listed(self, title: str, rows: Iterable[Iterable[Operand]], columns: Sequence[str]) -> Node:
+        """Name a small table of constants."""
+        constants = nodes.values(rows, "constants", [*map(self.relation.spelled, columns)])
+        return self.aside(title, nodes.select([exp.Star()], constants))
+
+    def define(self, title: str, query: exp.Query) -> Node:
+        """Add any query as the next step."""
+        self._chain.append(self.aside(title, query))
+        return self.last
+
+    def write(self, title: str, template: str, **parts: Node) -> None:
+        """Add a step from fixed SQL, where `previous` is the last step, and other tables and `:names` are `parts`."""
+        self.define(title, self._filled(template, parts))
+
+    def result(self, template: str, **parts: Node) -> exp.Select:
+        return self.finish(self._filled(template, parts))
+
+    @property
+    def last(self) -> Node:
+        return self._chain[-1].copy()
+
+    def select(
+        self,
+        columns: Mapping[str, Operand] | Sequence[Operand],
+        where: Node | None = None,
+        group: Sequence[Node] = (),
+        step: int = -1,
+    ) -> exp.Select:
+        return self.finish(nodes.select(columns, self._chain[step].copy(), where, group))
+
+    def finish(self, query: exp.Select) -> exp.Select:
+        ctes = [step for _, step in self._ctes]
+        for place, available in self._guarded.items():
+            # A guarded step copies each column that it lists for every row, used or not.
+            used = {column.name for later in [query, *ctes[place + 1 :]] for column in later.find_all(exp.Column)}
+            ctes[place] = ctes[place].copy()
+            ctes[place].set(
+                "expressions", [*(nodes.column(n) for n in available if n in used), *ctes[place].selects[1:]]
+            )
+        titles = (exp.TableAlias(this=nodes.name(title)) for title, _ in self._ctes)
+        query.set("with_", exp.With(expressions=[exp.CTE(this=s, alias=t) for s, t in zip(ctes, titles, strict=True)]))
+        return query
+
+    def _filled(self, template: str, parts: Mapping[str, Node]) -> exp.Select:
+        query = sqlglot.parse_one(template, into=exp.Select)
+        parts = {"previous": self.last, **parts}
+        for part in list(query.walk()):
+            if isinstance(part, exp.Table | exp.Placeholder):
+                part.replace(parts[part.name].copy())
+            elif isinstance(part, exp.Identifier):
+                part.replace(nodes.name(self.relation.spelled(part.name)))
+            elif isinstance(part, exp.Div):
+                part.set("typed", True)  # the operands are doubles already
+            elif isinstance(part, exp.Ordered):
+                part.set("nulls_first", False)
+            elif isinstance(part, exp.Greatest | exp.Least | exp.Ln):
+                part.replace(exp.Anonymous(this=part.key.upper(), expressions=list(part.iter_expressions())))
+        return query
+
+    def _free(self, hint: str) -> str:
+        alias, number = shortened(hint, self.dialect.name_bytes), 1
+        while alias.lower() in self._taken:
+            number += 1
+            alias = shortened(f"{hint}_{number}", self.dialect.name_bytes)
+        self._taken.add(alias.lower())
+        return alias

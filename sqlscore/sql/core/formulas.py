@@ -1,0 +1,223 @@
+"""Derived features and target conditions: a small part of SQL that means the same in every engine.
+
+The text is parsed and then built again from the forms below, so that a card can hold nothing else: no subquery, no
+table function, no other statement. Numbers are doubles. NaN, a division by zero and the logarithm or root of a
+number that has none are all NULL, and so missing.
+"""
+
+import datetime
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from sqlscore import limits
+from sqlscore.card.features import Formula
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, call, case, cast, op
+from sqlscore.sql.core.parsing import parse_condition
+from sqlscore.sql.core.relation import INPUT_STORAGES, NUMBERS, TEXTS, UNTRAINED, CardInput, Column, Relation, name_key
+from sqlscore.sql.dialects import Dialect
+from sqlscore.values import InputType, fold, printed
+
+ALLOWED = (
+    "columns, literals, + - * /, comparisons, AND, OR, NOT, IS NULL, IN, BETWEEN, CASE, COALESCE, NULLIF, "
+    "GREATEST, LEAST, ABS, FLOOR, CEIL, LN, SQRT and the days between two dates"
+)
+_ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
+_COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
+_FUNCTIONS = {exp.Abs: "ABS", exp.Floor: "FLOOR", exp.Ceil: "CEIL"}
+_GUARDED = {exp.Ln: ("LN", ">"), exp.Sqrt: ("SQRT", ">=")}
+_MOST_NODES = 20_000
+
+
+@dataclass(frozen=True)
+class Typed:
+    sql: Node
+    type: InputType | None
+    """None for NULL, which suits any type."""
+    size: int = 1
+    """Guards repeat their operands, so nesting them multiplies the SQL."""
+
+
+def columns_of(text: str) -> list[str]:
+    return list(dict.fromkeys(mention.name for mention in _parsed(text).find_all(exp.Column, bfs=False)))
+
+
+def make_formula(text: str, relation: Relation) -> Formula:
+    """Record the spellings and types that the columns of a user's expression have in this relation."""
+    inputs: dict[str, InputType] = {}
+    columns = relation.naturally(columns_of(text))
+    for column in columns:
+        kinds: dict[InputType, bool] = {
+            "number": column.storage in (*NUMBERS, "null"),
+            "text": column.storage in TEXTS,
+            "boolean": column.storage == "boolean",
+            "date": column.storage == "date",
+        }
+        if not any(kinds.values()):
+            raise SqlscoreError(f"The expression {text!r} cannot use {column.name!r}, of the type {column.type_name}.")
+        inputs[column.name] = max(kinds, key=kinds.__getitem__)
+    return Formula(text, inputs, {column.name: column.style for column in columns if column.style})
+
+
+def compile_formula(formula: Formula, relation: Relation, name: str = "") -> Column:
+    """Return the formula's value over the relation's columns. Its `storage` tells its type."""
+    styles = dict.fromkeys(formula.inputs, UNTRAINED if formula.exact else None) | formula.styles
+    card_inputs = [CardInput(each, type, style=styles[each]) for each, type in formula.inputs.items() if type != "date"]
+    columns = dict(zip([card_input.name for card_input in card_inputs], relation.read(card_inputs), strict=True))
+    inputs = {}
+    for each, type in formula.inputs.items():
+        column = relation.date(each) if type == "date" else columns[each]
+        sql = column.sql
+        if type == "number":
+            sql = call("NULLIF", column.double, cast("NaN", "DOUBLE"))
+        elif type == "boolean" and column.storage in NUMBERS:
+            sql = nodes.switch(sql, [(1, True), (0, False)])
+        elif type == "text":
+            is_blank = op(relation.dialect.fold(sql, ()), "=", "")
+            sql = call("NULLIF", sql, "") if formula.exact else case([(is_blank, None)], sql)
+        inputs[name_key(each)] = Typed(sql, type)
+    result = _Builder(formula, inputs, relation.dialect).build(_parsed(formula.sql))
+    return Column(name, result.sql, INPUT_STORAGES[result.type] if result.type else "null", result.type or "NULL")
+
+
+def _parsed(text: str) -> Node:
+    if len(text) > limits.FORMULA_CHARACTERS:
+        raise SqlscoreError(f"An expression may have at most {limits.FORMULA_CHARACTERS:,} characters.")
+    return parse_condition(text, "duckdb")
+
+
+class _Builder:
+    def __init__(self, formula: Formula, inputs: Mapping[str, Typed], dialect: Dialect) -> None:
+        self.text, self.exact, self.inputs, self.dialect = formula.sql, formula.exact, inputs, dialect
+
+    def compared(self, values: list[Node], type: InputType | None) -> list[Node]:
+        """Return values in the form in which they are tested for equality: text as categories are."""
+        if type != "text" or self.exact:
+            return values
+        literals = [value.name for value in values if value.is_string]
+        # A dialect folds only as far as the known texts need, and a second column could hold any letter.
+        known = literals if len(literals) == len(values) - 1 else ["É"]
+        return [
+            nodes.text(fold(value.name)) if value.is_string else self.dialect.fold(cast(value, "TEXT"), known)
+            for value in values
+        ]
+
+    def refuse(self, fault: str) -> SqlscoreError:
+        return SqlscoreError(f"The expression {self.text[:200]!r} {fault}.")
+
+    def build(self, tree: Node, depth: int = 0) -> Typed:
+        if depth > limits.FORMULA_DEPTH:
+            raise self.refuse(f"is nested more than {limits.FORMULA_DEPTH} deep")
+        sizes: list[int] = []
+
+        def operands(trees: Iterable[Node], type: InputType | None = None) -> tuple[list[Node], InputType | None]:
+            parts = [self.build(each, depth + 1) for each in trees]
+            sizes.extend(part.size for part in parts)
+            types = {part.type for part in parts if part.type} | ({type} if type else set())
+            if len(types) > 1:
+                raise self.refuse(f"mixes {' and '.join(sorted(types))} in {tree.sql('duckdb')[:80]!r}")
+            return [part.sql for part in parts], next(iter(types), None)
+
+        leaf = self._leaf(tree)
+        if leaf:
+            return leaf
+        sql, type, repeats = self._compound(tree, operands)
+        size = 1 + repeats * sum(sizes)
+        if size > _MOST_NODES:
+            raise self.refuse("is too large. Compute part of it in a view")
+        return Typed(sql, type, size)
+
+    def _leaf(self, tree: Node) -> Typed | None:
+        match tree:
+            case exp.Column() if not tree.table and name_key(tree.name) in self.inputs:
+                return self.inputs[name_key(tree.name)]
+            case exp.Column():
+                raise self.refuse(f"reads {tree.sql('duckdb')!r}, which is not one of its inputs")
+            case exp.Null():
+                return Typed(nodes.node(None), None)
+            case exp.Boolean():
+                return Typed(nodes.node(bool(tree.this)), "boolean")
+            case exp.Literal() if tree.is_string:
+                return Typed(nodes.text(tree.name), "text")
+        try:
+            if isinstance(tree, exp.Literal) and math.isfinite(float(tree.name)):
+                return Typed(cast(printed(float(tree.name)), "DOUBLE"), "number")
+            if isinstance(tree, exp.Cast) and tree.to.is_type("date") and tree.this.is_string:
+                return Typed(cast(str(datetime.date.fromisoformat(tree.name)), "DATE"), "date")
+        except ValueError:
+            raise self.refuse(f"has the faulty literal {tree.name!r}") from None
+        return None
+
+    def _compound(
+        self, tree: Node, operands: Callable[..., tuple[list[Node], InputType | None]]
+    ) -> tuple[Node, InputType | None, int]:
+        """Return the SQL, its type, and how often it repeats its operands."""
+        kind, children = type(tree), list(tree.iter_expressions())
+        if kind is exp.Paren:
+            (inner,), inner_type = operands(children)
+            return inner, inner_type, 1
+        if kind in _ARITHMETIC:
+            (left, right), operand_type = operands(children, None if kind is exp.Sub else "number")
+            if operand_type == "date":
+                return cast(self.dialect.days_between(left, right), "DOUBLE"), "number", 1
+            if operand_type in ("number", None):
+                return op(left, _ARITHMETIC[kind], call("NULLIF", right, 0) if kind is exp.Div else right), "number", 1
+        if kind is exp.Neg:
+            return op(0, "-", operands(children, "number")[0][0]), "number", 1
+        if kind in _COMPARISONS:
+            (left, right), operand_type = operands(children)
+            if operand_type == "text" and kind not in (exp.EQ, exp.NEQ):
+                raise self.refuse("orders text, which engines do differently. Write a date as DATE '2025-01-31'")
+            left, right = self.compared([left, right], operand_type)
+            return op(left, _COMPARISONS[kind], right), "boolean", 1
+        if kind in (exp.And, exp.Or):
+            return (nodes.all_of if kind is exp.And else nodes.any_of)(operands(children, "boolean")[0]), "boolean", 1
+        if kind is exp.Not:
+            return nodes.negated(operands(children, "boolean")[0][0]), "boolean", 1
+        if kind is exp.Is and isinstance(tree.expression, exp.Null):
+            test = nodes.not_null if tree.args.get("negate") else nodes.is_null
+            return test(operands([tree.this])[0][0]), "boolean", 1
+        if kind is exp.In and tree.expressions:
+            value, *options = self.compared(*operands([tree.this, *tree.expressions]))
+            return nodes.is_in(value, options), "boolean", 1
+        if kind is exp.Between and not tree.args.get("symmetric"):
+            (value, low, high), operand_type = operands(tree.args[part] for part in ("this", "low", "high"))
+            if operand_type != "text":
+                return nodes.all_of([op(value, ">=", low), op(value, "<=", high)]), "boolean", 2
+        if kind is exp.Case:
+            return self._case(tree, operands)
+        if kind is exp.Coalesce or kind is exp.Nullif:
+            values, value_type = operands(children)
+            if kind is exp.Coalesce:
+                return call("COALESCE", *values, None), value_type, 1
+            if value_type != "text":
+                return call("NULLIF", *values), value_type, 1
+            left, right = self.compared(values, value_type)
+            return case([(op(left, "=", right), None)], values[0]), value_type, 2
+        if kind is exp.Greatest or kind is exp.Least:
+            # Snowflake's answer is NULL if any operand is. The other engines skip NULLs, and so does this.
+            values, _ = operands(children, "number")
+            filled = (call("COALESCE", *values[start:], *values[:start], None) for start in range(len(values)))
+            return call("GREATEST" if kind is exp.Greatest else "LEAST", *filled), "number", len(values)
+        if kind in _FUNCTIONS and len(children) == 1:
+            return call(_FUNCTIONS[kind], *operands(children, "number")[0]), "number", 1
+        if kind in _GUARDED:
+            (function, sign), ((value,), _) = _GUARDED[kind], operands(children, "number")
+            return case([(op(value, sign, 0), call(function, value))]), "number", 2
+        raise self.refuse(f"uses {tree.sql('duckdb')[:80]!r}. It may use only {ALLOWED}")
+
+    def _case(
+        self, tree: Node, operands: Callable[..., tuple[list[Node], InputType | None]]
+    ) -> tuple[Node, InputType | None, int]:
+        branches = tree.args["ifs"]
+        outcomes = [*(branch.args["true"] for branch in branches), tree.args.get("default") or exp.Null()]
+        (*results, otherwise), type = operands(outcomes)
+        if tree.this:
+            subject, *values = self.compared(*operands([tree.this, *(branch.this for branch in branches)]))
+            return nodes.switch(subject, zip(values, results, strict=True), otherwise), type, 1
+        conditions, _ = operands([branch.this for branch in branches], "boolean")
+        return case(zip(conditions, results, strict=True), otherwise), type, 1

@@ -1,0 +1,207 @@
+"""Short constructors for sqlglot nodes. They never parse, so users' text cannot become code."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
+
+from sqlglot import exp
+
+from sqlscore.values import exact, printed
+
+Node = exp.Expr
+Operand = Node | bool | int | float | str | None
+
+# Engines and their settings disagree on escapes, Spark expands ${name}, and sqlglot reserves one word for line breaks.
+_UNSPELLABLE = re.compile(r"([\x00-\x1f\\]|\$(?=\{)|_(?=_SENTINEL_LB__))")
+
+
+def node(value: Operand) -> Node:
+    """Return a node as it is, and a Python value as a literal."""
+    if isinstance(value, Node):
+        return value
+    if value is None:
+        return exp.Null()
+    if isinstance(value, bool):
+        return exp.Boolean(this=value)
+    return text(value) if isinstance(value, str) else exp.Literal(this=printed(value), is_string=False)
+
+
+def decimal(number: float) -> Node:
+    """Return a literal with no exponent, which every engine takes for an exact decimal."""
+    return exp.Literal(this=format(exact(number), "f"), is_string=False)
+
+
+def text(value: str) -> Node:
+    pieces = _UNSPELLABLE.split(value)
+    if len(pieces) == 1:
+        return exp.Literal(this=value, is_string=True)
+    parts = [
+        call("CHR", ord(piece)) if position % 2 else exp.Literal(this=piece, is_string=True)
+        for position, piece in enumerate(pieces)
+        if piece
+    ]
+    return _chain(exp.DPipe, parts)
+
+
+def name(spelling: str) -> exp.Identifier:
+    return exp.Identifier(this=spelling, quoted=True)
+
+
+def column(spelling: str, table: str | None = None) -> Node:
+    return exp.Column(this=name(spelling), table=name(table) if table else None)
+
+
+def table(spelling: str) -> exp.Table:
+    return exp.Table(this=name(spelling))
+
+
+def call(function: str, *arguments: Operand) -> Node:
+    """Call a function by exactly this name, with no translation between dialects."""
+    return exp.Anonymous(this=function, expressions=[node(argument) for argument in arguments])
+
+
+def cast(value: Operand, type: str) -> Node:
+    return exp.Cast(this=node(value), to=exp.DataType(this=exp.DataType.Type[type]))
+
+
+def array(values: Iterable[Operand]) -> Node:
+    return exp.Array(expressions=[node(value) for value in values])
+
+
+def element(values: Node, position: Node) -> Node:
+    """Index an array from 1."""
+    return exp.Bracket(this=exp.Paren(this=values), expressions=[position], offset=1)
+
+
+def case(branches: Iterable[tuple[Node, Operand]], otherwise: Operand = None) -> Node:
+    whens = [exp.If(this=condition, true=node(result)) for condition, result in branches]
+    if not whens:
+        return node(otherwise)
+    return exp.Case(ifs=whens, default=None if otherwise is None else node(otherwise))
+
+
+def switch(subject: Node, branches: Iterable[tuple[Operand, Operand]], otherwise: Operand = None) -> Node:
+    result = case(((node(value), outcome) for value, outcome in branches), otherwise)
+    if isinstance(result, exp.Case):
+        result.set("this", subject)
+    return result
+
+
+_OPERATORS: dict[str, type[exp.Binary]] = {
+    "+": exp.Add,
+    "-": exp.Sub,
+    "*": exp.Mul,
+    "/": exp.Div,
+    "%": exp.Mod,
+    "||": exp.DPipe,
+    "=": exp.EQ,
+    "<>": exp.NEQ,
+    "<": exp.LT,
+    "<=": exp.LTE,
+    ">": exp.GT,
+    ">=": exp.GTE,
+}
+
+
+def op(left: Operand, operator: str, right: Operand) -> Node:
+    """Apply a binary operator, bracketing compound operands. Division is left as typed: cast to double first."""
+    typed = {"typed": True} if operator == "/" else {}
+    return _OPERATORS[operator](this=_bracketed(node(left)), expression=_bracketed(node(right)), **typed)
+
+
+def is_null(value: Node) -> Node:
+    return exp.Is(this=_bracketed(value), expression=exp.Null())
+
+
+def not_null(value: Node) -> Node:
+    return exp.Not(this=is_null(value))
+
+
+def negated(condition: Node) -> Node:
+    return exp.Not(this=_bracketed(condition))
+
+
+def is_in(value: Node, options: Sequence[Operand]) -> Node:
+    if len(options) == 1:
+        return op(value, "=", options[0])
+    return exp.In(this=_bracketed(value), expressions=[node(option) for option in options])
+
+
+def any_of(conditions: Iterable[Node]) -> Node:
+    return _chain(exp.Or, list(conditions) or [node(False)])
+
+
+def all_of(conditions: Iterable[Node]) -> Node:
+    parts = [exp.Paren(this=part) if isinstance(part, exp.Or) else part for part in conditions]
+    return _chain(exp.And, parts or [node(True)])
+
+
+def total(terms: Iterable[Operand]) -> Node:
+    return _chain(exp.Add, [_bracketed(node(term)) for term in terms])
+
+
+def count() -> Node:
+    return exp.Count(this=exp.Star())
+
+
+def over(aggregate: Node, partition: Sequence[Node] = (), order: Node | None = None) -> Node:
+    """With an order, which must have no ties or NULLs, an aggregate runs from the first row to the current one."""
+    ordering = exp.Order(expressions=[order]) if order else None
+    return exp.Window(this=aggregate, partition_by=list(partition), order=ordering, over="OVER")
+
+
+def values(rows: Iterable[Iterable[Operand]], alias: str, columns: Sequence[str]) -> Node:
+    tuples = [exp.Tuple(expressions=[node(value) for value in row]) for row in rows]
+    return exp.Values(expressions=tuples, alias=exp.TableAlias(this=name(alias), columns=[*map(name, columns)]))
+
+
+def joined(query: exp.Select, table: Node, on: Node | None = None, side: str | None = None) -> exp.Select:
+    """Join a table: inner, `LEFT`, or with no condition a cross join."""
+    query.append("joins", exp.Join(this=table, on=on, side=side, kind=None if on else "CROSS"))
+    return query
+
+
+def select(
+    columns: Mapping[str, Operand] | Sequence[Operand],
+    source: Node | None = None,
+    where: Node | None = None,
+    group: Sequence[Node] = (),
+) -> exp.Select:
+    if isinstance(columns, Mapping):
+        outputs = [aliased(node(value), alias) for alias, value in columns.items()]
+    else:
+        # Some drivers merge columns that have one name, as equal expressions would.
+        named = exp.Column | exp.Star | exp.Alias
+        outputs = [v if isinstance(v, named) else aliased(node(v), f"value_{n}") for n, v in enumerate(columns)]
+    if isinstance(source, exp.Select | exp.SetOperation):
+        source = subquery(source, "rows")
+    return exp.Select(
+        expressions=outputs,
+        from_=exp.From(this=source) if source else None,
+        where=exp.Where(this=where) if where else None,
+        group=exp.Group(expressions=list(group)) if group else None,
+    )
+
+
+def aliased(value: Node, alias: str) -> Node:
+    return value if isinstance(value, exp.Column) and value.name == alias else exp.Alias(this=value, alias=name(alias))
+
+
+def subquery(query: Node, alias: str) -> Node:
+    return exp.Subquery(this=query, alias=exp.TableAlias(this=name(alias)))
+
+
+def union_all(queries: Sequence[exp.Query]) -> exp.Query:
+    return reduce(lambda left, right: exp.Union(this=left, expression=right, distinct=False), queries)
+
+
+def _bracketed(operand: Node) -> Node:
+    return exp.Paren(this=operand) if isinstance(operand, exp.Binary | exp.Not | exp.In) else operand
+
+
+def _chain(operator: type[exp.Binary], parts: list[Node]) -> Node:
+    """Join parts in brackets of fifty, since engines limit the depth of an expression."""
+    if len(parts) > 50:
+        groups = (parts[start : start + 50] for start in range(0, len(parts), 50))
+        return _chain(operator, [exp.Paren(this=_chain(operator, group)) for group in groups])
+    return reduce(lambda left, right: operator(this=left, expression=right), parts)

@@ -1,0 +1,36 @@
+"""The only places where a user's text is parsed as SQL: table names and conditions."""
+
+import re
+
+import sqlglot
+from sqlglot import exp
+
+from sqlscore.errors import SqlscoreError
+from sqlscore.sql.core.nodes import Node
+
+_PART = r'"((?:[^"\0]|"")+)"|([^."\0]+)'
+
+
+def parse_table(text: str) -> list[tuple[str, bool]]:
+    """Split a dotted name into its parts, each with whether it was quoted."""
+    if not re.fullmatch(rf"(?:{_PART})(?:\.(?:{_PART})){{0,2}}", text):
+        raise SqlscoreError(f'{text!r} is not a table name. Write table, schema.table or "My Schema"."My Table".')
+    return [(quoted.replace('""', '"') or plain, bool(quoted)) for quoted, plain in re.findall(_PART, text)]
+
+
+def parse_condition(text: str, dialect: str) -> Node:
+    """Parse one expression over the columns of one row."""
+    try:
+        statements = sqlglot.parse(text, dialect=dialect)
+    except sqlglot.errors.SqlglotError as error:
+        details = getattr(error, "errors", None)
+        near = f" near {details[0]['highlight']!r}" if details else ""
+        raise SqlscoreError(f"The condition {text!r} is not valid SQL{near}.") from error
+    except RecursionError:
+        raise SqlscoreError(f"The condition {text[:40]!r}… is nested too deeply.") from None
+    tree = statements[0] if len(statements) == 1 else None
+    if not isinstance(tree, exp.Condition | exp.Paren) or tree.find(exp.Query, exp.Table, exp.AggFunc, exp.Window):
+        raise SqlscoreError(f'{text!r} must be one expression over the columns of a row, such as "age >= 18".')
+    for part in tree.walk():
+        part.comments = None
+    return tree

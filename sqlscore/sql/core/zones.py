@@ -1,0 +1,30 @@
+"""The one time zone by whose calendar zoned timestamps are dated."""
+
+import zoneinfo
+from functools import cache
+
+from sqlscore.card.model import Card
+from sqlscore.errors import SqlscoreError, suggestion
+
+
+@cache
+def checked_zone(zone: str) -> str:
+    """Abbreviations and offsets are refused: engines disagree on their summer time, and on their sign."""
+    if zone != "UTC":
+        known = ["UTC", *(name for name in zoneinfo.available_timezones() if "/" in name)]
+        if zone not in known:
+            hint = suggestion(zone, known)
+            raise SqlscoreError(f"The time zone {zone!r} is not UTC or a name such as Europe/Berlin.{hint}")
+    return zone
+
+
+def zone_for(card: Card, wanted: str | None) -> str:
+    """Return the zone in which to read a card's rows. Another than its own must not change a score."""
+    zone = checked_zone(wanted or card.scorecard.time_zone)
+    dated = [feature.name for feature in card.features if "date" in feature.inputs.values()]
+    if dated and zone != card.scorecard.time_zone:
+        raise SqlscoreError(
+            f"The formula of {dated[0]!r} was fitted on dates in the time zone {card.scorecard.time_zone}, and would give other "
+            f"values in {zone}. Leave out --time-zone, or fit the card again with it."
+        )
+    return zone

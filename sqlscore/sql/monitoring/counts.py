@@ -1,0 +1,123 @@
+"""The first steps of every monitoring query: each row's period, weight and outcome, and the counts by score."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlscore.card.model import Card
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.ctes import CteChain
+from sqlscore.sql.core.nodes import Node, any_of, call, case, cast, op
+from sqlscore.sql.core.relation import CardInput, Relation
+from sqlscore.sql.core.weights import is_faulty, weight_of, weighted
+from sqlscore.sql.monitoring.keys import plain_name
+from sqlscore.sql.monitoring.outcomes import close_with_outcome
+from sqlscore.sql.monitoring.roles import SourceRoles
+from sqlscore.sql.scoring.bins import BinMatcher, bind
+from sqlscore.sql.scoring.scores import add_score
+
+
+@dataclass(frozen=True)
+class ScoreColumn:
+    """Another model's output. A risky one is negated, so that higher is always safer."""
+
+    name: str
+    higher_is_riskier: bool = False
+
+
+ScoreSource = Card | ScoreColumn
+
+
+class Observed:
+    """Add what else a query needs to the open step, then call `close`.
+
+    `bad_weight` multiplies the weight of each bad row, which undoes oversampling.
+    """
+
+    def __init__(self, relation: Relation, roles: SourceRoles, group: Node | None, bad_weight: float = 1) -> None:
+        self.ctes, self.roles, self.bad_weight = CteChain(relation), roles, bad_weight
+        self.rules: list[list[BinMatcher]] = []
+        """Those of each card that was added."""
+        self.group = self.ctes.add("group", group or cast(None, "DATE"))
+        self.bad: Node | None = None
+        self.weight = weight = weight_of(roles.weight, relation)
+        self._stated: Node | None = None
+        self._squared: Node | None = None
+        if weight:
+            fault = f"The weight column {plain_name(roles.weight)} has a missing, negative or infinite value"
+            self.weight = self.ctes.add("weight", relation.dialect.guarded(weight, is_faulty(weight), fault), once=True)
+
+    def scorer(self, scorer: ScoreSource) -> Callable[[], Node]:
+        """Add a scorer's inputs. After `close`, the result adds the steps for its score."""
+        if isinstance(scorer, Card):
+            rules = bind(scorer.features, self.ctes)
+            self.rules.append(rules)
+            return lambda: add_score(scorer, rules, self.ctes)[1]
+        (column,) = self.ctes.relation.read([CardInput(scorer.name, "number")])
+        score = call("NULLIF", column.double, cast("NaN", "DOUBLE"))
+        added = self.ctes.add("score", op(0, "-", score) if scorer.higher_is_riskier else score)
+        return lambda: added
+
+    def close(self) -> None:
+        self.bad = close_with_outcome(self.ctes, self.roles)
+        stated = self._stated = self.weight
+        self._squared = stated if self.roles.frequency_weights else stated and op(stated, "*", stated)
+        if self.bad and self.bad_weight != 1:
+            factor = cast(case([(op(self.bad, "=", 1), self.ctes.dialect.double(self.bad_weight))], 1), "DOUBLE")
+            self.weight = op(stated or 1, "*", factor)
+            self._squared = op(self._squared or 1, "*", op(factor, "*", factor))
+
+    def sums(self, squares: bool = False) -> dict[str, Node]:
+        """Return the sums of weights of all rows, goods and bads. `squares` adds theirs, and the real rows."""
+        factors = {"rows": None, "goods": self.bad and op(1, "-", self.bad), "bads": self.bad}
+        weights = {"": self.weight} | ({"_squared": self._squared} if squares else {})
+        sums = {
+            name + suffix: call("COALESCE", weighted(weight, factor), 0)
+            if factor or name == "rows"
+            else cast(0, "DOUBLE")
+            for suffix, weight in weights.items()
+            for name, factor in factors.items()
+        }
+        if squares:
+            stated = self._stated
+            real = stated if self.roles.frequency_weights else stated and case([(op(stated, ">", 0), 1)], 0)
+            sums["records"] = cast(weighted(real), "DOUBLE")
+        return sums
+
+    def count(self, title: str, keys: dict[str, Node], sums: dict[str, Node]) -> Node:
+        """Add the step that groups the rows. Later steps know its columns by these plain names."""
+        columns = {self.ctes.relation.spelled(name): value for name, value in (keys | sums).items()}
+        return self.ctes.define(title, nodes.select(columns, self.ctes.last, group=list(keys.values())))
+
+
+def period_of(relation: Relation, roles: SourceRoles, date: str | None = None) -> Node | None:
+    """Return the first day of each row's period."""
+    if not (date := date or roles.date):
+        return None
+    return relation.dialect.start_of(roles.period, relation.date(date).sql)
+
+
+def unseen_marks(rules: Sequence[BinMatcher], by_feature: bool = False) -> Node:
+    """Return NULL unless the row is referred. `by_feature` spells out why, with a 1 or a 0 for each feature."""
+    flags = [each.never_seen() for each in rules]
+    marks = [case([(flag, "1")] if flag else [], "0") for flag in flags]
+    # Postgres takes up to 100 arguments.
+    parts = [call("CONCAT", *marks[start : start + 100]) for start in range(0, len(marks), 100)]
+    mark = call("CONCAT", *parts) if by_feature else "1"
+    return cast(case([(any_of(flag for flag in flags if flag), mark)] if any(flags) else []), "TEXT")
+
+
+def score_counts(
+    scorer: ScoreSource, observed: Observed, squares: bool = False, unseen: Literal["any", "by feature"] | None = None
+) -> CteChain:
+    """End with a step of `segment`, `score`, if asked `unseen`, and the sums, made in one scan."""
+    add = observed.scorer(scorer)
+    observed.close()
+    marks = {}
+    if unseen:
+        rules = observed.rules[0] if observed.rules else []
+        marks["unseen"] = observed.ctes.add("unseen", unseen_marks(rules, unseen == "by feature"))
+        if not observed.rules:
+            observed.ctes.close("marks")
+    observed.count("counts", {"segment": observed.group, "score": add(), **marks}, observed.sums(squares))
+    return observed.ctes

@@ -1,0 +1,1 @@
+"""Pure statistics on counts: score distributions, tests, weights and periods."""
