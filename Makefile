@@ -25,7 +25,7 @@ test-snowflake: .venv-snowflake/.installed
 
 test-spark: .venv-spark/.installed
 	SQLSCORE_TEST_ENGINES=spark .venv-spark/bin/pytest -q -k spark tests/integration/test_spark_frames.py \
-		tests/test_engines.py tests/test_analysis.py tests/test_monitor.py tests/test_calibrate.py tests/test_samples.py
+		tests/engines tests/analysis tests/calibration tests/fitting
 
 test-dbt: .venv/.test .venv-dbt/.installed
 	$(BIN)/pytest -q -n 2 tests/integration/test_dbt.py

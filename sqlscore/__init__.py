@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from sqlscore.deployment.views import deploy as deploy
     from sqlscore.errors import SqlscoreError as SqlscoreError
     from sqlscore.errors import SqlscoreWarning as SqlscoreWarning
-    from sqlscore.fitting.backtesting import backtest as backtest
-    from sqlscore.fitting.pipeline import fit as fit
-    from sqlscore.fitting.ranking import screen as screen
+    from sqlscore.fitting.backtest import backtest as backtest
+    from sqlscore.fitting.fit import fit as fit
+    from sqlscore.fitting.screen import screen as screen
     from sqlscore.formats.dbt.export import to_dbt as to_dbt
     from sqlscore.formats.exchange import export_card as export_card
     from sqlscore.formats.exchange import import_card as import_card
@@ -43,7 +43,7 @@ _HOMES = {
     "SqlscoreError": "errors",
     "SqlscoreWarning": "errors",
     "Thresholds": "analysis.alerts",
-    "backtest": "fitting.backtesting",
+    "backtest": "fitting.backtest",
     "baseline": "analysis.baselines",
     "calibrate": "calibration.calibrate",
     "diff": "analysis.changes",
@@ -54,14 +54,14 @@ _HOMES = {
     "cutoff": "analysis.cutoffs",
     "deploy": "deployment.views",
     "evaluate": "analysis.evaluation",
-    "fit": "fitting.pipeline",
+    "fit": "fitting.fit",
     "load": "card.storage",
     "monitor": "analysis.monitoring",
     "points_table": "card.table",
     "report": "reporting.documents",
     "score": "scoring.score",
     "to_dbt": "formats.dbt.export",
-    "screen": "fitting.ranking",
+    "screen": "fitting.screen",
     "to_config": "formats.settings_file",
     "to_sql": "sql.statements",
     "verify": "scoring.verify",

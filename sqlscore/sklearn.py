@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
-from sqlscore.fitting.pipeline import fit
-from sqlscore.fitting.request import Config
+from sqlscore.fitting.data.opening import Config
+from sqlscore.fitting.fit import fit
 from sqlscore.scoring.score import score
 
 try:

@@ -20,6 +20,13 @@ Window = Annotated[str, Meta(pattern=_WINDOW)]
 NULL_SPELLINGS = ("na", "n/a", "#n/a", "null", "nan", "?", "<na>", "\\n")
 BLANKS = " \t\n\r"
 NO_BREAK_SPACE = "\xa0"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+TIME_FORM = r"([ t]\d\d?:\d\d.*)?"
+DATE_FORM = (
+    rf"(?i)\s*((19|20)\d\d[-/](0?[1-9]|1[0-2])|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}"
+    rf"|(\d\d?[- ])?{_MONTH}[- ](\d\d){{1,2}}|{_MONTH} \d\d?, \d{{4}}|\d\d?/(19|20)\d\d){TIME_FORM}\s*"
+)
+
 _FOLDING = str.maketrans(string.ascii_uppercase + NO_BREAK_SPACE, string.ascii_lowercase + " ")
 
 

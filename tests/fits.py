@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import reference
 import statsmodels.api as sm
-from msgspec.structs import replace
+from helpers import with_fields
 
 import sqlscore
 from sqlscore.card.table import to_csv
@@ -46,4 +46,4 @@ def reason_for(card, name):
 
 
 def without_settings(card):
-    return replace(card, settings=None)
+    return with_fields(card, settings=None)

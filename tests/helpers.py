@@ -7,7 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from sqlscore.card.features import Bin, BinnedFeature
-from sqlscore.card.model import FORMAT_VERSION, Card
+from sqlscore.card.model import Card
+from sqlscore.card.scorecard import Scorecard
 from sqlscore.cli.app import app
 from sqlscore.config.scale import PRESETS
 
@@ -82,7 +83,17 @@ def category_feature(name, points, missing=0, unseen=0, type="text", **fields):
 
 
 def card_of(*features, base=500, **fields):
-    return Card(format_version=FORMAT_VERSION, scale=PRESETS["bank"], base_points=base, features=features, **fields)
+    return with_fields(Card(scorecard=Scorecard(scale=PRESETS["bank"], base_points=base, features=features)), **fields)
+
+
+def with_fields(card, **fields):
+    """Replace fields, in whichever part of the card they are."""
+    fields = {"outcome" if name in ("target", "conditions") else name: value for name, value in fields.items()}
+    for part in ("scorecard", "policy", "roles", "development"):
+        own = {name: fields.pop(name) for name in getattr(card, part).__struct_fields__ if name in fields}
+        card = getattr(card, f"with_{part}")(**own)
+    assert not fields
+    return card
 
 
 def rules(card):

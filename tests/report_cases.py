@@ -6,7 +6,17 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EXAMPLES, PUBLIC, PUBLIC_SETS, card_of, category_feature, line, make_loans, number_feature
+from helpers import (
+    EXAMPLES,
+    PUBLIC,
+    PUBLIC_SETS,
+    card_of,
+    category_feature,
+    line,
+    make_loans,
+    number_feature,
+    with_fields,
+)
 from msgspec.structs import replace
 
 import sqlscore
@@ -40,7 +50,7 @@ def governed():
     first = replace(first, label="The strongest feature", rationale="It has ranked risk in every past card.", vif=6.25)
     features = (first, *(replace(each, vif=1.1) for each in others))
     fields = {"held_out": held_out, "protected": ("sex", "age"), "cutoff": 545, "clamp": (480, 600)}
-    return replace(card, features=features, **fields), source
+    return with_fields(card, features=features, **fields), source
 
 
 def drifting():
@@ -80,7 +90,7 @@ def hostile():
     card = sqlscore.fit(rows, "<i>bad", date="<u>day")
     rows["<s>group"] = rng.choice(HOSTILE, 3000)
     features = tuple(replace(each, label=SCRIPT, rationale="=1+1") for each in card.features)
-    return replace(card, features=features, protected=("<s>group",)), rows
+    return with_fields(card, features=features, protected=("<s>group",)), rows
 
 
 def uncounted(feature):
@@ -99,7 +109,7 @@ def imported():
     formula = Formula("utilisation * 100", {"utilisation": "number"})
     used = number_feature("used", [30, 70], [9, 0.3, -14], formula=formula)
     card = card_of(*map(uncounted, (age, housing, used)), base=100.5)
-    return replace(card, scale=None), make_loans(3000)
+    return with_fields(card, scale=None), make_loans(3000)
 
 
 def calibrated(rows=3000):

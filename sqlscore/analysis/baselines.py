@@ -3,8 +3,6 @@
 import warnings
 from typing import Any, Unpack
 
-from msgspec.structs import replace
-
 from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored, unseen_notice
 from sqlscore.card.development import Baseline
 from sqlscore.card.model import Card
@@ -38,4 +36,4 @@ def with_reference(card: Card, scores: Distribution, scored: Scored) -> Card:
     bands = card.bands or scores.bands()
     counts = {feature.name: tuple(map(count, each.rows)) for feature, each in zip(card.features, bins, strict=True)}
     reference = Baseline(tuple(map(count, scores.by_band(bands, scores.rows))), counts, count(scores.effective_rows))
-    return replace(card, bands=bands, baseline=reference)
+    return card.with_development(bands=bands, baseline=reference)

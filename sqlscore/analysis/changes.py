@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.card.features import Bin, Feature
+from sqlscore.card.fingerprint import effects
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.values import match_key, printed
@@ -67,19 +68,9 @@ def _text(value: Any) -> str | None:
 
 def _card_facts(card: Card) -> dict[str, Any]:
     facts = {name: getattr(card.scale, name, None) for name in ("base_score", "odds", "pdo")}
-    kept = (
-        "base_points",
-        "clamp",
-        "cutoff",
-        "reason_basis",
-        "outcome",
-        "outcome_window",
-        "weight",
-        "date",
-        "key",
-        "time_zone",
-    )
-    facts |= {name: getattr(card, name) for name in kept}
+    facts |= effects(card.scorecard) | effects(card.policy) | effects(card.roles)
+    for part in ("scale", "features", "protected"):
+        facts.pop(part, None)
     facts["bands"] = ", ".join(printed(band.lower) for band in card.bands if band.lower is not None) or None
     facts["baseline rows"] = sum(card.reference.bands) or None
     return {name.replace("_", " "): value for name, value in facts.items()}
@@ -104,7 +95,7 @@ def _effect(feature: Feature, bin: Bin | None) -> str | None:
 def _feature_changes(old: Feature, new: Feature) -> Iterator[Change]:
     def facts(feature: Feature) -> dict[str, Any]:
         cuts = [printed(bin.upper) + "]" * bin.upper_closed for bin in feature.bins if bin.upper is not None]
-        named = {name: getattr(feature, name) for name in ("type", "exact", "line", "reason", "reason_baseline")}
+        named = {name: value for name, value in effects(feature).items() if name not in ("name", "bins")}
         named["plausible"] = feature.plausible_label
         if feature.formula and "text" in feature.inputs.values():
             named["exact text in formula"] = feature.formula.exact

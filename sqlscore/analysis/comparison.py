@@ -66,7 +66,9 @@ def compare(
     check_rate(approval_rate)
     cards = [as_card(first), as_card(second)]
     sampled = next((card for card in cards if bad_weight(card) != 1), None)
-    with open_scored(cards[0] if cards[0].roles.outcome else cards[1], source, {**options, "oversampled": False}) as opened:
+    with open_scored(
+        cards[0] if cards[0].roles.outcome else cards[1], source, {**options, "oversampled": False}
+    ) as opened:
         judged = opened.weighted_back(sampled, options.get("oversampled"))
         both = [replace(judged, scorer=card) for card in cards]
         counted = [each.distributions() for each in both]

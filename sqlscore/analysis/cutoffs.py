@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
-from msgspec.structs import replace
 
 from sqlscore.analysis.groups import Group
 from sqlscore.analysis.results import Result, Row, frame
@@ -246,7 +245,7 @@ def _result(
         _table=trade_off(counted.overall, scored, costs),
         unseen_by_feature=counted.unseen,
         _groups=approval_by_group(groups, line, scored),
-        card=scored.card and replace(scored.card, cutoff=scored.shown(line)),
+        card=scored.card and scored.card.with_policy(cutoff=scored.shown(line)),
     )
 
 

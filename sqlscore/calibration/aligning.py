@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sqlscore import limits
 from sqlscore.calibration.platt import log_odds_line, typical
-from sqlscore.card.features import Feature
+from sqlscore.card.features import Feature, LineFeature
 from sqlscore.card.model import Card
 from sqlscore.config.scale import PRESETS, Scale
 from sqlscore.errors import SqlscoreError
@@ -24,14 +24,15 @@ def aligned(card: Card, scores: Distribution, scale: Scale | None) -> Card:
     if scale is None:
         odds = PRESETS["bank"].odds
         base_score, pdo = (-math.log(odds) - intercept) / slope, -math.log(2) / slope
-        return replace(card, scale=Scale(float(f"{base_score:.7g}"), odds, float(f"{pdo:.7g}")))
+        return card.with_scorecard(scale=Scale(float(f"{base_score:.7g}"), odds, float(f"{pdo:.7g}")))
 
     # Three digits hold the PDO to half a percent and keep the points short. The shift pivots on the bads' mean score.
     stretch = Decimal(f"{-slope * scale.factor:.3g}")
     pivot = float(values @ scores.bads / scores.bads.sum())
     shift = exact(round(scale.offset - scale.factor * (intercept + slope * pivot) - float(stretch) * pivot, 2))
     is_rounded = (
-        not card.scorecard.is_points_table or card.scorecard.decimals - int(stretch.as_tuple().exponent) > limits.DECIMALS
+        not card.scorecard.is_points_table
+        or card.scorecard.decimals - int(stretch.as_tuple().exponent) > limits.DECIMALS
     )
     # Where points have to be rounded, bounds give way by as much, so that a row on one stays on it.
     slack = Decimal(10) ** -limits.DECIMALS * (len(card.features) + 1) * is_rounded
@@ -40,24 +41,24 @@ def aligned(card: Card, scores: Distribution, scale: Scale | None) -> Card:
         return plain_number(float(round(exact(score) * stretch + by, limits.DECIMALS)))
 
     def stretched(feature: Feature) -> Feature:
+        if isinstance(feature, LineFeature):
+            feature = replace(feature, line=replace(feature.line, slope=feature.line.slope * float(stretch)))
         baseline = feature.reason_baseline
         return replace(
             feature,
             bins=tuple(replace(bin, points=moved(bin.points, Decimal(0))) for bin in feature.bins),
-            line=feature.line and replace(feature.line, slope=feature.line.slope * float(stretch)),
             reason_baseline=None if baseline is None else moved(baseline, Decimal(0)),
             coefficient=None,
         )
 
-    return replace(
-        card,
-        scale=scale,
-        base_points=moved(card.base_points),
-        features=tuple(map(stretched, card.features)),
-        clamp=card.scorecard.clamp and (moved(card.scorecard.clamp[0]), moved(card.clamp[1])),
-        cutoff=None if card.cutoff is None else moved(card.cutoff, shift - slack),
-        bands=tuple(
-            band if band.lower is None else replace(band, lower=moved(band.lower, shift - slack)) for band in card.bands
-        ),
-        intercept=None,
+    clamp = card.scorecard.clamp and tuple(map(moved, card.scorecard.clamp))
+    bands = (
+        band if band.lower is None else replace(band, lower=moved(band.lower, shift - slack)) for band in card.bands
+    )
+    return (
+        card.with_scorecard(
+            scale=scale, base_points=moved(card.base_points), features=tuple(map(stretched, card.features)), clamp=clamp
+        )
+        .with_policy(cutoff=None if card.cutoff is None else moved(card.cutoff, shift - slack))
+        .with_development(bands=tuple(bands), intercept=None)
     )

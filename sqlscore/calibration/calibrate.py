@@ -17,7 +17,6 @@ from sqlscore.calibration.aligning import aligned
 from sqlscore.calibration.outputs import Kind, Method, output_card
 from sqlscore.card.development import Training
 from sqlscore.card.model import Card
-from sqlscore.card.roles import Conditions, Target
 from sqlscore.card.storage import as_card, card_files
 from sqlscore.config.scale import Scale, make_scale
 from sqlscore.errors import SqlscoreError, listing
@@ -81,7 +80,7 @@ def calibrate(
             new = old if method == "none" else output_card(scored, column, kind, method, wanted or make_scale("bank"))
         else:
             old = scored.card or as_card(card)
-            new = replace(old, scale=wanted or old.scale)
+            new = old.with_scorecard(scale=wanted or old.scale)
             if old.scale and new.scale != old.scale and (method == "none" or not scored.roles.outcome):
                 raise SqlscoreError("The card has a scale. Moving it to another takes outcomes, and not --method none.")
             before = scored.distributions().overall
@@ -120,20 +119,17 @@ def _with_baseline(card: Card, scores: Distribution, scored: Scored) -> Card:
     ((records,),) = source.engine.rows(nodes.select([nodes.count()], source.table, source.where))
     rows, goods, bads = (count(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
     training = Training(records, rows, goods, bads, count(scores.effective_rows), **scores.figures())
-    return replace(card, features=tuple(features), training=training)
+    return card.with_scorecard(features=tuple(features)).with_development(training=training)
 
 
 def _with_roles(card: Card, scored: Scored) -> Card:
     roles, outcome = scored.roles, scored.roles.outcome or card.roles.outcome
-    return replace(
-        card,
-        target=outcome if isinstance(outcome, Target) else None,
-        conditions=outcome if isinstance(outcome, Conditions) else None,
+    return card.with_scorecard(time_zone=scored.source.time_zone).with_roles(
+        outcome=outcome,
         weight=card.roles.weight or roles.weight,
         frequency_weights=roles.frequency_weights,
         date=roles.date or card.roles.date,
         key=roles.key,
-        time_zone=scored.source.time_zone,
         outcome_window=roles.window,
     )
 

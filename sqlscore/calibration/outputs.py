@@ -9,11 +9,12 @@ import numpy as np
 
 from sqlscore.analysis.scored import Scored
 from sqlscore.calibration.platt import log_odds_line, typical
-from sqlscore.card.features import Bin, BinKind, BinnedFeature, Line
-from sqlscore.card.model import FORMAT_VERSION, Card
+from sqlscore.card.features import Bin, BinKind, BinnedFeature, Line, LineFeature
+from sqlscore.card.model import Card
+from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.scale import Scale
 from sqlscore.errors import SqlscoreError
-from sqlscore.fitting.cuts import short_cut
+from sqlscore.fitting.binning.cuts import short_cut
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import call, cast, op
 from sqlscore.sql.core.relation import CardInput
@@ -77,8 +78,9 @@ def output_card(scored: Scored, column: str, kind: Kind, method: Method, scale: 
         rate = min(max((counts[2] + beside) / (counts[1] + counts[2] + 1), 1e-9), 1 - 1e-9)
         ranges.append(_bin("value", scale.score((1 - rate) / rate) - base, counts, values=(end,)))
     bins = (*ranges, _bin("missing", absent, (rows, goods, bads), seen=rows > 0))
-    feature = BinnedFeature(name=found.name, type="number", line=line, bins=bins)
-    return Card(format_version=FORMAT_VERSION, scale=scale, base_points=plain_number(base), features=(feature,))
+    shared: dict[str, Any] = {"name": found.name, "type": "number", "bins": bins}
+    feature = LineFeature(line=line, **shared) if line else BinnedFeature(**shared)
+    return Card(scorecard=Scorecard(scale=scale, base_points=plain_number(base), features=(feature,)))
 
 
 def _log_odds(values: Floats, kind: Kind) -> Floats:

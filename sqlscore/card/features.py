@@ -186,6 +186,10 @@ class _Feature(Record, frozen=True, kw_only=True, tag_field="kind"):
 class BinnedFeature(_Feature, frozen=True, kw_only=True, tag="bins"):
     """A feature whose every bin has fixed points."""
 
+    @property
+    def points_rule(self) -> str | None:
+        return None
+
     def fixed_points(self, bin: Bin) -> float | None:
         return bin.points
 
@@ -201,6 +205,12 @@ class LineFeature(_Feature, frozen=True, kw_only=True, tag="line"):
     """Another model's output, whose points follow a line. Its ranges hold their mean points, to measure drift by."""
 
     line: Line
+
+    @property
+    def points_rule(self) -> str | None:
+        """How the points that are not fixed follow from the value, in words."""
+        log_odds = "ln(p / (1 − p))" if self.line.input == "probability" else "the margin"
+        return f"Points = {printed(self.line.slope)} × {log_odds}, with those log-odds held within ±{Line.LIMIT}."
 
     def fixed_points(self, bin: Bin) -> float | None:
         """Return None for a bin whose points follow the line."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from sqlscore.card.features import LineFeature
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.values import printed
@@ -44,7 +45,12 @@ FORMULA = re.compile(r" *(?:[=@\t\r]|[+-](?![\d.]+(?:e[+-]?\d+)?$))")
 
 def table_rows(card: Card) -> Iterator[dict[str, Any]]:
     """Categories that share a bin share a `group`. Its counts stand on its first row only, so that they add up."""
-    base = {"kind": "base", "points": card.base_points, "reason_basis": card.scorecard.reason_basis, "cutoff": card.cutoff}
+    base = {
+        "kind": "base",
+        "points": card.base_points,
+        "reason_basis": card.scorecard.reason_basis,
+        "cutoff": card.cutoff,
+    }
     base |= {name: getattr(card.scale, name) for name in ("base_score", "odds", "pdo") if card.scale}
     base |= {"time_zone": card.scorecard.time_zone} if card.scorecard.time_zone != "UTC" else {}
     yield base | dict(zip(("lowest_score", "highest_score"), card.scorecard.clamp or (), strict=False))
@@ -67,7 +73,7 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
                 shared |= {"formula_exact": feature.formula.exact}
             if style := feature.formula.styles if feature.formula else feature.style:
                 shared |= {"style": msgspec.json.encode(style).decode()}
-            if feature.line and (feature.fixed_points(bin) is None):
+            if isinstance(feature, LineFeature) and feature.fixed_points(bin) is None:
                 shared |= {"line_of": feature.line.input, "line_slope": feature.line.slope}
             first, *others = [*map(printed, bin.values)] or [bin.label if bin.kind == "range" else ""]
             yield shared | {"bin": first, "rows": bin.rows, "goods": bin.goods, "bads": bin.bads}

@@ -19,7 +19,6 @@ def show_command(card: str, feature: str | None, format: str) -> None:
     sqlscore show card.json --feature age
     sqlscore show card.json --format csv > points.csv
     """
-    from msgspec.structs import replace
 
     from sqlscore.card.table import to_csv
     from sqlscore.cli.summaries import feature_named, print_card, print_feature
@@ -27,7 +26,7 @@ def show_command(card: str, feature: str | None, format: str) -> None:
     loaded = sqlscore.load(card)
     chosen = None if feature is None else feature_named(loaded, feature)
     if format == "csv":
-        sys.stdout.write(to_csv(replace(loaded, features=(chosen,)) if chosen else loaded))
+        sys.stdout.write(to_csv(loaded.with_scorecard(features=(chosen,)) if chosen else loaded))
     elif chosen:
         print_feature(chosen)
     else:

@@ -105,7 +105,7 @@ def screen_command(source: str, config: str | None, format: str, **options: Any)
     \b
     sqlscore screen loans.csv --target bad
     """
-    from sqlscore.fitting.ranking import ranked
+    from sqlscore.fitting.screen import ranked
 
     with showing_progress():
         columns = ranked(source, config, options)

@@ -13,7 +13,7 @@ _MOST_VALUES = 12
 
 
 def print_fit(card: Card) -> None:
-    from sqlscore.fitting.evidence import shape_of
+    from sqlscore.fitting.binning.woe import shape_of
 
     rows = [
         (
@@ -51,8 +51,8 @@ def print_card(card: Card) -> None:
     for feature in card.features:
         if feature.formula:
             say(f"{feature.name} = {feature.formula.sql}")
-        if line := feature.line:
-            say(f"{feature.name} gets {line.slope:.6g} points per unit of log-odds. Its ranges show their averages.")
+        if rule := feature.points_rule:
+            say(f"{feature.name}: {rule} Its ranges show their averages.")
     say()
     print_table(["Feature", "Bin", ">Points", ">Rows", ">Bad rate", ">WOE"], lines())
     _print_dropped(card, len(card.dropped))

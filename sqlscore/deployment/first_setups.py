@@ -33,7 +33,9 @@ def recovered_setup(
         roles |= {"key": card.roles.key} if card.roles.key and "key" not in roles else {}
         del found["keep"]
     cards = {"key": card.roles.key, "date": card.roles.date, "weight": card.roles.weight}
-    cards["outcome_window"] = card.roles.outcome_window and _window(" ".join(map(str, parse_window(card.roles.outcome_window))))
+    cards["outcome_window"] = card.roles.outcome_window and _window(
+        " ".join(map(str, parse_window(card.roles.outcome_window)))
+    )
     options = {n: value for n, value in found.items() if n not in cards or name_key(value) != name_key(cards[n] or "")}
     # These may have come from the earlier card or from an option.
     doubts = {n: options[n] for n in cards if n in options and n not in stated and (cards[n] or n not in roles)}

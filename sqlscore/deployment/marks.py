@@ -29,7 +29,7 @@ class ViewMark:
     """It is left out of the comment, which even those who may not read a secure view's text can see."""
 
     @classmethod
-    def of(cls, card: Card, view: Stored) -> "Mark":
+    def of(cls, card: Card, view: Stored) -> "ViewMark":
         return cls(view.name, card.fingerprint, _digest(msgspec.json.encode(_monitored(card)).decode()))
 
     def __str__(self) -> str:

@@ -32,8 +32,8 @@ class Setup:
     @classmethod
     def of(cls, options: Options, card: Card, roles: SourceRoles) -> "Setup":
         has = {"decision": card.cutoff is not None, "monitoring": card.bands, "outcomes": roles.outcome}
-        roles = {name: column for name, column in (("key", roles.key), ("date", roles.date)) if column}
-        return cls(options, roles, [part for part in _PARTS if has[part]])
+        columns = {name: column for name, column in (("key", roles.key), ("date", roles.date)) if column}
+        return cls(options, columns, [part for part in _PARTS if has[part]])
 
     @classmethod
     def read(cls, text: str, where: object) -> "Setup":
@@ -52,7 +52,9 @@ class Setup:
         return {name: value for name, value in (self.options | stated).items() if value != unset.get(name)}
 
     def stand_ins(self, card: Card, options: Options) -> Options:
-        return {name: column for name, column in self.roles.items() if name not in options and not getattr(card, name)}
+        return {
+            name: column for name, column in self.roles.items() if name not in options and not getattr(card.roles, name)
+        }
 
     def refuse_losses(self, later: "Setup", without_outcomes: bool) -> None:
         """`without_outcomes` says that the user has asked for none."""

@@ -91,7 +91,9 @@ class _Writer:
                 f"The column {column.name!r} of {table.description} has the type {column.type_name}, "
                 "and would round or alter the new rows. Nothing was changed."
             )
-        key = next((n for n, each in enumerate(self.kept) if name_key(each.name) == name_key(card.roles.key or "")), None)
+        key = next(
+            (n for n, each in enumerate(self.kept) if name_key(each.name) == name_key(card.roles.key or "")), None
+        )
         matched = self._matched(pairs, key)
         copy, held = nodes.column("copy"), nodes.column("held")
         counts = [call("COUNT", case([(each, 1)])) for each in (op(copy, ">", held), op(copy, "<=", held))]

@@ -29,6 +29,10 @@ class Engine(ABC):
     def arrays(self, query: Node) -> list[NDArray[np.generic]]:
         """Return each column of a result that holds only numbers and no NULL."""
 
+    def array_batches(self, query: Node, rows: int) -> Iterator[list[NDArray[np.generic]]]:
+        """Yield the same as `arrays`, about so many rows at a time if the engine can."""
+        yield self.arrays(query)
+
     def batches(self, query: Node) -> Iterator[Sequence[Sequence[Any]]]:
         """Yield the rows of a large result, some at a time."""
         yield self.rows(query)

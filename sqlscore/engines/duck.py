@@ -76,6 +76,13 @@ class Duck(Engine):
         with self._errors():
             return list(self.connection.sql(self.sql(query)).fetchnumpy().values())
 
+    def array_batches(self, query: Node, rows: int) -> Iterator[list[NDArray[np.generic]]]:
+        import numpy as np
+
+        with self._errors():
+            for batch in self.connection.sql(self.sql(query)).to_arrow_reader(rows):
+                yield [np.from_dlpack(column) for column in batch.columns]  # `to_numpy` would load pandas
+
     def arrow(self, query: Node) -> pa.Table:
         with self._errors():
             return self.connection.sql(self.sql(query)).to_arrow_table()

@@ -82,3 +82,27 @@ class CategoryCounts:
 
 
 Counts = NumberCounts | CategoryCounts
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Sums of weights, and the effective sample size per unit of weight: overall and in each class."""
+
+    goods: float
+    bads: float
+    ess_ratio: float = 1
+    good_ess_ratio: float = 1
+    bad_ess_ratio: float = 1
+
+    @property
+    def rows(self) -> float:
+        return self.goods + self.bads
+
+    @property
+    def events(self) -> float:
+        """The effective number of rows in the rarer class."""
+        return min(self.goods * self.good_ess_ratio, self.bads * self.bad_ess_ratio)
+
+    @property
+    def bad_rate(self) -> float:
+        return self.bads / self.rows

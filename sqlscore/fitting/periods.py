@@ -4,19 +4,9 @@ import datetime
 from collections.abc import Collection
 
 from sqlscore.config.settings import Period
-from sqlscore.sources.base import Source
-from sqlscore.sql.core.nodes import Node
-from sqlscore.sql.monitoring.counts import period_of
-from sqlscore.sql.monitoring.roles import SourceRoles
 
 MONTHS: dict[Period, int] = {"year": 12, "quarter": 3, "month": 1}
 _ENOUGH_PERIODS = 3
-
-
-def month_of(source: Source, date: str) -> Node:
-    month = period_of(source, SourceRoles(date=date, period="month"))
-    assert month is not None
-    return month
 
 
 def start_of(day: datetime.date, period: Period) -> datetime.date:

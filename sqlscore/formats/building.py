@@ -5,8 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlscore import limits
-from sqlscore.card.features import Bin, BinKind, BinnedFeature, Feature
-from sqlscore.card.model import FORMAT_VERSION, Card
+from sqlscore.card.development import Development
+from sqlscore.card.features import Bin, BinKind, BinnedFeature, Feature, LineFeature
+from sqlscore.card.model import Card
+from sqlscore.card.policy import Policy
+from sqlscore.card.scorecard import Scorecard
 from sqlscore.card.storage import as_card
 from sqlscore.config.scale import Scale
 from sqlscore.errors import SqlscoreError, listing
@@ -40,6 +43,8 @@ def feature_of(name: str, type: FeatureType, bins: Iterable[Bin], fallback: floa
     kinds = {bin.kind for bin in found}
     wanted: list[BinKind] = ["missing"] if "range" in kinds else ["missing", "unseen"]
     found += [rule(kind, fallback, seen=False) for kind in wanted if kind not in kinds]
+    if line := fields.pop("line", None):
+        return LineFeature(name=name, type=type, line=line, bins=tuple(found), **fields)
     return BinnedFeature(name=name, type=type, bins=tuple(found), **fields)
 
 
@@ -49,5 +54,6 @@ def card_from(
     unruled = [f.name for f in features if any(not bin.seen and bin.kind == "range" for bin in f.bins)]
     if unruled:
         notes = [*notes, f"No rule covers some numbers of {listing(unruled)}. They get 0 points, and are reported."]
-    fields |= {"base_points": as_points(base), "features": tuple(features), "warnings": tuple(notes)}
-    return as_card(Card(format_version=FORMAT_VERSION, scale=scale, **fields))
+    policy = Policy(cutoff=fields.pop("cutoff", None))
+    scorecard = Scorecard(scale=scale, base_points=as_points(base), features=tuple(features), **fields)
+    return as_card(Card(scorecard=scorecard, policy=policy, development=Development(warnings=tuple(notes))))

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from msgspec.structs import replace
-
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card, card_files
 from sqlscore.config.scale import Scale, make_scale
@@ -43,7 +41,7 @@ def import_card(
         from sqlscore.formats.libraries import read_library_card
 
         card, inputs = read_library_card(source), []
-        card = replace(card, features=tuple(feature.with_ordinary_baseline() for feature in card.features))
+        card = card.with_scorecard(features=tuple(feature.with_ordinary_baseline() for feature in card.features))
     else:
         path = Path(source).expanduser()
         inputs = [path]
@@ -63,7 +61,7 @@ def import_card(
                 f"{path} is no points table (.csv, .xlsx) or PMML file (.pmml, .xml). A pickle is never opened: "
                 "load a library's scorecard yourself, and pass the object to sqlscore.import_card."
             )
-    card = card if scale is None else replace(card, scale=make_scale(scale))
+    card = card if scale is None else card.with_scorecard(scale=make_scale(scale))
     if output is not None:
         card.save(check_output(output, inputs))
     return card

@@ -59,7 +59,7 @@ def to_config(card: CardLike, output: StrPath | None = None) -> str:
 
 def _with_bins(stated: FeatureSettings, feature: Feature, settings: Settings) -> FeatureSettings:
     ranges, groups = feature.of_kind("range"), tuple(bin.values for bin in feature.of_kind("value"))
-    if feature.line or any(bin.upper_closed for bin in ranges):
+    if feature.points_rule or any(bin.upper_closed for bin in ranges):
         raise SqlscoreError(f"A fit cannot repeat the bins of {feature.name!r}: it makes ranges such as [25, 40) only.")
     stated = replace(stated, formula=feature.formula and feature.formula.sql, exact=feature.exact)
     if ranges:

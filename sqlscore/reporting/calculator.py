@@ -11,7 +11,7 @@ from decimal import ROUND_FLOOR, Context
 from typing import Any
 
 from sqlscore.analysis.results import Row
-from sqlscore.card.features import Bin, Feature, Line
+from sqlscore.card.features import Bin, Feature, Line, LineFeature
 from sqlscore.card.model import Card
 from sqlscore.reporting.layout import FORMATS, Table, TableColumn
 from sqlscore.reporting.sheets import HEADING, Sheet, text_width
@@ -101,7 +101,10 @@ def _rule_rows(card: Card) -> Iterator[Row]:
             for bin in feature.of_kind(kind):
                 on_line = feature.fixed_points(bin) is None
                 row: Row = {"feature": feature.name, "kind": kind, "bin": bin.label, "seen": int(bin.seen)}
-                row |= {"points": None if on_line else bin.points, "line": int(on_line) if feature.line else None}
+                row |= {
+                    "points": None if on_line else bin.points,
+                    "line": int(on_line) if feature.points_rule else None,
+                }
                 for value in bin.values:
                     key = int(value) if isinstance(value, bool) else match_key(value, feature.exact)
                     yield row | {"bin": printed(value), "value": key}
@@ -121,7 +124,7 @@ def _add_input(sheet: Sheet, line: int, feature: Feature, own: list[Row], rules:
     typed, text, spaced, key, rule = (f"{letter}{line}" for letter in "BFGHI")
     missing = feature.of_kind("missing")[0]
     points = rules.look_up("points", rule)
-    if feature.line:
+    if isinstance(feature, LineFeature):
         points = f"IF({rules.look_up('line', rule)}=1,{_line_points(feature.line, key)},{points})"
     is_text = feature.type == "text"
     unreadable = "Not true or false" if feature.type == "boolean" else "Not a number"
@@ -166,7 +169,7 @@ def _plausibility(feature: Feature, own: list[Row], rule: str, value: str) -> st
 
 def _hint(feature: Feature) -> str:
     kind = {"number": "A number", "boolean": "True or false", "text": "Text"}[feature.type]
-    kind = f"The other model's {feature.line.input}" if feature.line else kind
+    kind = f"The other model's {feature.line.input}" if isinstance(feature, LineFeature) else kind
     kind += f", plausibly {feature.plausible_label}" if feature.plausible else ""
     derived = f": the value of {feature.formula.sql}" if feature.formula else ""
     return f"{feature.label}. " * bool(feature.label) + kind + ", spelled exactly" * feature.exact + derived

@@ -52,7 +52,11 @@ def _facts(evidence: Evidence) -> Iterator[tuple[str, str]]:
         yield "Fitted on", "Not recorded in the card."
     yield "Checked on", _source(evidence)
     low, high = (printed(round(end, card.scorecard.decimals or 2)) for end in card.score_range)
-    held = f" Totals are clamped to {printed(card.scorecard.clamp[0])}–{printed(card.clamp[1])}." if card.clamp else ""
+    held = (
+        f" Totals are clamped to {printed(card.scorecard.clamp[0])}–{printed(card.scorecard.clamp[1])}."
+        if card.scorecard.clamp
+        else ""
+    )
     meaning = card.scale.meaning if card.scale else "The card has no scale, so it gives no probability."
     yield "Scores", f"{low} to {high} from {plural(len(card.features), 'feature')}; higher is safer.{held} {meaning}"
     if card.cutoff is not None:
@@ -87,7 +91,11 @@ def _source(evidence: Evidence) -> str:
     if not evidence.has_outcomes:
         return text + ", with no outcomes."
     text += f"; {unknown:,.0f} have no outcome." if unknown >= 0.5 else "."
-    if roles.outcome and card.roles.outcome and (roles.outcome, roles.window) != (card.roles.outcome, card.roles.outcome_window):
+    if (
+        roles.outcome
+        and card.roles.outcome
+        and (roles.outcome, roles.window) != (card.roles.outcome, card.roles.outcome_window)
+    ):
         text += f" Judged by another outcome: {_meaning(roles.outcome, roles.window)}"
     return text
 

@@ -53,7 +53,9 @@ def samples(evidence: Evidence) -> Table:
     if evidence.counted and (scores := evidence.counted.overall):
         every, goods, bads = (count(each.sum()) for each in (scores.rows, scores.goods, scores.bads))
         rows.append(row(f"Source: {evidence.source}", every, goods, bads, scores, evidence.psi))
-        notes += ["The source's PSI compares with the baseline that was set in the card."] * bool(card.development.baseline)
+        notes += ["The source's PSI compares with the baseline that was set in the card."] * bool(
+            card.development.baseline
+        )
     weight = evidence.scored.bad_weight
     notes += [f"The source is oversampled, so each of its bads counts as {weight:.3g} rows."] * (weight != 1)
     notes += ["Counts are sums of weights."] * bool(card.roles.weight or evidence.scored.roles.weight)
@@ -126,18 +128,11 @@ def plausible_range(feature: Feature) -> str | None:
     return f"{low} to {high}" if low and high else f"{low} or more" if low else f"up to {high}"
 
 
-def line_rule(feature: Feature) -> str | None:
-    if not (line := feature.line):
-        return None
-    log_odds = "ln(p / (1 − p))" if line.input == "probability" else "the margin"
-    return f"Points = {printed(line.slope)} × {log_odds}, with those log-odds held within ±{line.LIMIT}."
-
-
 def features(card: Card) -> Table:
     rows = [
         {
             **{name: getattr(each, name) for name in ("label", "type", "trend", "iv", "rationale")},
-            **{"feature": each.name, "formula": each.formula and each.formula.sql, "line": line_rule(each)},
+            **{"feature": each.name, "formula": each.formula and each.formula.sql, "line": each.points_rule},
             **dict(zip(("lowest", "highest"), each.points_range, strict=True)),
             "matching": "exact" if each.exact else None,
             "plausible": plausible_range(each),
@@ -153,7 +148,11 @@ def features(card: Card) -> Table:
 
 
 def coefficients(card: Card) -> Table:
-    rows = [{"feature": "(intercept)", **msgspec.structs.asdict(card.development.intercept)}] if card.development.intercept else []
+    rows = (
+        [{"feature": "(intercept)", **msgspec.structs.asdict(card.development.intercept)}]
+        if card.development.intercept
+        else []
+    )
     for each in card.features:
         if each.coefficient or each.vif is not None:
             estimate = msgspec.structs.asdict(each.coefficient) if each.coefficient else {}

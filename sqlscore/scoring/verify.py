@@ -69,7 +69,7 @@ def verify(card: CardLike, db: Any = ":memory:", name: str | None = None) -> Ver
         # A probe stands for a derived feature's value. The formula that gives it is compared on its own.
         direct = tuple(msgspec.structs.replace(feature, formula=None) for feature in card.features)
         for storage, is_known in [("double", False), *((each, True) for each in get_args(NumberStorage))]:
-            count, found = _probed(msgspec.structs.replace(card, features=direct), engine, storage, is_known)  # type: ignore[arg-type]
+            count, found = _probed(card.with_scorecard(features=direct), engine, storage, is_known)  # type: ignore[arg-type]
             probes, differences = probes + count, differences + found
         for feature in card.features:
             differences += _formula_differences(feature.name, feature.formula, engine) if feature.formula else []

@@ -1,8 +1,7 @@
 """A table or view of a database as a source."""
 
 from collections.abc import Sequence
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from sqlscore.engines.catalog import Catalog, Stored
 from sqlscore.sources.base import Source

@@ -1,14 +1,16 @@
 """What differs between engines, in one record each."""
 
+import math
 import re
 import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from sqlglot import ErrorLevel, exp
 
 from sqlscore.errors import SqlscoreError, listing, suggestion
-from sqlscore.sql.core.nodes import Node, Operand, array, call, case, cast, is_in, name, node, op
+from sqlscore.sql.core.nodes import Node, Operand, array, call, case, cast, is_in, name, node, op, switch
 from sqlscore.values import BLANKS, NO_BREAK_SPACE, printed
 
 FAULT_PREFIX = "sqlscore: "
@@ -30,6 +32,21 @@ def _spark_wall_time(instant: Node, zone: str) -> Node:
     return call("CONVERT_TIMEZONE", "UTC", zone, op(cast("1970-01-01", "TIMESTAMPNTZ"), "+", seconds))
 
 
+def _range_by_tree(value: Node, cuts: Sequence[Node], first: int = 0) -> Node:
+    """Two levels of CASE need a quarter of the comparisons of one."""
+    size = 1 if len(cuts) < 10 else math.isqrt(len(cuts)) + 1
+    *parts, last = (
+        node(first + start) if size == 1 else _range_by_tree(value, cuts[start : start + size - 1], first + start)
+        for start in range(0, len(cuts) + 1, size)
+    )
+    return case(zip((op(value, "<", cut) for cut in cuts[size - 1 :: size]), parts, strict=True), last)
+
+
+def _range_by_bucket(value: Node, cuts: Sequence[Node]) -> Node:
+    doubles = exp.Cast(this=array(cuts), to=exp.DataType.build("ARRAY<DOUBLE>"))
+    return call("WIDTH_BUCKET", cast(value, "DOUBLE"), doubles)
+
+
 @dataclass(frozen=True)
 class Dialect:
     name: str
@@ -41,6 +58,10 @@ class Dialect:
     folds_cheaply: Callable[[Sequence[str]], bool]
     """Otherwise the known spellings are tried first, and only other text is folded."""
     is_one_of: Callable[[Node, Sequence[str]], Node] = is_in
+    range_of: Callable[[Node, Sequence[Node]], Node] = _range_by_tree
+    """How many of the rising cuts a number reaches."""
+    position_of: Callable[[Node, Sequence[str]], Node] = lambda value, texts: switch(value, zip(texts, count(1)))
+    """A text's position among others, from 1, or NULL."""
     once: Callable[[Node], Node] = node
     """Keeps a computed column from being computed again for each reference to it."""
     as_text: Callable[[Node], Node] = lambda value: cast(value, "TEXT")
@@ -154,6 +175,7 @@ DUCKDB = Dialect(
     is_one_of=lambda value, texts: (
         is_in(value, texts) if len(texts) < 4 else op(call("LIST_POSITION", array(texts), value), ">", 0)
     ),
+    position_of=lambda value, texts: call("LIST_POSITION", array(texts), value),
     ignores_case=True,
     name_bytes=2**16,
 )
@@ -171,6 +193,8 @@ POSTGRES = Dialect(
     has_zone=lambda value: op(
         call("PG_TYPEOF", call("COALESCE", value, None)), "=", call("PG_TYPEOF", cast(None, "TIMESTAMPTZ"))
     ),
+    range_of=_range_by_bucket,
+    position_of=lambda value, texts: call("ARRAY_POSITION", array(texts), cast(value, "TEXT")),
     tests_row_by_row=True,
     unquoted=str.lower,
     name_bytes=63,

@@ -12,10 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import yaml
-from helpers import EXAMPLES, ROOT, card_of, category_feature, number_feature
+from deployment_cases import DEPLOYED, DEPLOYED_TABLES, awkward_card, derived_card, line_card
+from helpers import AWKWARD_TEXTS, EXAMPLES, ROOT, card_of, category_feature, number_feature, with_fields
 from msgspec.structs import replace
-from test_dbt_files import AWKWARD_TEXTS, awkward_card, derived_card, line_card
-from test_redeploying import DEPLOYED, DEPLOYED_TABLES
 
 import sqlscore
 from sqlscore.card.development import Band
@@ -347,9 +346,9 @@ def test_outcomes_may_be_elsewhere_or_absent(project, card, loans):
         "models/fleeting.sql", "{{ config(materialized='ephemeral') }} select * from {{ ref('applications') }}"
     )
     project.add(card, ref="fleeting", outcomes="bank.results")
-    project.add(replace(card, weight="sampling_weight"), "young")
+    project.add(with_fields(card, weight="sampling_weight"), "young")
     late = Formula("days_late >= 90", {"days_late": "number"})
-    project.add(replace(card, target=None, conditions=Conditions(late, late)), "blind", outcomes="")
+    project.add(with_fields(card, target=None, conditions=Conditions(late, late)), "blind", outcomes="")
     assert project.build() == {}
 
     assert project.rows("app_performance").bads.sum() == loans.bad.sum()

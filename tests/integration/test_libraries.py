@@ -18,6 +18,7 @@ from helpers import (
     needs_public_data,
     number_feature,
     public_frame,
+    with_fields,
 )
 from jpmml_evaluator import make_evaluator
 from msgspec.structs import replace
@@ -151,7 +152,7 @@ def test_exported_cards(card, loans, tmp_path, variant):
     rows.loc[:20, "purpose"], rows.loc[10:30, "age"] = "boat", None
     if variant == "shared codes":
         features = [replace(each, reason=Reason(f"R{place % 4}")) for place, each in enumerate(card.features)]
-        card = replace(card, features=tuple(features), reason_basis="average", clamp=(500, 590))
+        card = with_fields(card, features=tuple(features), reason_basis="average", clamp=(500, 590))
     if variant == "awkward text":
         texts = [*AWKWARD_TEXTS, "Émile", "émile", "年"]
         card = card_of(

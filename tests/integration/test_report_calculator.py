@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import report_cases
-from helpers import card_of, category_feature, number_feature, run
+from helpers import card_of, category_feature, number_feature, run, with_fields
 from msgspec.structs import replace
 from report_cases import HOSTILE, program
 
@@ -83,7 +83,7 @@ def test_a_fitted_card_with_a_clamp_and_a_cutoff(compare):
     rows = pd.read_csv(source).head(60)
     rows.loc[0, "housing"] = "boat"
     found = compare(card, rows)
-    assert set(found["decision"]) == {"approve", "decline", "refer"} and card.clamp[1] in set(found["score"])
+    assert set(found["decision"]) == {"approve", "decline", "refer"} and card.scorecard.clamp[1] in set(found["score"])
 
 
 def test_text_matches_as_in_sql(compare):
@@ -141,7 +141,7 @@ def test_an_imported_card_with_fractions_closed_ranges_and_a_derived_feature(com
 @pytest.mark.parametrize("input", ["probability", "margin"])
 def test_a_line(compare, input):
     card, _ = report_cases.calibrated()
-    card = replace(card, features=(replace(card.features[0], line=Line(input, -28.8539)),))
+    card = with_fields(card, features=(replace(card.features[0], line=Line(input, -28.8539)),))
     values = [0, 1e-15, 0.003, 0.05, 0.31, 0.999, 1, math.nan] + [-30, -2.5, 30] * (input == "margin")
     compare(card, pd.DataFrame({"pd": values}))
 

@@ -95,7 +95,7 @@ def test_the_slider_gives_the_figures_of_the_cutoff_command(show, tmp_path, case
         slider.fill(str(stop))
         seen = figures(page)
         command = ["cutoff", tmp_path / "card.json", source, "--at", seen["cutoff"], "--target", "bad"]
-        wanted = json.loads(run(*command, "--format", "json", *["--by", "sex"] * bool(card.protected)).stdout)
+        wanted = json.loads(run(*command, "--format", "json", *["--by", "sex"] * bool(card.roles.protected)).stdout)
         for key in ("approval_rate", "goods_kept", "bads_declined"):
             assert seen[key] == f"{wanted[key]:.1%}"
         assert seen["bad_rate"] == ("–" if wanted["bad_rate"] is None else f"{wanted['bad_rate']:.2%}")

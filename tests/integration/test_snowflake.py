@@ -7,6 +7,8 @@ import os
 import re
 from types import SimpleNamespace
 
+from helpers import with_fields
+
 os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"  # or the connector probes cloud metadata addresses
 
 import fakesnow
@@ -14,7 +16,6 @@ import pytest
 import sqlalchemy
 import sqlfluff
 from helpers import AWKWARD_TEXTS, card_of, category_feature, rules, run
-from msgspec.structs import replace
 
 import sqlscore
 from sqlscore import SqlscoreError
@@ -73,7 +74,7 @@ def test_deploy_and_verify(snowflake, parsed, card, loans, folder):
         sqlscore.monitor(card, loans).periods.psi.tolist()
     )
     assert "no difference" in run("verify", "card.json", "--db", URL, "--name", "app").stdout
-    assert not sqlscore.verify(replace(card, base_points=1), URL, "app")
+    assert not sqlscore.verify(with_fields(card, base_points=1), URL, "app")
     snowflake("CREATE VIEW other_psi AS SELECT 1 AS x")
     with pytest.raises(SqlscoreError, match="did not create"):
         sqlscore.deploy(card, "loans", db=URL, name="other")
@@ -117,7 +118,7 @@ def writes(state):
 
 
 def test_a_redeploy_keeps_secure_policies_and_tags_or_changes_nothing(governed, card):
-    narrower = replace(card, features=card.features[1:])
+    narrower = with_fields(card, features=card.features[1:])
     sqlscore.deploy(card, "loans", db=URL, name="app", where="age > 60")
     writes(governed)
     for governed.clause in CLAUSES:
@@ -152,7 +153,7 @@ def test_text_stays_text(snowflake):
 
 @pytest.mark.parametrize("query", ["scores", "bands", "psi", "drift", "performance"])
 def test_printed_sql_parses(card, query):
-    card = replace(card, cutoff=540, features=card.features[-3:], outcome_window="12 months")
+    card = with_fields(card, cutoff=540, features=card.features[-3:], outcome_window="12 months")
     options = {"points": True, "reasons": 2, "weight": "w", "outcomes": "outcomes", "view": "risk.v"}
     assert sqlfluff.parse(sqlscore.to_sql(card, "loans", "snowflake", query=query, **options), dialect="snowflake")
 

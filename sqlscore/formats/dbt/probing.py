@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlscore.card.features import Feature, Formula
+from sqlscore.card.features import Feature, Formula, LineFeature
 from sqlscore.card.model import Card
 from sqlscore.engines.duck import Duck
 from sqlscore.scoring.probes import Probe, probes_of
@@ -99,10 +99,10 @@ def _values(feature: Feature) -> list[Any]:
     """dbt compares exactly, and engines may differ in the last digit of a logarithm."""
 
     def has_exact_points(probe: Probe) -> bool:
-        return not feature.follows_line(probe.bin) or not 1e-12 < float(probe.value or 0) < 1 - 1e-12
+        return feature.fixed_points(probe.bin) is not None or not 1e-12 < float(probe.value or 0) < 1 - 1e-12
 
     probes = probes_of(feature)
-    if feature.line and feature.line.input == "probability":
+    if isinstance(feature, LineFeature) and feature.line.input == "probability":
         return [0.5, *(probe.value for probe in probes if has_exact_points(probe))]
     return [probe.value for probe in probes]
 
@@ -124,7 +124,7 @@ def _solved(feature: Feature, formula: Formula, duck: Duck) -> list[Row]:
     query = nodes.select([relation.columns[0].sql, compile_formula(formula, relation).sql], relation.table)
     reached = {value: trials[number] for number, value in sorted(duck.rows(query), reverse=True)}
     hits = [trial for value, trial in reached.items() if value in wanted]
-    others = [] if feature.line else [trial for value, trial in reached.items() if value not in wanted]
+    others = [] if feature.points_rule else [trial for value, trial in reached.items() if value not in wanted]
     return hits + others[: len(wanted) - len(hits)]
 
 

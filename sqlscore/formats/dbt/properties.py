@@ -126,9 +126,9 @@ def _score_columns(plan: Plan) -> dict[str, str]:
         added[f"reason_{rank}"] = f"Reason {rank} for lost points, the greatest first. NULL if there is none."
         added[f"reason_{rank}_text"] = f"Reason {rank} in words."
     roles = plan.roles(DUCKDB)
-    roles = dict.fromkeys(plan.card.inputs, "An input of the card, as upstream has it.")
-    roles |= {roles.date or "": "The date that decides the row's period.", roles.key or "": "Identifies the row."}
-    kept = {column.name: roles.get(column.name, "As upstream has it.") for column in plan.kept(DUCKDB)}
+    meanings = dict.fromkeys(plan.card.inputs, "An input of the card, as upstream has it.")
+    meanings |= {roles.date or "": "The date that decides the row's period.", roles.key or "": "Identifies the row."}
+    kept = {column.name: meanings.get(column.name, "As upstream has it.") for column in plan.kept(DUCKDB)}
     return {added_name(plan, name, DUCKDB): meaning for name, meaning in added.items()} | kept
 
 
@@ -136,7 +136,7 @@ def _points_table(card: Card) -> str:
     low, high = card.score_range
     facts = [f"Card `{card.fingerprint}`. Scores run from {low:g} to {high:g}, and higher is safer."]
     facts += [card.scale.meaning] if card.scale else []
-    facts += [f"The sum is held from {card.scorecard.clamp[0]:g} to {card.scorecard.clamp[1]:g}."] if card.clamp else []
+    facts += [f"The sum is held from {clamp[0]:g} to {clamp[1]:g}."] if (clamp := card.scorecard.clamp) else []
     facts += [f"The cutoff is {printed(card.cutoff)}."] if card.cutoff is not None else []
     rows = [("Feature", "Bin", "Points"), ("---", "---", "---:"), ("Base points", "", printed(card.base_points))]
     rows += [row for feature in card.features for row in _feature_rows(feature)]
@@ -145,10 +145,7 @@ def _points_table(card: Card) -> str:
 
 def _feature_rows(feature: Feature) -> Iterator[tuple[str, str, str]]:
     def points(bin: Bin) -> str:
-        line = feature.line
-        return (
-            f"{printed(line.slope)} × log-odds" if line and (feature.fixed_points(bin) is None) else printed(bin.points)
-        )
+        return printed(bin.points) if feature.fixed_points(bin) is not None else str(feature.points_rule)
 
     title = _markdown(feature.name + (f" = {feature.formula.sql}" if feature.formula else ""))
     for place, bin in enumerate(feature.bins):

@@ -59,7 +59,7 @@ def _expected(plan: Plan, batch: Batch) -> str:
     numbered = [name for name, sql in _columns(plan, batch, POSTGRES).items() if sql is batch.relation.columns[0].sql]
     columns |= {name: list(range(len(batch.results))) for name in numbered[:1]}
     # The points of a line can be a negative zero, which dbt tells from zero. The score covers them.
-    inexact = {"probability", *(f"points_{feature.name}" for feature in plan.card.features if feature.line)}
+    inexact = {"probability", *(f"points_{feature.name}" for feature in plan.card.features if feature.points_rule)}
     for name in batch.results[0]:
         spellings = {added_name(plan, name, dialect).lower() for dialect in plan.dialects}
         if name not in inexact and not name.startswith("woe_") and len(spellings) == 1:

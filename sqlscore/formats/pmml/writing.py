@@ -22,7 +22,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def to_pmml(card: Card) -> str:
     for feature in card.features:
-        if feature.formula or feature.line:
+        if feature.formula or feature.points_rule:
             what = "is derived by a formula" if feature.formula else "has a line in place of constant points"
             raise SqlscoreError(f"{feature.name} {what}, which sqlscore cannot write as a PMML Scorecard.")
     names = {feature.name for feature in card.features}
@@ -131,7 +131,9 @@ def _margins(card: Card) -> dict[str, Decimal]:
     Engines break ties in different ways, and JPMML gives a reason for a loss of zero. This leaves them neither.
     """
     codes = reason_codes(card)
-    places = max(card.scorecard.decimals, *(decimal_places(baseline_points(card, feature)) for feature in card.features))
+    places = max(
+        card.scorecard.decimals, *(decimal_places(baseline_points(card, feature)) for feature in card.features)
+    )
     step = Decimal(10) ** -max(9, places + len(str(len(codes))))
     return {code: rank * step for rank, code in enumerate(codes, 1)}
 

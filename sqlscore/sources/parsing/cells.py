@@ -4,21 +4,15 @@ import datetime
 import re
 
 from sqlscore.sources.options import DecimalMark
-from sqlscore.values import NULL_SPELLINGS, printed
+from sqlscore.values import NULL_SPELLINGS, TIME_FORM, printed
 
 # A dash is left out on purpose: in a ledger it means zero.
 MISSING_MARKERS = ("", ".", *NULL_SPELLINGS)
 TRUTHS = {"true": ("true", "t", "yes", "y", "1", "1.0"), "false": ("false", "f", "no", "n", "0", "0.0")}
 FAULT = "sqlscore cannot read"
 
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_TIME = r"([ t]\d\d?:\d\d.*)?"
 CLOCK_FORM = r"(?i)[ t](\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([ap]m)?"
 OFFSET_FORM = r"(?i):\d\d(?:[.,]\d+)?\s*(?:[ap]m\s*)?(?:(?:utc|gmt)?([+-])(\d\d?):?(\d\d)?|z|utc|gmt)\b"
-DATE_FORM = (
-    rf"(?i)\s*((19|20)\d\d[-/](0?[1-9]|1[0-2])|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}"
-    rf"|(\d\d?[- ])?{_MONTH}[- ](\d\d){{1,2}}|{_MONTH} \d\d?, \d{{4}}|\d\d?/(19|20)\d\d){_TIME}\s*"
-)
 _DATE_FORMATS = ("%Y-%m-%d", "%Y-%m", "%m-%Y", "%d-%b-%Y", "%d-%B-%Y", "%b-%Y", "%B-%Y", "%b-%d-%Y", "%B-%d-%Y")
 
 _SPACE = r"[\s\p{Z}]*"
@@ -95,7 +89,7 @@ MACROS = f"""
         WHEN list_position({_listed(TRUTHS["false"])}, cell_word(cell)) > 0 THEN false END;
 
     CREATE TEMP MACRO cell_dashed(cell) AS
-        regexp_replace(regexp_replace(trim(cell), {literal("(?i)" + _TIME + "$")}, ''), '[/., ]+', '-', 'g');
+        regexp_replace(regexp_replace(trim(cell), {literal("(?i)" + TIME_FORM + "$")}, ''), '[/., ]+', '-', 'g');
     -- A two-digit year that lands in the future could be a birth in the last century.
     CREATE TEMP MACRO cell_recent(day) AS CASE WHEN year(day) <= {datetime.date.today().year + 1} THEN day END;
     CREATE TEMP MACRO cell_parsed_date(dashed, day_and_month) AS CAST(CASE

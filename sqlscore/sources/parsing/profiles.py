@@ -7,9 +7,10 @@ from typing import Any, Literal
 from sqlscore.card.features import NumberStyle
 from sqlscore.engines.duck import Duck
 from sqlscore.sources.options import DecimalMark
-from sqlscore.sources.parsing.cells import DATE_FORM, MACROS, doubtful_form, literal, other_mark
+from sqlscore.sources.parsing.cells import MACROS, doubtful_form, literal, other_mark
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node
+from sqlscore.values import DATE_FORM
 
 Content = Literal["number", "boolean", "date", "text", "empty"]
 

@@ -20,11 +20,12 @@ def checked_zone(zone: str) -> str:
 
 def zone_for(card: Card, wanted: str | None) -> str:
     """Return the zone in which to read a card's rows. Another than its own must not change a score."""
-    zone = checked_zone(wanted or card.scorecard.time_zone)
+    own = card.scorecard.time_zone
+    zone = checked_zone(wanted or own)
     dated = [feature.name for feature in card.features if "date" in feature.inputs.values()]
-    if dated and zone != card.scorecard.time_zone:
+    if dated and zone != own:
         raise SqlscoreError(
-            f"The formula of {dated[0]!r} was fitted on dates in the time zone {card.scorecard.time_zone}, and would give other "
+            f"The formula of {dated[0]!r} was fitted on dates in the time zone {own}, and would give other "
             f"values in {zone}. Leave out --time-zone, or fit the card again with it."
         )
     return zone

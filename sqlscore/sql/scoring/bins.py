@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from sqlglot import exp
 
-from sqlscore.card.features import Bin, Feature, Line
+from sqlscore.card.features import Bin, BinnedFeature, Feature, Line
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.formulas import compile_formula
@@ -23,6 +23,7 @@ from sqlscore.sql.core.nodes import (
     negated,
     node,
     op,
+    switch,
 )
 from sqlscore.sql.core.relation import CardInput, Column
 from sqlscore.sql.dialects import Dialect
@@ -74,16 +75,15 @@ class BinMatcher:
         return case(((test, result(bin)) for test, bin in tests), otherwise)
 
     def points(self) -> Node:
-        line = self.feature.line
-        if line is None:
+        if isinstance(self.feature, BinnedFeature):
             return self.lookup(lambda bin: decimal(bin.points))
-        double, value = self.dialect.double, self.value
+        line, double, value = self.feature.line, self.dialect.double, self.value
         if line.input == "probability":
             # Held off 0 and 1 first, which have no log-odds.
             value = call("GREATEST", call("LEAST", value, double(1 - 1e-12)), double(1e-12))
             value = call("LN", op(value, "/", op(1, "-", value)))
         sloped = op(call("GREATEST", call("LEAST", value, Line.LIMIT), -Line.LIMIT), "*", double(line.slope))
-        return self._merged(lambda bin: None if (self.feature.fixed_points(bin) is None) else bin.points, sloped)
+        return self._merged(self.feature.fixed_points, sloped)
 
     def _merged(self, result: Callable[[Bin], Operand], otherwise: Operand) -> Node:
         """Like `lookup`, but neighbouring ranges with one result share a branch, and None stands for `otherwise`."""
@@ -100,6 +100,26 @@ class BinMatcher:
         """Return the position of the row's bin among the feature's bins, times `unit`."""
         positions = {id(bin): position for position, bin in enumerate(self.feature.bins)}
         return self.lookup(lambda bin: positions[id(bin)] * unit)
+
+    def fine_class(self) -> Node:
+        """Return the same as `code`, by a search, for a feature whose bins are half-open ranges and single values."""
+        feature, dialect, value = self.feature, self.dialect, self.value
+        missing = len(feature.of_kind("range")) + len(feature.values)
+        if feature.of_kind("range"):
+            codes = [
+                (self._among([code], False), index) for index, code in enumerate(feature.values, len(feature.cuts) + 1)
+            ]
+            return case(
+                [(self._missing(), missing), *codes], dialect.range_of(value, [*map(self._literal, feature.cuts)])
+            )
+        if feature.type != "text":
+            listed = [(self._literal(float(each)), index) for index, each in enumerate(feature.values)]
+            return case([(self._missing(), missing)], switch(value, listed, missing + 1))
+        folded = [*map(fold, self._categories), ""]
+        positions = [dialect.position_of(value, folded if self._is_folded else self._categories or [""])]
+        if not (self._is_folded or feature.exact):
+            positions.append(dialect.position_of(dialect.fold(value, self._categories), folded))
+        return op(call("COALESCE", *positions, case([(self._missing(), missing + 1)], missing + 2)), "-", 1)
 
     def never_seen(self) -> Node | None:
         """Return whether training gives no evidence for the row's value, or None if it does for every value."""

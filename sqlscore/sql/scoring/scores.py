@@ -107,7 +107,9 @@ def summed(card: Card, points: Sequence[Node]) -> Node:
         terms = [exp.Cast(this=total(part), to=exp.DataType.build(f"DECIMAL(18, {limits.DECIMALS})")) for part in parts]
     score = total(terms)
     if card.scorecard.clamp:
-        score = call("LEAST", call("GREATEST", score, decimal(card.scorecard.clamp[0])), decimal(card.scorecard.clamp[1]))
+        score = call(
+            "LEAST", call("GREATEST", score, decimal(card.scorecard.clamp[0])), decimal(card.scorecard.clamp[1])
+        )
     return score if card.scorecard.has_whole_scores else cast(score, "DOUBLE")
 
 

@@ -1,0 +1,103 @@
+"""From a column's counts to its fine classes."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sqlscore import limits
+from sqlscore.config.settings import FeatureSettings, Settings
+from sqlscore.errors import SqlscoreError
+from sqlscore.fitting.binning.cuts import candidate_count, candidate_starts, equal_width_cuts, short_cut
+from sqlscore.fitting.binning.methods import equal_frequency_edges
+from sqlscore.fitting.binning.plausibility import plausible_range
+from sqlscore.fitting.binning.special_values import find_special_values
+from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes, Totals
+from sqlscore.fitting.fine_classes import Candidate, FineClasses
+from sqlscore.stats.distribution import Floats
+from sqlscore.values import Value, is_null_word, match_key, plain_number, typed_value
+
+
+def fine_classes(candidate: Candidate, counts: Counts, totals: Totals, settings: Settings) -> FineClasses:
+    if isinstance(counts, NumberCounts):
+        return _of_numbers(candidate, counts, totals, settings)
+    return _of_categories(candidate, counts)
+
+
+def _of_numbers(candidate: Candidate, counts: NumberCounts, totals: Totals, settings: Settings) -> FineClasses:
+    own = candidate.settings
+    special = find_special_values(counts, totals.ess_ratio) if own.special is None else np.isin(counts.low, own.special)
+    if len(counts) == 1 and counts.low[0] == counts.high[0] and np.isfinite(counts.low[0]) and not own.fixed_cuts:
+        special[0] = True  # one value says nothing of any other
+    found, ordinary = counts[special], counts[~special]
+    codes = dict.fromkeys(own.special or (), Outcomes()) | {
+        code: Outcomes(good, bad) for code, good, bad in zip(found.low.tolist(), found.goods, found.bads, strict=True)
+    }
+    values, lone = [*map(plain_number, sorted(codes))], [*(codes[code] for code in sorted(codes)), counts.missing]
+    if not len(ordinary) and not own.fixed_cuts:
+        return FineClasses(candidate, None, values, *_arrays([*lone, Outcomes()]))
+
+    searched = _searched_cuts(ordinary, own, totals, settings) if own.cuts is None and len(ordinary) else []
+    plausible = plausible_range(ordinary, totals.ess_ratio) if len(ordinary) else None
+    plausible = plausible if own.plausible is None else own.plausible.ends
+    cuts = sorted({*searched, *own.fixed_cuts, *_beyond(plausible)})
+    ranges = np.searchsorted(cuts, ordinary.low, side="right")
+    sums = zip(*(np.bincount(ranges, each, len(cuts) + 1) for each in (ordinary.goods, ordinary.bads)), strict=True)
+    starts = np.searchsorted(cuts, searched, side="right").tolist()
+    return FineClasses(candidate, cuts, values, *_arrays([*sums, *lone]), starts, plausible)
+
+
+def _searched_cuts(counts: NumberCounts, own: FeatureSettings, totals: Totals, settings: Settings) -> list[float]:
+    method, bins = settings.of(own, "binning"), max(settings.of(own, "max_bins") - len(own.fixed_cuts), 1)
+    if method == "equal_width":
+        return list(equal_width_cuts(counts, bins).values())
+    if method == "equal_frequency":
+        starts = np.intersect1d(equal_frequency_edges(counts.rows, bins), counts.gaps)
+    else:
+        starts = candidate_starts(counts, max(candidate_count(totals.events), bins))
+    return [short_cut(float(counts.high[at - 1]), float(counts.low[at])) for at in starts.tolist()]
+
+
+def _beyond(plausible: tuple[float | None, float | None] | None) -> list[float]:
+    """Return the cuts that part implausible numbers from the rest. A range stops short of its upper cut."""
+    low, high = plausible or (None, None)
+    above = None if high is None else high + max(math.ulp(high), 1e-300)
+    return [cut for cut in (low, above) if cut is not None]
+
+
+def _of_categories(candidate: Candidate, counts: CategoryCounts) -> FineClasses:
+    """A category of few rows is never named, unless the user has named it or it only stands for nothing."""
+    exact = candidate.settings.exact
+    stated = {match_key(value, exact): value for group in stated_groups(candidate) for value in group}
+    is_named = np.array([stated.pop(match_key(v, exact), None) is not None or is_null_word(v) for v in counts.values])
+    is_named |= counts.records > limits.FEW_ROWS
+    named = counts[is_named]
+    sums = [
+        *zip(named.goods, named.bads, strict=True),
+        *[Outcomes()] * len(stated),
+        counts.missing,
+        counts[~is_named].total,
+    ]
+    return FineClasses(candidate, None, [*named.values, *stated.values()], *_arrays(sums))
+
+
+def stated_groups(candidate: Candidate) -> list[list[Value]]:
+    """Return the user's groups, with each category in the column's type."""
+    exact, known = candidate.settings.exact, set()
+
+    def typed(value: Value) -> Value:
+        category = typed_value(value, candidate.type)
+        if category is None or match_key(category) == "":
+            hint = "Blank text is missing." if category is not None else f"It holds {candidate.type}s."
+            raise SqlscoreError(f"The groups of {candidate.name!r} cannot hold {value!r}. {hint}")
+        if match_key(category, exact) in known:
+            raise SqlscoreError(f"The groups of {candidate.name!r} list {value!r} twice.")
+        known.add(match_key(category, exact))
+        return category
+
+    return [[typed(value) for value in group] for group in candidate.settings.groups or ()]
+
+
+def _arrays(counts: Sequence[Sequence[float]]) -> tuple[Floats, Floats]:
+    goods, bads = np.array(counts, dtype=float).T
+    return goods, bads

@@ -1,0 +1,125 @@
+"""The best partition of ordered counts into bins, found exactly by dynamic programming."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlscore.card.features import Trend
+from sqlscore.fitting.counts import Totals
+from sqlscore.stats.distribution import Floats
+
+TRENDS: tuple[Trend, ...] = ("rising", "falling", "peak", "valley")
+# For each trend of the bad rate: whether its last step rises, and the trend that it had before its turn.
+_SHAPES: dict[Trend, tuple[bool, Trend | None]] = {
+    "rising": (True, None),
+    "falling": (False, None),
+    "peak": (False, "rising"),
+    "valley": (True, "falling"),
+}
+
+
+@dataclass(frozen=True)
+class Constraints:
+    max_bins: int
+    min_rows: float
+    """As a sum of weights."""
+    min_events: float
+    """A bin needs this many goods and this many bads: observed, or expected at the overall bad rate."""
+    bin_penalty: float
+    turn_penalty: float
+    """Both penalties are in units of log-likelihood."""
+    trends: Sequence[Trend] = TRENDS
+
+
+def log_likelihood(goods: Floats, bads: Floats, totals: Totals) -> Floats:
+    """Return how much better each bin's own bad rate explains its rows than the overall rate does."""
+    rows, gain = goods + bads, np.zeros(np.shape(goods))
+    for observed, share in ((goods, 1 - totals.bad_rate), (bads, totals.bad_rate)):
+        gain += observed * np.log(np.divide(observed, rows * share, out=np.ones(gain.shape), where=observed > 0))
+    return gain * totals.ess_ratio
+
+
+def best_partition(goods: Floats, bads: Floats, totals: Totals, limits: Constraints) -> tuple[list[int], Trend | None]:
+    """Return where each bin starts, for the greatest penalised likelihood with a strict trend in the bad rate."""
+    gain, rate = _bin_values(goods, bads, totals, limits)
+    end = len(goods)
+    # best[trend][n][i, j] is the value of the best n + 1 bins of which the last spans i to j.
+    first = np.where(np.arange(end + 1)[:, None] == 0, gain, -np.inf)
+    needed = [trend for trend in TRENDS if any(trend in (each, _SHAPES[each][1]) for each in limits.trends)]
+    best = {trend: [first] for trend in needed}
+    steps = {rises: _Step(rate if rises else -rate) for rises in {_SHAPES[trend][0] for trend in needed}}
+
+    def before(trend: Trend, bins: int) -> Floats:
+        earlier = _SHAPES[trend][1]
+        return best[trend][bins] if earlier is None else np.maximum(best[trend][bins], best[earlier][bins])
+
+    for bins in range(min(limits.max_bins, end) - 1):
+        for trend in needed:
+            best[trend].append(gain + steps[_SHAPES[trend][0]].best_before(before(trend, bins)))
+
+    choices = [
+        (value, -bins, -TRENDS.index(trend), trend)
+        for trend in limits.trends
+        for bins, table in enumerate(best[trend])
+        if (
+            value := table[:, end].max()
+            - bins * limits.bin_penalty
+            - (_SHAPES[trend][1] is not None) * limits.turn_penalty
+        )
+        > -np.inf
+    ]
+    if not choices:
+        return [0], None
+    _, fewest, _, trend = max(choices)
+    starts, stop, turns = [int(best[trend][-fewest][:, end].argmax())], end, []
+    for bins in range(-fewest - 1, -1, -1):
+        (rises, earlier), start = _SHAPES[trend], starts[-1]
+        allowed = rate[:, start] < rate[start, stop] if rises else rate[:, start] > rate[start, stop]
+        previous = int(np.where(allowed, before(trend, bins)[:, start], -np.inf).argmax())
+        if earlier and best[earlier][bins][previous, start] >= best[trend][bins][previous, start]:
+            trend = earlier
+        starts.append(previous)
+        turns.append(rises)
+        stop = start
+    shapes: dict[tuple[bool, bool], Trend] = {(1, 1): "rising", (0, 0): "falling", (1, 0): "peak", (0, 1): "valley"}  # type: ignore[dict-item]
+    return starts[::-1], shapes[turns[-1], turns[0]] if turns else None
+
+
+def is_large_enough(goods: Floats, bads: Floats, totals: Totals, limits: Constraints) -> NDArray[np.bool_]:
+    rows, slack = goods + bads, 1 - 1e-9
+    return np.asarray(
+        (rows > 0)
+        & (rows >= limits.min_rows * slack)
+        & (np.maximum(bads, rows * totals.bad_rate) * totals.bad_ess_ratio >= limits.min_events * slack)
+        & (np.maximum(goods, rows * (1 - totals.bad_rate)) * totals.good_ess_ratio >= limits.min_events * slack)
+    )
+
+
+def _bin_values(goods: Floats, bads: Floats, totals: Totals, limits: Constraints) -> tuple[Floats, Floats]:
+    """Return the gain and the bad rate of the bin from i to j. One that is not allowed gains minus infinity."""
+    good, bad = (np.triu(sums - sums[:, None]) for sums in (np.r_[0, np.cumsum(each)] for each in (goods, bads)))
+    rows = good + bad
+    allowed = is_large_enough(good, bad, totals, limits)
+    rate = np.divide(bad, rows, out=np.zeros(rows.shape), where=allowed).round(12)
+    # Whole multiples of a power of two add up exactly, so equal partitions tie instead of differing by rounding.
+    gain = np.round(log_likelihood(good, bad, totals) * 2**20) / 2**20
+    return np.where(allowed, gain, -np.inf), rate
+
+
+class _Step:
+    """For each bin from i to j, finds the best bin that ends at i and has a lower rate, by a running maximum."""
+
+    def __init__(self, rate: Floats) -> None:
+        size = len(rate)
+        order = np.argsort(rate, axis=0)
+        ordered = np.take_along_axis(rate, order, axis=0)
+        lower = np.array([ordered[:, start].searchsorted(rate[start]) for start in range(size)])
+        self._order = order * size + np.arange(size)
+        self._lower = lower * size + np.arange(size)[:, None]
+        self._running = np.full((size + 1, size), -np.inf)
+
+    def best_before(self, values: Floats) -> Floats:
+        np.maximum.accumulate(values.take(self._order), axis=0, out=self._running[1:])
+        return np.asarray(self._running.take(self._lower))

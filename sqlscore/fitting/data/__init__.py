@@ -1,0 +1,1 @@
+"""The only part of fitting that queries: column roles, samples, counts and each row's fine classes."""

@@ -1,0 +1,90 @@
+"""The steps from training data to a card. None of them sends a query."""
+
+from collections.abc import Sequence
+from dataclasses import replace as changed
+
+from msgspec.structs import replace
+
+from sqlscore import progress
+from sqlscore.card.development import Band, Development, Dropped
+from sqlscore.card.features import Feature
+from sqlscore.card.model import Card
+from sqlscore.card.policy import Policy
+from sqlscore.errors import SqlscoreError, listing
+from sqlscore.fitting.figures import distribution_of, held_out_figures, sample_scores, training_figures, true_baseline
+from sqlscore.fitting.model import Model, fit_model
+from sqlscore.fitting.regression.points import odds_ratio
+from sqlscore.fitting.regression.rows import BinnedRows
+from sqlscore.fitting.rejects import refit_with_rejects
+from sqlscore.fitting.remarks import on_points, on_samples
+from sqlscore.fitting.selection.shortlist import Binned, bin_columns, refuse_dropping, with_min_iv
+from sqlscore.fitting.training_data import TRAINING, TrainingData
+from sqlscore.stats.distribution import Distribution
+from sqlscore.values import plain_number
+
+
+def develop(data: TrainingData) -> Card:
+    data = changed(data, settings=with_min_iv(data.settings, data.totals))
+    progress.step("Binning")
+    binned = bin_columns(data)
+    features, dropped = _shortlist(data, binned)
+
+    progress.step("Fitting the regression")
+    model = fit_model(data, features, BinnedRows.of(data.rows[TRAINING], data.columns, features), data.totals)
+    scores = _training_scores(data, model)
+    bands = scores.bands()
+    if data.rejects:
+        chosen = [each for each in features if each.name in {kept.name for kept in model.scorecard.features}]
+        model, of_rejects = refit_with_rejects(data, data.rejects, model, chosen, bands)
+        scores = sample_scores(data, model.scorecard, TRAINING)
+        bands = Distribution.pooled([scores, of_rejects]).bands()
+
+    cutoff = data.settings.cutoff
+    return Card(
+        scorecard=model.scorecard,
+        policy=Policy(cutoff=cutoff and plain_number(cutoff)),
+        roles=data.roles,
+        development=_record(data, model, binned, dropped, scores, bands),
+    )
+
+
+def _shortlist(data: TrainingData, binned: Sequence[Binned]) -> tuple[list[Feature], list[Dropped]]:
+    dropped = [*data.ruled_out, *(each.drop for each in binned if each.drop)]
+    refuse_dropping(dropped, {name for name, each in data.columns.items() if each.candidate.forced})
+    if not (features := [each.feature for each in binned if not each.drop]):
+        reasons = listing((f"\n  {each.name} {each.reason}" for each in dropped), 20).replace(", \n", "\n")
+        raise SqlscoreError(f"No usable feature is left in {data.description}.{reasons}")
+    return features, dropped
+
+
+def _training_scores(data: TrainingData, model: Model) -> Distribution:
+    if data.rows[TRAINING].draw:
+        return data.scan(model.scorecard, TRAINING)
+    return distribution_of(model.scorecard, model.rows, data.roles.frequency_weights)
+
+
+def _record(
+    data: TrainingData,
+    model: Model,
+    binned: Sequence[Binned],
+    dropped: Sequence[Dropped],
+    scores: Distribution,
+    bands: tuple[Band, ...],
+) -> Development:
+    settings, scorecard = data.settings, model.scorecard
+    training, held_out = training_figures(data, scores), tuple(held_out_figures(data, scorecard, bands, scores))
+    ratio = odds_ratio(data.totals.bad_rate, settings.true_bad_rate)
+    names, order = {each.name for each in scorecard.features}, {name: index for index, name in enumerate(data.order)}
+    remarks = [
+        f"{each.feature.name} {remark}." for each in binned if each.feature.name in names for remark in each.remarks
+    ]
+    return Development(
+        intercept=model.intercept,
+        training=training,
+        held_out=held_out,
+        bands=bands,
+        baseline=None if settings.true_bad_rate is None else true_baseline(scorecard, bands, training, ratio),
+        dropped=tuple(sorted([*dropped, *model.dropped], key=lambda each: order[each.name])),
+        warnings=(*on_points(scorecard), *model.warnings, *remarks, *on_samples(held_out)),
+        settings=replace(settings, penalty=model.penalty or settings.penalty),
+    )

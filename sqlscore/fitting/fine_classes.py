@@ -1,0 +1,118 @@
+"""A column's finest groups of values. Every bin is a union of them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sqlscore.card.features import Bin, BinnedFeature, Feature, Formula, NumberStyle
+from sqlscore.config.settings import FeatureSettings
+from sqlscore.stats.distribution import Floats, count
+from sqlscore.values import FeatureType, Value, match_key, plain_number
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column or a formula that may become a feature."""
+
+    name: str
+    type: FeatureType
+    settings: FeatureSettings
+    categorical: bool
+    named: bool
+    """The user asked for it, which overrides the rules on names and leakage."""
+    formula: Formula | None = None
+    style: NumberStyle | None = None
+
+    @property
+    def forced(self) -> bool:
+        return self.settings.force == "in"
+
+
+@dataclass(frozen=True)
+class FineClasses:
+    """In order: the ranges between `cuts`, each of `values`, missing values and, without ranges, all other values."""
+
+    candidate: Candidate
+    cuts: Sequence[float] | None
+    values: Sequence[Value]
+    """The special values of a quantity, or the categories that may be named."""
+    goods: Floats
+    bads: Floats
+    """The training rows' counts in each class."""
+    searched: Sequence[int] = ()
+    """The ranges at which binning may choose to start a bin."""
+    plausible: tuple[float | None, float | None] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.candidate.name
+
+    @property
+    def ranges(self) -> int:
+        return 0 if self.cuts is None else len(self.cuts) + 1
+
+    @property
+    def finest(self) -> BinnedFeature:
+        """The feature that has a bin for each class."""
+        return self._feature(self.cuts, [[value] for value in self.values], [{}] * len(self.goods))
+
+    def binned(self, cuts: Sequence[float] | None, groups: Sequence[Sequence[Value]]) -> BinnedFeature:
+        """Return the feature with these of the cuts and these groups of the values, and its counts."""
+        bins = self._bins(cuts, groups)
+        sums = zip(*(np.bincount(bins, each).tolist() for each in (self.goods, self.bads)), strict=True)
+        counts = [{"rows": count(goods + bads), "goods": count(goods), "bads": count(bads)} for goods, bads in sums]
+        return self._feature(cuts, groups, counts)
+
+    def bins_of(self, feature: Feature) -> NDArray[np.uint8]:
+        """Return the index of each class's bin."""
+        return self._bins(*rules_of(feature))
+
+    def has_evidence(self, feature: Feature) -> NDArray[np.bool_]:
+        """Return, for each class, whether its rows are decided and not referred."""
+        lowest = [-math.inf, *(self.cuts or ())][: self.ranges]
+        pairs = zip_longest(self.bins_of(feature).tolist(), lowest)
+        return np.array([feature.has_evidence(feature.bins[bin], value) for bin, value in pairs])
+
+    def _bins(self, cuts: Sequence[float] | None, groups: Sequence[Sequence[Value]]) -> NDArray[np.uint8]:
+        ranges = [] if cuts is None else np.searchsorted(cuts, [-math.inf, *(self.cuts or ())], side="right").tolist()
+        first, exact = 0 if cuts is None else len(cuts) + 1, self.candidate.settings.exact
+        known = {match_key(value, exact): index for index, group in enumerate(groups, first) for value in group}
+        values = [known[match_key(value, exact)] for value in self.values]
+        missing = first + len(groups)
+        return np.array([*ranges, *values, missing, missing + 1][: len(self.goods)], dtype=np.uint8)
+
+    def _feature(
+        self, cuts: Sequence[float] | None, groups: Sequence[Sequence[Value]], counts: Sequence[Mapping[str, float]]
+    ) -> BinnedFeature:
+        bounds = () if cuts is None else pairwise([None, *map(plain_number, cuts), None])
+        rules: list[dict[str, Any]] = [
+            *({"kind": "range", "lower": lower, "upper": upper} for lower, upper in bounds),
+            *({"kind": "value", "values": tuple(group)} for group in groups),
+            {"kind": "missing"},
+            *([{"kind": "unseen"}] if cuts is None else []),
+        ]
+        candidate, own = self.candidate, self.candidate.settings
+        return BinnedFeature(
+            name=candidate.name,
+            type=candidate.type,
+            formula=candidate.formula,
+            exact=own.exact and candidate.type == "text",
+            style=candidate.style,
+            label=own.label,
+            rationale=own.rationale,
+            plausible=self.plausible,
+            bins=tuple(Bin(**{**_BLANK, **rule, **sums}) for rule, sums in zip(rules, counts, strict=True)),
+        )
+
+
+_BLANK = {"points": 0, "rows": 0, "goods": 0, "bads": 0, "woe": 0.0}
+
+
+def rules_of(feature: Feature) -> tuple[list[float] | None, list[tuple[Value, ...]]]:
+    """Return a feature's cuts, if it has ranges, and its groups of values."""
+    return feature.cuts if feature.of_kind("range") else None, [bin.values for bin in feature.of_kind("value")]

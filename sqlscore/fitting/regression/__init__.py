@@ -1,0 +1,1 @@
+"""From bins and rows to points."""
