@@ -4,6 +4,12 @@ from helpers import ROOT, card_of, category_feature, number_feature, with_fields
 
 from sqlscore.card.features import Formula, Line
 
+AWKWARD_TEXTS = [
+    *("{{ 1 + 1 }}", "{% endif %}", "{% endraw %}", "{# x", "{{{", "driver's mate", 'say "no"', "a\\b", "50%", "%s"),
+    *("key: value", "- item", "# note", "[a, b]", "*x", "&y", "!!z", "a | b", "<b>", "$$", "-- x", "/* x", "年龄"),
+    *("two\nlines", "a\rb", "a\u2028b", "null", "ref('x')"),
+]
+
 
 def awkward_card():
     names = ["order", "{{ this }}", "{% if x %} #}", 'a"b', "it's: [a], #b", "年龄 -- c\\d"]

@@ -1,8 +1,14 @@
--- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
+-- sqlscore card aa07e2f6f41c. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH "sqlscore_inputs" AS (
   SELECT
-    CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
+    CAST(DATE_TRUNC(
+      'month',
+      CAST(CASE
+        WHEN PG_TYPEOF(COALESCE("applied_on", NULL)) = PG_TYPEOF(CAST(NULL AS TIMESTAMPTZ)) THEN CAST(TIMEZONE('UTC', CAST("applied_on" AS TIMESTAMPTZ)) AS DATE)
+        ELSE CAST("applied_on" AS DATE)
+      END AS TIMESTAMP)
+    ) AS DATE) AS "group",
     UNNEST(ARRAY[CAST("age" AS DOUBLE PRECISION)]) AS "input_age",
     CAST("income" AS DOUBLE PRECISION) AS "input_income",
     CAST("utilisation" AS DOUBLE PRECISION) AS "input_utilisation",

@@ -1,8 +1,14 @@
--- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
+-- sqlscore card aa07e2f6f41c. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH "SQLSCORE_INPUTS" AS (
   SELECT
-    CAST(DATE_TRUNC('month', CAST(CAST("APPLIED_ON" AS DATE) AS TIMESTAMP)) AS DATE) AS "GROUP",
+    CAST(DATE_TRUNC(
+      'month',
+      CAST(CASE
+        WHEN TYPEOF(CAST("APPLIED_ON" AS VARIANT)) IN ('TIMESTAMP_LTZ', 'TIMESTAMP_TZ') THEN CAST(CAST(CONVERT_TIMEZONE('UTC', CAST("APPLIED_ON" AS TIMESTAMP_TZ)) AS TIMESTAMP_NTZ) AS DATE)
+        ELSE CAST("APPLIED_ON" AS DATE)
+      END AS TIMESTAMP)
+    ) AS DATE) AS "GROUP",
     CAST("AGE" AS DOUBLE) AS "INPUT_AGE",
     CAST("INCOME" AS DOUBLE) AS "INPUT_INCOME",
     CAST("UTILISATION" AS DOUBLE) AS "INPUT_UTILISATION",

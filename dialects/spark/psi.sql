@@ -1,8 +1,18 @@
--- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
+-- sqlscore card aa07e2f6f41c. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH `sqlscore_inputs` AS (
   SELECT
-    CAST(DATE_TRUNC('month', CAST(CAST(`applied_on` AS DATE) AS TIMESTAMP)) AS DATE) AS `group`,
+    CAST(DATE_TRUNC(
+      'month',
+      CAST(CASE
+        WHEN TYPEOF(`applied_on`) = 'timestamp' THEN CAST(CONVERT_TIMEZONE(
+          'UTC',
+          'UTC',
+          CAST('1970-01-01' AS TIMESTAMP_NTZ) + MAKE_DT_INTERVAL(0, 0, 0, UNIX_MICROS(CAST(`applied_on` AS TIMESTAMP)) / 1000000)
+        ) AS DATE)
+        ELSE CAST(`applied_on` AS DATE)
+      END AS TIMESTAMP)
+    ) AS DATE) AS `group`,
     CAST(`age` AS DOUBLE) AS `input_age`,
     CAST(`income` AS DOUBLE) AS `input_income`,
     CAST(`utilisation` AS DOUBLE) AS `input_utilisation`,

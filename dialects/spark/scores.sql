@@ -1,4 +1,4 @@
--- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
+-- sqlscore card aa07e2f6f41c. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH `sqlscore_inputs` AS (
   SELECT

@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 from deployment_cases import contents, derived_card
-from helpers import AWKWARD_TEXTS, EXAMPLES, card_of, category_feature, refusal, run, with_fields
+from helpers import EXAMPLES, card_of, category_feature, refusal, run, with_fields
 
 import sqlscore
 from sqlscore.card.features import Formula
@@ -14,11 +14,6 @@ from sqlscore.formats.dbt.probing import probe_batches
 from sqlscore.scoring.probes import expected_columns, probe_rows
 from sqlscore.sql.scoring.scores import OutputColumns
 
-AWKWARD_TEXTS = [
-    *("{{ 1 + 1 }}", "{% endif %}", "{% endraw %}", "{# x", "{{{", "driver's mate", 'say "no"', "a\\b", "50%", "%s"),
-    *("key: value", "- item", "# note", "[a, b]", "*x", "&y", "!!z", "a | b", "<b>", "$$", "-- x", "/* x", "年龄"),
-    *("two\nlines", "a\rb", "a\u2028b", "null", "ref('x')"),
-]
 COMMAND = ("dbt", "card.json", "--ref", "applications", "--name", "app")
 
 

@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import yaml
-from deployment_cases import DEPLOYED, DEPLOYED_TABLES, awkward_card, derived_card, line_card
-from helpers import AWKWARD_TEXTS, EXAMPLES, ROOT, card_of, category_feature, number_feature, with_fields
+from deployment_cases import AWKWARD_TEXTS, DEPLOYED, DEPLOYED_TABLES, awkward_card, derived_card, line_card
+from helpers import EXAMPLES, ROOT, card_of, category_feature, number_feature, with_fields
 from msgspec.structs import replace
 
 import sqlscore

@@ -1,4 +1,4 @@
-# Written by sqlscore for application as application.yml, checksum 41223a0aba55.
+# Written by sqlscore for application as application.yml, checksum 81623e847e6f.
 version: 2
 models:
   - name: application_scores
@@ -208,6 +208,14 @@ models:
         description: Gini when the card was built.
       - name: baseline_ks
         description: KS when the card was built.
+      - name: approval_rate
+        description: The share of rows at or above the cutoff.
+      - name: approved_bad_rate
+        description: The bad rate at or above the cutoff.
+      - name: refer_rate
+        description: ''
+      - name: expected_bads
+        description: ''
 macros:
   - name: application_score
     description: The score of the card ac3d64f69cca as one SQL expression.
@@ -230,4 +238,4 @@ data_tests:
   - name: application_psi_stable
     description: Warns of a period whose score PSI is above 0.2.
   - name: application_values_seen
-    description: Warns of a period in which over 2% of a feature's values are new to the card.
+    description: Warns of a period in which a feature's unseen values are over 2% of the rows more than in the card's baseline.

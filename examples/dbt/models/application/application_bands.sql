@@ -1,6 +1,7 @@
--- Written by sqlscore for application as application_bands.sql, checksum 897a2c5c7299.
+-- Written by sqlscore for application as application_bands.sql, checksum 7772c75d8759.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- Written with {"options": {"adapters": ["duckdb"], "reasons": 2, "ref": "stg_applications"}, "parts": ["monitoring", "outcomes"], "roles": {"date": "applied_on", "key": "loan_id"}}
 {{ config(materialized='view') }}
 {%- set upstream = ref('stg_applications') %}
 -- depends_on: {{ ref('application_scores') }}
@@ -9,7 +10,13 @@
 {%- set upstream = application_completed(upstream, [['bad', '"bad"', 'CAST(NULL AS INT)', 'no row has an outcome']]) %}
 WITH "sqlscore_inputs" AS (
   SELECT
-    CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
+    CAST(DATE_TRUNC(
+      'month',
+      CAST(CASE
+        WHEN TYPEOF("applied_on") IN ('TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ_NS') THEN CAST(TIMEZONE('UTC', CAST("applied_on" AS TIMESTAMPTZ)) AS DATE)
+        ELSE CAST("applied_on" AS DATE)
+      END AS TIMESTAMP)
+    ) AS DATE) AS "group",
     CAST("age" AS DOUBLE) AS "input_age",
     CAST("income" AS DOUBLE) AS "input_income",
     CAST("utilisation" AS DOUBLE) AS "input_utilisation",
@@ -28,10 +35,12 @@ WITH "sqlscore_inputs" AS (
       )
     ) AS "input_purpose",
     CASE
-      WHEN CAST("bad" AS DOUBLE) IS NULL OR ISNAN(CAST("bad" AS DOUBLE)) THEN NULL
+      WHEN CAST("bad" AS DOUBLE) IS NULL OR ISNAN(CAST("bad" AS DOUBLE)) THEN 2
       WHEN CAST("bad" AS DOUBLE) = 0 THEN 0
       WHEN CAST("bad" AS DOUBLE) = 1 THEN 1
-    END AS "bad"
+      ELSE 3
+    END AS "outcome",
+    "bad" AS "outcome_value"
   FROM {{ upstream }}
 ), "sqlscore_points" AS (
   SELECT
@@ -124,8 +133,36 @@ WITH "sqlscore_inputs" AS (
     "group" AS "segment",
     "score",
     COALESCE(CAST(COUNT(*) AS DOUBLE), 0) AS "rows",
-    COALESCE(CAST(SUM(1 - "bad") AS DOUBLE), 0) AS "goods",
-    COALESCE(CAST(SUM("bad") AS DOUBLE), 0) AS "bads"
+    COALESCE(
+      CAST(SUM(
+        1 - CASE "outcome"
+          WHEN 0 THEN 0
+          WHEN 1 THEN 1
+          WHEN 3 THEN CAST(CASE
+            WHEN NOT "outcome_value" IS NULL THEN (
+              'sqlscore: The outcome [' || REPLACE(LEFT(CAST("outcome_value" AS TEXT), 60), CHR(10), ' ')
+            ) || '] in bad is not known to be bad, good or indeterminate: name it with --bad, --good or --indeterminate.'
+            ELSE '0'
+          END AS INT)
+        END
+      ) AS DOUBLE),
+      0
+    ) AS "goods",
+    COALESCE(
+      CAST(SUM(
+        CASE "outcome"
+          WHEN 0 THEN 0
+          WHEN 1 THEN 1
+          WHEN 3 THEN CAST(CASE
+            WHEN NOT "outcome_value" IS NULL THEN (
+              'sqlscore: The outcome [' || REPLACE(LEFT(CAST("outcome_value" AS TEXT), 60), CHR(10), ' ')
+            ) || '] in bad is not known to be bad, good or indeterminate: name it with --bad, --good or --indeterminate.'
+            ELSE '0'
+          END AS INT)
+        END
+      ) AS DOUBLE),
+      0
+    ) AS "bads"
   FROM "sqlscore_score"
   GROUP BY
     "group",

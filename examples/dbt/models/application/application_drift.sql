@@ -1,6 +1,7 @@
--- Written by sqlscore for application as application_drift.sql, checksum 98a401ec46d1.
+-- Written by sqlscore for application as application_drift.sql, checksum ed9684848c47.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- Written with {"options": {"adapters": ["duckdb"], "reasons": 2, "ref": "stg_applications"}, "parts": ["monitoring", "outcomes"], "roles": {"date": "applied_on", "key": "loan_id"}}
 {{ config(materialized='view') }}
 {%- set upstream = ref('stg_applications') %}
 -- depends_on: {{ ref('application_scores') }}
@@ -8,7 +9,13 @@
 {%- if target.type == 'duckdb' %}
 WITH "sqlscore_inputs" AS (
   SELECT
-    CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
+    CAST(DATE_TRUNC(
+      'month',
+      CAST(CASE
+        WHEN TYPEOF("applied_on") IN ('TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ_NS') THEN CAST(TIMEZONE('UTC', CAST("applied_on" AS TIMESTAMPTZ)) AS DATE)
+        ELSE CAST("applied_on" AS DATE)
+      END AS TIMESTAMP)
+    ) AS DATE) AS "group",
     CAST("age" AS DOUBLE) AS "input_age",
     CAST("income" AS DOUBLE) AS "input_income",
     CAST("utilisation" AS DOUBLE) AS "input_utilisation",
@@ -121,68 +128,68 @@ WITH "sqlscore_inputs" AS (
   SELECT
     *
   FROM (VALUES
-    (0, 0, 0, 1, 10),
-    (0, 0, 1, 1, 10),
-    (0, 0, 2, 1, 10),
-    (0, 0, 3, 1, 10),
-    (0, 0, 4, 1, 10),
-    (0, 0, 5, 1, 10),
-    (0, 0, 6, 1, 10),
-    (0, 0, 7, 1, 10),
-    (0, 0, 8, 1, 10),
-    (0, 0, 9, 1, 10),
-    (0, 1, 0, 10, 90),
-    (0, 1, 1, 10, 90),
-    (0, 1, 2, 10, 90),
-    (0, 1, 3, 10, 90),
-    (0, 1, 4, 10, 90),
-    (0, 1, 5, 10, 90),
-    (0, 1, 6, 10, 90),
-    (0, 1, 7, 10, 90),
-    (0, 1, 8, 10, 90),
-    (1, 2, 0, 1, 8),
-    (1, 2, 1, 1, 8),
-    (1, 2, 2, 1, 8),
-    (1, 2, 3, 1, 8),
-    (1, 2, 4, 1, 8),
-    (1, 2, 5, 1, 8),
-    (1, 2, 6, 1, 8),
-    (1, 2, 7, 1, 8),
-    (1, 3, 0, 8, 88),
-    (1, 3, 1, 8, 88),
-    (1, 3, 2, 8, 88),
-    (1, 3, 3, 8, 88),
-    (1, 3, 4, 8, 88),
-    (1, 3, 5, 8, 88),
-    (1, 3, 6, 8, 88),
-    (1, 3, 7, 8, 88),
-    (1, 3, 8, 8, 88),
-    (1, 3, 9, 8, 88),
-    (1, 3, 10, 8, 88),
-    (2, 4, 0, 1, 5),
-    (2, 4, 1, 1, 5),
-    (2, 4, 2, 1, 5),
-    (2, 4, 3, 1, 5),
-    (2, 4, 4, 1, 5),
-    (2, 5, 0, 5, 30),
-    (2, 5, 1, 5, 30),
-    (2, 5, 2, 5, 30),
-    (2, 5, 3, 5, 30),
-    (2, 5, 4, 5, 30),
-    (2, 5, 5, 5, 30),
-    (2, 6, 0, 30, 210),
-    (2, 6, 1, 30, 210),
-    (2, 6, 2, 30, 210),
-    (2, 6, 3, 30, 210),
-    (2, 6, 4, 30, 210),
-    (2, 6, 5, 30, 210),
-    (2, 6, 6, 30, 210)) AS "constants"("of_word", "place", "code", "unit", "span")
+    (0, 0, 0, 0, 1, 10),
+    (0, 0, 1, 1, 1, 10),
+    (0, 0, 2, 2, 1, 10),
+    (0, 0, 3, 3, 1, 10),
+    (0, 0, 4, 4, 1, 10),
+    (0, 0, 5, 5, 1, 10),
+    (0, 0, 6, 6, 1, 10),
+    (0, 0, 7, 7, 1, 10),
+    (0, 0, 8, 8, 1, 10),
+    (0, 0, 9, 9, 1, 10),
+    (0, 1, 0, 0, 10, 90),
+    (0, 1, 1, 10, 10, 90),
+    (0, 1, 2, 20, 10, 90),
+    (0, 1, 3, 30, 10, 90),
+    (0, 1, 4, 40, 10, 90),
+    (0, 1, 5, 50, 10, 90),
+    (0, 1, 6, 60, 10, 90),
+    (0, 1, 7, 70, 10, 90),
+    (0, 1, 8, 80, 10, 90),
+    (1, 2, 0, 0, 1, 8),
+    (1, 2, 1, 1, 1, 8),
+    (1, 2, 2, 2, 1, 8),
+    (1, 2, 3, 3, 1, 8),
+    (1, 2, 4, 4, 1, 8),
+    (1, 2, 5, 5, 1, 8),
+    (1, 2, 6, 6, 1, 8),
+    (1, 2, 7, 7, 1, 8),
+    (1, 3, 0, 0, 8, 88),
+    (1, 3, 1, 8, 8, 88),
+    (1, 3, 2, 16, 8, 88),
+    (1, 3, 3, 24, 8, 88),
+    (1, 3, 4, 32, 8, 88),
+    (1, 3, 5, 40, 8, 88),
+    (1, 3, 6, 48, 8, 88),
+    (1, 3, 7, 56, 8, 88),
+    (1, 3, 8, 64, 8, 88),
+    (1, 3, 9, 72, 8, 88),
+    (1, 3, 10, 80, 8, 88),
+    (2, 4, 0, 0, 1, 5),
+    (2, 4, 1, 1, 1, 5),
+    (2, 4, 2, 2, 1, 5),
+    (2, 4, 3, 3, 1, 5),
+    (2, 4, 4, 4, 1, 5),
+    (2, 5, 0, 0, 5, 30),
+    (2, 5, 1, 5, 5, 30),
+    (2, 5, 2, 10, 5, 30),
+    (2, 5, 3, 15, 5, 30),
+    (2, 5, 4, 20, 5, 30),
+    (2, 5, 5, 25, 5, 30),
+    (2, 6, 0, 0, 30, 210),
+    (2, 6, 1, 30, 30, 210),
+    (2, 6, 2, 60, 30, 210),
+    (2, 6, 3, 90, 30, 210),
+    (2, 6, 4, 120, 30, 210),
+    (2, 6, 5, 150, 30, 210),
+    (2, 6, 6, 180, 30, 210)) AS "constants"("of_word", "place", "code", "mark", "unit", "span")
 ), "sqlscore_bin_counts" AS (
   SELECT
     "segment",
     "place",
     "code",
-    SUM(CASE WHEN "codes" % "span" - "codes" % "unit" = "code" * "unit" THEN "rows" ELSE 0 END) AS "rows"
+    SUM(CASE WHEN "codes" % "span" - "codes" % "unit" = "mark" THEN "rows" ELSE 0 END) AS "rows"
   FROM "sqlscore_counts"
   JOIN "sqlscore_layout"
     ON "word" = "of_word"
@@ -254,11 +261,12 @@ WITH "sqlscore_inputs" AS (
   SELECT
     "segment" AS "period",
     "place",
+    "code",
     "feature",
     "kind",
     "points",
     "baseline",
-    "rows" / NULLIF(SUM("rows") OVER (PARTITION BY "segment", "place"), 0) AS "share"
+    "rows" / NULLIF(SUM(CASE WHEN "code" >= 0 THEN "rows" END) OVER (PARTITION BY "segment", "place"), 0) AS "share"
   FROM "sqlscore_bin_counts"
   JOIN "sqlscore_bins"
     ON "place" = "of_place" AND "code" = "of_code"
@@ -268,9 +276,11 @@ SELECT
   "feature",
   CASE
     WHEN COUNT("share") > 0 THEN SUM(
-      (
-        GREATEST("share", CAST(0.0001e0 AS DOUBLE)) - GREATEST("baseline", CAST(0.0001e0 AS DOUBLE))
-      ) * LN(GREATEST("share", CAST(0.0001e0 AS DOUBLE)) / GREATEST("baseline", CAST(0.0001e0 AS DOUBLE)))
+      CASE
+        WHEN "code" >= 0 THEN (
+          GREATEST("share", CAST(0.0001e0 AS DOUBLE)) - GREATEST("baseline", CAST(0.0001e0 AS DOUBLE))
+        ) * LN(GREATEST("share", CAST(0.0001e0 AS DOUBLE)) / GREATEST("baseline", CAST(0.0001e0 AS DOUBLE)))
+      END
     )
   END AS "psi",
   SUM((

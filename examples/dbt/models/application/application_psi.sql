@@ -1,6 +1,7 @@
--- Written by sqlscore for application as application_psi.sql, checksum 56b7c18a0504.
+-- Written by sqlscore for application as application_psi.sql, checksum c6c3068e62b4.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- Written with {"options": {"adapters": ["duckdb"], "reasons": 2, "ref": "stg_applications"}, "parts": ["monitoring", "outcomes"], "roles": {"date": "applied_on", "key": "loan_id"}}
 {{ config(materialized='view') }}
 {%- set upstream = ref('stg_applications') %}
 -- depends_on: {{ ref('application_scores') }}
@@ -8,7 +9,13 @@
 {%- if target.type == 'duckdb' %}
 WITH "sqlscore_inputs" AS (
   SELECT
-    CAST(DATE_TRUNC('month', CAST(CAST("applied_on" AS DATE) AS TIMESTAMP)) AS DATE) AS "group",
+    CAST(DATE_TRUNC(
+      'month',
+      CAST(CASE
+        WHEN TYPEOF("applied_on") IN ('TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ_NS') THEN CAST(TIMEZONE('UTC', CAST("applied_on" AS TIMESTAMPTZ)) AS DATE)
+        ELSE CAST("applied_on" AS DATE)
+      END AS TIMESTAMP)
+    ) AS DATE) AS "group",
     CAST("age" AS DOUBLE) AS "input_age",
     CAST("income" AS DOUBLE) AS "input_income",
     CAST("utilisation" AS DOUBLE) AS "input_utilisation",

@@ -1,6 +1,7 @@
--- Written by sqlscore for application as application_scores.sql, checksum aa2a7ad9cde0.
+-- Written by sqlscore for application as application_scores.sql, checksum 0a6b095b4c16.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- Written with {"options": {"adapters": ["duckdb"], "reasons": 2, "ref": "stg_applications"}, "parts": ["monitoring", "outcomes"], "roles": {"date": "applied_on", "key": "loan_id"}}
 {{ config(materialized='view') }}
 {%- set upstream = ref('stg_applications') %}
 

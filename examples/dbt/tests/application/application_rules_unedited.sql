@@ -1,12 +1,12 @@
--- Written by sqlscore for application as application_rules_unedited.sql, checksum a604284866a3.
+-- Written by sqlscore for application as application_rules_unedited.sql, checksum e53a14ade1f3.
 {{ config(severity='error', tags=['application']) }}
 -- depends_on: {{ ref('application_scores') }}
 {%- set digests = {
   'application_scores': 'e7587905b4af9c5c67706871719372e0',
-  'application_bands': 'c8860982a24b3034b24cc1fbfe56e7d0',
-  'application_psi': '0cb5f5f151654bed7fe02e3d50adfd43',
-  'application_drift': '7797c4019879e93e59a83d74d38a310f',
-  'application_performance': 'a89ecb0e892be73030a43eec52cff2d4',
+  'application_bands': '57e2c2f459d6734b41e341ef921737fb',
+  'application_psi': 'd5f04fcf8a8a24a57cb3fe5ef68ffaf9',
+  'application_drift': '4c7ab491735e71cad76310d804e9aba2',
+  'application_performance': '362f127048f009539f3c6b4500f06ea7',
 } %}
 
 SELECT CAST(NULL AS TEXT) AS edited_model WHERE 1 = 0
