@@ -1,5 +1,6 @@
 """Judging pools of periods against a reference, and keeping account of what could not be judged."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from sqlscore.analysis.drift import shift_alerts, unscored_alerts
 from sqlscore.analysis.expectations import Expectation, observed_level, stored_level, stored_ranking
 from sqlscore.analysis.periods import Pool, pools, span
 from sqlscore.analysis.scored import Counted, Scored, Segment
-from sqlscore.errors import SqlscoreError, plural
+from sqlscore.errors import SqlscoreError, SqlscoreWarning, plural
 from sqlscore.stats.distribution import Cells, Distribution
 
 CHECKS = DRIFT, BAD_RATE, RANKING = "drift", "bad rate", "ranking"
@@ -130,6 +131,11 @@ class Judgement:
                 self.expectation, own[RANKING] = Expectation(f"in {span(first)}", **scores.figures()), first
         elif reference:
             self.expectation = None
+            if self._counted.overall.has_both:
+                message = (
+                    f"The reference {self.name} has too few goods or bads, so drops in AUC and KS are not checked."
+                )
+                warnings.warn(f"{message} Give a longer --reference.", SqlscoreWarning, 5)
 
         def lack(period: str | None) -> str:
             has_some = each[period].bad_rate is not None

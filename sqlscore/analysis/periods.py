@@ -26,7 +26,7 @@ def pools(sizes: Mapping[str | None, Sequence[float]], least: float) -> list[Poo
     A period in no pool cannot be judged.
     """
     dated: list[str | None] = [period for period, size in sizes.items() if period is not None and any(size)]
-    totals = np.cumsum([np.zeros_like(sizes[dated[0]]), *(sizes[each] for each in dated)] if dated else [0], axis=0)
+    totals = np.cumsum([np.zeros(len(sizes[dated[0]]) if dated else 0), *(sizes[each] for each in dated)], axis=0)
 
     def size(start: int, end: int) -> float:
         return float(np.sum(totals[end] - totals[start]))
@@ -47,7 +47,7 @@ def pools(sizes: Mapping[str | None, Sequence[float]], least: float) -> list[Poo
             last += 1
         found += [Pool(dated[start:end], dated[first:last])] * is_enough(first, last)
         start = end
-    return found + [Pool([None], [None])] * (None in sizes and min(sizes[None]) >= max(least, 1e-9))
+    return found + [Pool([None], [None])] * bool(None in sizes and min(sizes[None]) >= max(least, 1e-9))
 
 
 def span(periods: Sequence[str | None]) -> str:

@@ -126,8 +126,8 @@ def test_a_rate_that_is_met_exactly_counts_as_met():
     rows = pd.DataFrame({"s": range(10), "bad": [1, 1, 1, 1, 1, 1, 0, 0, 0, 0]})
     assert sqlscore.cutoff(rows, score_column="s", approval_rate=0.7).cutoff == 3
     assert sqlscore.cutoff(rows, score_column="s", target="bad", max_bad_rate=0.2).cutoff == 5
-    with pytest.raises(SqlscoreError, match=r"lowest is 0\.4"):
-        sqlscore.cutoff(rows, score_column="s", target="bad", bad=0, max_bad_rate=0.1)
+    with pytest.raises(SqlscoreError, match=r"lowest is 0\.25"):
+        sqlscore.cutoff(rows.assign(bad=[1] * 6 + [0, 0, 0, 1]), score_column="s", target="bad", max_bad_rate=0.1)
 
 
 def test_saving_a_cutoff_and_the_fair_lending_check(folder, card, loans):

@@ -45,6 +45,7 @@ def test_stable_data_stays_quiet(card, rows, period, seed):
 def test_a_planted_shift_is_found_in_its_months_and_named(card, folder):
     rows = book()
     rows.loc[rows.month >= 5, "utilisation"] **= 0.25
+    rows["bad"] = (np.random.default_rng(0).random(len(rows)) < sqlscore.score(card, rows).probability).astype(int)
     rows.to_parquet("book.parquet")
     periods = json.loads(run("monitor", "card.json", "book.parquet", "--format", "json", status=1).stdout)["periods"]
     assert [bool(period["alerts"]) for period in periods] == [False] * 4 + [True] * 2
@@ -77,21 +78,22 @@ def test_jumps_in_missing_and_unseen_values(card):
     assert jumps == {("2025-02-01", "missing", "income"), ("2025-03-01", "unseen", "housing")}
 
 
-def test_a_drop_alerts_against_honest_figures_and_warns_against_training(card):
+def test_a_drop_alerts_against_held_out_reference_and_training_figures(card):
     rows = book()
     rows.loc[rows.month >= 2, "bad"] = np.random.default_rng(0).permutation(rows.bad[rows.month >= 2])
     drops = {(f"2025-0{month}", kind) for month in range(2, 7) for kind in ("auc", "ks")}
     assert raised(sqlscore.monitor(held_out(card), rows)) == drops
     assert raised(sqlscore.monitor(card, rows, reference="2025-01")) == drops
     against_training = sqlscore.monitor(card, rows)
-    assert (raised(against_training), raised(against_training, "warnings")) == (set(), drops | {("2025-01", "ks_gap")})
+    assert (raised(against_training), raised(against_training, "warnings")) == (drops, {("2025-01", "ks_gap")})
 
 
 def test_one_periods_ks_far_below_the_rest(card):
     rows = book()
     rows.loc[rows.month == 4, "bad"] = np.random.default_rng(0).permutation(rows.bad[rows.month == 4])
-    assert raised(sqlscore.monitor(card, rows)) == {("2025-04", "ks_gap")}
-    assert not sqlscore.monitor(card, rows, thresholds=Thresholds(ks_gap=0.9)).alerts
+    drops = {("2025-04", "auc"), ("2025-04", "ks")}
+    assert raised(sqlscore.monitor(card, rows)) == drops | {("2025-04", "ks_gap")}
+    assert raised(sqlscore.monitor(card, rows, thresholds=Thresholds(ks_gap=0.9))) == drops
 
 
 def awkward_book():
@@ -109,12 +111,17 @@ def test_small_empty_and_one_class_periods(card):
     assert periods.auc.isna().tolist()[3:6] == [True, True, False]
     assert (periods.rows[1], pd.isna(periods.psi[1]), pd.isna(periods.period[6])) == (0, True, True)
     assert periods.psi[2] > 0.3
-    assert not result.alerts
+    assert raised(result) == {("2025-04", "bad_rate")}
+    assert periods.status.tolist()[1:4] == ["No rows", "Partly judged", "Alert"]
+    assert periods.not_judged[2][0] == "drift"
+    assert periods.not_judged.tolist()[4:6] == [["bad rate", "ranking"], []]
     json.dumps(result.to_dict(), allow_nan=False)
 
 
 def assert_agree(view, ours, least_columns):
-    shared = [name for name in view if name in ours and name not in ("period", "feature")]
+    shared = [
+        name for name in view if name in ours and name not in ("period", "feature", "status", "not_judged", "pooled")
+    ]
     assert len(shared) >= least_columns
     np.testing.assert_allclose(view[shared].astype(float), ours[shared].astype(float), rtol=1e-9, atol=1e-9)
 
@@ -140,7 +147,7 @@ def test_the_views_equal_the_commands_on_every_engine(engine, card, options):
     for query, ours, columns in (
         ("psi", periods, 2),
         ("drift", local.features, 4),
-        ("performance", periods.assign(**overall), 12),
+        ("performance", periods.assign(**overall), 14),
         ("bands", bands, 13),
     ):
         view = engine.run(f"SELECT * FROM app_{query}")

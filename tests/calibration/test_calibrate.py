@@ -125,7 +125,8 @@ def test_a_calibrated_output_is_a_card_like_any_other(engine, boosted, folder, m
     run("cutoff", "model.json", "scored", "--approval-rate", "0.7", "--save", *db)
     run("deploy", "model.json", "scored", "--name", "model", "--keep", "loan_id", *db)
     run("verify", "model.json", "--name", "model", *db)
-    run("monitor", "model.json", "scored", *db)
+    # Left as it is, this output expects nearly three times the bads that there are.
+    run("monitor", "model.json", "scored", *db, status=int(method == "none"))
     ours, view = (
         sqlscore.score("model.json", rows.sort_values("loan_id")),
         engine.run("SELECT * FROM model_scores ORDER BY loan_id"),

@@ -134,7 +134,7 @@ def test_drift_reaches_the_first_screen_and_the_heat_map(page, card):
 def test_a_source_without_outcomes_gives_approval_rates_and_no_bad_rates(sheets, page, card):
     rows = pd.read_csv(NEW).drop(columns="bad")
     book = sheets(card, rows)
-    assert list(book["Cutoffs"]) == ["Cutoff", "Approval rate", "Approved", "Declined"]
+    assert list(book["Cutoffs"]) == ["Cutoff", "Approval rate", "Approved", "Declined", "Referred", "Refer rate"]
     assert "Bad rate" not in book["Periods"]
     assert "which has no outcomes. All else is on the training rows" in page(card, rows).text
 
@@ -154,9 +154,11 @@ def test_protected_groups_have_their_approval_rates_and_many_values_are_pooled(s
     assert groups.loc[["sex: F", "sex: M"], "Ratio"].tolist() == pytest.approx((rates / rates.max()).tolist())
     ages = groups.drop(["sex: F", "sex: M"])
     assert len(ages) == 5 and ages["Rows"].sum() == len(rows)
-    for name, rate in ages["Approval rate"].items():
-        members = rows[rows["age"].between(*map(int, re.findall(r"\d+", name)))]
-        assert rate == pytest.approx((members["score"] >= card.cutoff).mean())
+    starts = [int(re.findall(r"\d+", name)[0]) for name in ages.index[1:]]
+    fifths = pd.cut(rows["age"], [0, *starts, 200], right=False)
+    assert ages["Approval rate"].tolist() == pytest.approx(
+        rows["decision"].eq("approve").groupby(fifths).mean().tolist()
+    )
 
 
 def test_an_absent_protected_column_is_named(page, card):
