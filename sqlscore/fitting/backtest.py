@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, Unpack, get_args
 
 from msgspec import structs
 
@@ -17,6 +17,7 @@ from sqlscore.fitting.data.population import Population, find_population, summed
 from sqlscore.fitting.data.reading import read_training_data
 from sqlscore.fitting.data.samples import between, count_months
 from sqlscore.fitting.develop import develop
+from sqlscore.fitting.options import FitOptions
 from sqlscore.fitting.periods import fitting_period, next_start, start_of
 from sqlscore.sources.base import Source
 
@@ -57,23 +58,33 @@ class Trial(NamedTuple):
 
 
 def backtest(
-    source: Any,
+    source: object,
     target: str | None = None,
     *,
     scheme: Scheme = "both",
     split: datetime.date | str | None = None,
     window: int | None = None,
     config: Config = None,
-    **options: Any,
+    **options: Unpack[FitOptions],
 ) -> list[Trial]:
-    """Refit from scratch on one span of time and test on another. The other options are `fit`'s, and need `date`.
+    """Refit from scratch on one span of time and test on another. Return one `Trial` for each fit.
 
-    `swapped` fits before `split` (by default the middle) and tests after it, and then the other way round. `rolling`
-    fits on `window` periods (by default half of them) and tests on the next, moving on by one period at a time.
+    Args:
+        source: A file, a frame or a table of `db`.
+        target: The column that tells bad rows from good ones.
+        scheme: "swapped" fits before `split` and tests after it, and then the other way round. "rolling" fits on
+            `window` periods and tests on the next, moving on by one period at a time.
+        split: The first day of the later span. By default, the middle of the rows.
+        window: The number of periods in a rolling fit. By default, half of them.
+        config: A settings file, or a `Settings`.
+        **options: As for `fit`. `date` is needed.
+
+    Example:
+        trials = sqlscore.backtest("loans.csv", "bad", date="applied_on", scheme="swapped")
     """
     if scheme not in get_args(Scheme):
         raise SqlscoreError(f"The scheme is one of {listing(get_args(Scheme))}, not {scheme!r}.")
-    with opened(source, config, options | {"target": target}) as (rows, rejected, settings):
+    with opened(source, config, {**options, "target": target}) as (rows, rejected, settings):
         if (date := settings.date) is None:
             raise SqlscoreError("A backtest needs --date, the column that dates each row.")
         settings = structs.replace(settings, holdout=0.0, validation_from=None, out_of_time_from=None)

@@ -1,49 +1,45 @@
 """Fitting a card on a source, and saving it."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 from msgspec.structs import replace
 
 from sqlscore.card.model import Card
 from sqlscore.card.storage import as_card, load
-from sqlscore.config.settings import Method, Settings
+from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError, SqlscoreWarning
 from sqlscore.fitting.data.columns import sort_columns
 from sqlscore.fitting.data.opening import Config, opened
 from sqlscore.fitting.data.population import find_population
 from sqlscore.fitting.data.reading import read_training_data
 from sqlscore.fitting.develop import develop
+from sqlscore.fitting.options import FitOptions
 from sqlscore.output import StrPath, check_output
-from sqlscore.values import Value
 
 
 def fit(
-    source: Any,
+    source: object,
     target: str | None = None,
     *,
-    bad: Value | Sequence[Value] | None = None,
-    good: Value | Sequence[Value] | None = None,
-    features: Sequence[str] | None = None,
-    exclude: Sequence[str] | None = None,
-    weight: str | None = None,
-    date: str | None = None,
-    key: str | None = None,
-    method: Method | None = None,
-    rejects: Any = None,
     config: Config = None,
     output: StrPath | None = None,
-    **options: Any,
+    **options: Unpack[FitOptions],
 ) -> Card:
-    """Fit a scorecard on a file, a frame or a table, and save it to `output` if that is given.
+    """Fit a scorecard, and return it as a card.
 
-    `options` holds any other field of `Settings`, such as `holdout=0.3` or `feature={"age": {"cuts": [25, 40]}}`, and
-    of `SourceOptions`, such as `db`. They win over `config`. `rejects` is a second source, of rejected applications.
+    Args:
+        source: A file, a folder or a glob; a pandas, Polars, Arrow or Spark frame; or a table of `db`.
+        target: The column that tells bad rows from good ones. `bad` and `good` name its values.
+        config: A settings file, or a `Settings`.
+        output: Where to save the card.
+        **options: Any setting of docs/settings.md, which wins over `config`, and how to read the source.
+            `rejects` is a second source, of rejected applications.
+
+    Example:
+        card = sqlscore.fit("loans.csv", "bad", holdout=0.3, feature={"age": {"cuts": [25, 40]}})
     """
-    options |= {"target": target, "bad": bad, "good": good, "weight": weight, "date": date, "key": key}
-    options |= {"features": features, "exclude": exclude, "method": method, "rejects": rejects}
-    with opened(source, config, options) as (rows, rejected, settings):
+    with opened(source, config, {**options, "target": target}) as (rows, rejected, settings):
         if output is not None:
             read = [] if config is None or isinstance(config, Settings) else [config]
             check_output(output, [*rows.files, *(rejected.files if rejected else ()), *read], kind="card")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from sqlscore.card.features import Feature
 from sqlscore.fitting.binning.woe import shape_of
@@ -12,6 +12,7 @@ from sqlscore.fitting.data.columns import sort_columns
 from sqlscore.fitting.data.opening import Config, opened
 from sqlscore.fitting.data.population import find_population
 from sqlscore.fitting.data.reading import read_training_data
+from sqlscore.fitting.options import FitOptions
 from sqlscore.fitting.selection.shortlist import SUSPICIOUS_IV, USEFUL_IV, bin_columns, with_min_iv
 
 if TYPE_CHECKING:
@@ -33,11 +34,23 @@ class Ranked(NamedTuple):
     """Why a fit would drop the column before its regression, or warn of it."""
 
 
-def screen(source: Any, target: str | None = None, *, config: Config = None, **options: Any) -> pd.DataFrame:
-    """Return each column's IV and its band, missing share and trend, from the strongest. The options are `fit`'s."""
+def screen(
+    source: object, target: str | None = None, *, config: Config = None, **options: Unpack[FitOptions]
+) -> pd.DataFrame:
+    """Return a frame of each column's IV and its strength, missing share and trend, from the strongest.
+
+    Args:
+        source: A file, a frame or a table of `db`.
+        target: The column that tells bad rows from good ones.
+        config: A settings file, or a `Settings`.
+        **options: As for `fit`.
+
+    Example:
+        sqlscore.screen("loans.csv", "bad").head(10)
+    """
     import pandas as pd
 
-    return pd.DataFrame(ranked(source, config, options | {"target": target})).astype({"bins": "Int64"})
+    return pd.DataFrame(ranked(source, config, {**options, "target": target})).astype({"bins": "Int64"})
 
 
 def ranked(source: Any, config: Config, options: dict[str, Any]) -> list[Ranked]:

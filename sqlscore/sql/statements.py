@@ -33,9 +33,25 @@ def to_sql(
     exact_names: bool = False,
     **options: Unpack[RoleOptions],
 ) -> str:
-    """Return one of the card's queries over `table`, or with `view` the statement that creates a view of it.
+    """Return one of the card's queries as SQL. Nothing is run.
 
-    Plain names match a table that was created with unquoted names. `exact_names` keeps their case instead.
+    Args:
+        card: A card, or its path.
+        table: The table or view that the query reads.
+        dialect: "duckdb", "postgres", "snowflake" or "spark".
+        query: "scores", "bands", "psi", "drift" or "performance".
+        view: Return the statement that creates a view of this name.
+        keep: The columns to pass on. By default, the card's key, date and inputs.
+        points: Add each feature's points.
+        reasons: Add this many reasons for lost points.
+        prefix: Put this before the name of each added column.
+        woe: Add each feature's weight of evidence.
+        outcomes: A second table that holds the target, joined on the key.
+        exact_names: Keep the case of names. Otherwise they match a table that was created with unquoted names.
+        **options: The column roles, where they differ from the card's.
+
+    Example:
+        print(sqlscore.to_sql("card.json", "loans", "postgres", keep=["loan_id"], reasons=2))
     """
     check_names(options, RoleOptions.__annotations__)
     card, engine = as_card(card), dialect_named(dialect)
