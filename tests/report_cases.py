@@ -21,7 +21,7 @@ from msgspec.structs import replace
 
 import sqlscore
 from sqlscore.card.development import HeldOut
-from sqlscore.card.features import BinnedFeature, Formula, Line
+from sqlscore.card.features import BinnedFeature, Formula, Line, LineFeature
 
 SCRIPT = "<script>document.title='run'</script>"
 HOSTILE = (SCRIPT, "=1+1", "</script><img src=x onerror=alert(1)>", "{{ 7*7 }}", "$a_b$", "<r>x</r>", "@SUM(1)")
@@ -116,7 +116,8 @@ def calibrated(rows=3000):
     """Another model's probability on a line, and so a continuous score."""
     rng = np.random.default_rng(2)
     chance = rng.beta(1.2, 9, rows)
-    feature = number_feature("pd", [0.05, 0.2], [100, 60, 25], missing=40, line=Line("probability", -28.8539))
+    bins = number_feature("pd", [0.05, 0.2], [100, 60, 25], missing=40).bins
+    feature = LineFeature(name="pd", type="number", bins=bins, line=Line("probability", -28.8539))
     card = card_of(uncounted(feature), base=487.1229, cutoff=533.25)
     return card, pd.DataFrame({"pd": chance, "bad": (rng.random(rows) < chance).astype(int)})
 

@@ -3,10 +3,11 @@
 import warnings
 from typing import Any, Unpack
 
+from sqlscore.analysis.oversampling import bad_weight
 from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored, unseen_notice
 from sqlscore.card.development import Baseline
 from sqlscore.card.model import Card
-from sqlscore.card.storage import CardLike
+from sqlscore.card.storage import CardLike, as_card
 from sqlscore.errors import SqlscoreWarning
 from sqlscore.output import StrPath, check_output
 from sqlscore.stats.distribution import Distribution, count
@@ -17,12 +18,15 @@ def baseline(card: CardLike, source: Any, output: StrPath | None = None, **optio
 
     No score changes, and neither do the training counts or the AUC and KS that monitoring expects.
     """
-    with open_scored(card, source, {**options, "outcome_window": ""}) as scored:
-        assert scored.card
+    loaded = as_card(card)
+    # Outcomes are read only to count new bands, or to weight an oversampled file back.
+    if loaded.bands and (bad_weight(loaded) == 1 or options.get("oversampled") is False):
+        options |= {"target": "", "outcomes": None}
+    with open_scored(loaded, source, {**options, "outcome_window": ""}) as scored:
         if output is not None:
             check_output(output, scored.source.files)
         counted = scored.distributions()
-        result = with_reference(scored.card, counted.overall, scored)
+        result = with_reference(loaded, counted.overall, scored)
     if notice := unseen_notice(counted.unseen):
         warnings.warn(f"{notice} They are now part of the baseline.", SqlscoreWarning, stacklevel=2)
     if output is not None:

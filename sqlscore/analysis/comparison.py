@@ -12,8 +12,10 @@ from sqlscore.analysis.cutoffs import at_approval_rate, check_rate
 from sqlscore.analysis.oversampling import bad_weight
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
+from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.sql.core.nodes import case, not_null, op
+from sqlscore.sql.core.zones import zone_for
 from sqlscore.sql.monitoring.counts import unseen_marks
 from sqlscore.stats.distribution import Floats, count, ratio
 
@@ -66,9 +68,9 @@ def compare(
     check_rate(approval_rate)
     cards = [as_card(first), as_card(second)]
     sampled = next((card for card in cards if bad_weight(card) != 1), None)
-    with open_scored(
-        cards[0] if cards[0].roles.outcome else cards[1], source, {**options, "oversampled": False}
-    ) as opened:
+    judge = cards[0] if cards[0].roles.outcome else cards[1]
+    zone = _shared_zone([judge, *cards], options.get("time_zone"))
+    with open_scored(judge, source, {**options, "oversampled": False, "time_zone": zone}) as opened:
         judged = opened.weighted_back(sampled, options.get("oversampled"))
         both = [replace(judged, scorer=card) for card in cards]
         counted = [each.distributions() for each in both]
@@ -106,6 +108,14 @@ def compare(
         figures = {"rows": count(rows), "share": ratio(rows, everyone), "bads": count(bads)}
         swaps.append({"set": name, **figures, "bad_rate": ratio(bads, goods + bads)})
     return Comparison(table, swaps)
+
+
+def _shared_zone(cards: list[Card], wanted: str | None) -> str:
+    """A card whose formulas read dates sets the zone, and each card must accept it."""
+    dated = [card for card in cards if any("date" in each.inputs.values() for each in card.features)]
+    for card in [*dated, *cards]:
+        wanted = zone_for(card, wanted)
+    return str(wanted)
 
 
 def _sides(both: list[Scored], lines: list[float]) -> Floats:

@@ -85,9 +85,7 @@ def monitoring(
     chosen = [] if reference is None else within(reference, dated, scored.roles.period)
     judged = Judgement(scored, counted, bins, chosen, limits)
     if scored.roles.outcomes and counted.overall.bad_rate is None:
-        warnings.warn(
-            "No row found an outcome in --outcomes. Check that the keys are spelled alike.", SqlscoreWarning, 3
-        )
+        warnings.warn(scored.why_no_outcomes, SqlscoreWarning, 3)
     periods = [*without_gaps(filter(None, judged.periods), scored.roles.period), *[None] * (None in judged.periods)]
     table = [_row(period, judged, scored, bins.get(period, []), limits) for period in periods]
     # A pool's alert shows in each of its periods, and counts once.

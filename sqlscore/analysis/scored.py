@@ -24,6 +24,7 @@ from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.nodes import Node, call, cast
 from sqlscore.sql.core.relation import NUMBERS
+from sqlscore.sql.core.zones import zone_for
 from sqlscore.sql.monitoring.continuous import ranking_query, runs_query
 from sqlscore.sql.monitoring.counts import Observed, ScoreColumn, ScoreSource, period_of, score_counts
 from sqlscore.sql.monitoring.queries import IMPLAUSIBLE, bin_counts
@@ -85,10 +86,18 @@ class Scored:
                 f"{self.source.description} {lack}. Name it with --target, or its table with --outcomes."
             )
         if overall is not None and overall.bad_rate is None:
-            causes = " or is younger than the outcome window" * bool(self.roles.window)
-            raise SqlscoreError(
-                f"No row of {self.source.description} has an outcome: each is neither good nor bad{causes}."
-            )
+            raise SqlscoreError(self.why_no_outcomes)
+
+    @property
+    def why_no_outcomes(self) -> str:
+        roles = self.roles
+        text = f"No row of {self.source.description} has an outcome: each is neither good nor bad"
+        if not roles.window:
+            return f"{text}."
+        return (
+            f"{text} or is younger than the outcome window{f' on {roles.as_of}' if roles.as_of else ''}. "
+            "If the outcomes were read later, give that day with --as-of."
+        )
 
     def grouping(self, by: str | None) -> Node | None:
         """Split by a column's values, by the periods of a date column, or by a period named such as `month`."""
@@ -254,7 +263,8 @@ def open_scored(card: Any, source: Any, options: AnalysisOptions) -> Iterator[Sc
         raise SqlscoreError("--higher-is-riskier goes with --score-column. On a card, higher is always safer.")
     loaded = None if column else as_card(card)
     reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
-    reading["time_zone"] = reading.get("time_zone") or (loaded and loaded.scorecard.time_zone)
+    if loaded:
+        reading["time_zone"] = zone_for(loaded, options.get("time_zone"))
     with open_source(source, reading) as rows:
         scored = scored_by(loaded or ScoreColumn(str(column), bool(options.get("higher_is_riskier"))), rows, options)
         yield scored.weighted_back(loaded, options.get("oversampled"))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import sqlscore
-from sqlscore.cli.options import outcome_options, role_options, scored_source, source_options
+from sqlscore.cli.options import outcome_options, role_options, scored_source, source_options, together
 from sqlscore.cli.terminal import fail_if, notice, showing_progress
 from sqlscore.cli.thresholds import threshold_options
 
@@ -134,6 +134,12 @@ def compare_command(first: str, second: str, source: str, format: str, **options
 @click.argument("source")
 @click.option("-o", "--output", required=True, metavar="FILE", help="Where to save the card, which may be where it is.")
 @click.option("--weight", metavar="COL", help="The weight column, if not the card's. '' for none.")
+@together(
+    *(
+        click.option(f"--{name}", multiple=True, metavar="VALUE", help=f"An oversampled file's {name} outcome.")
+        for name in ("bad", "good", "indeterminate")
+    )
+)
 @source_options
 @oversampled_option
 def baseline_command(card: str, source: str, output: str, **options: Any) -> None:

@@ -83,7 +83,7 @@ def test_no_small_group_is_shown_or_left_to_subtraction(card, loans, tmp_path, w
     rows.loc[0, "sex"], rows.loc[1, "sex"] = "lone", None
     card = with_fields(card, cutoff=540, protected=("sex", "email", "pay"))
     shown = sqlscore.report(card, rows, tmp_path / "report.html", weight=weight).read_text()
-    for by in card.protected:
+    for by in card.roles.protected:
         found, split = (
             sqlscore.cutoff(card, rows, by=by, weight=weight),
             sqlscore.evaluate(card, rows, by=by, weight=weight),

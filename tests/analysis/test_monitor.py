@@ -253,4 +253,5 @@ def test_checks_that_cannot_run_say_so(card):
     with pytest.raises(SqlscoreError, match="under 100 rows"):
         sqlscore.monitor(card, rows[(rows.month > 1) | (rows.age > 65)], reference="2025-01")
     with pytest.warns(SqlscoreWarning, match="not split"):
-        assert sqlscore.baseline(with_fields(card, outcome_window="1"), rows.drop(columns="applied_on")).baseline
+        reset = sqlscore.baseline(with_fields(card, outcome_window="1"), rows.drop(columns="applied_on"))
+    assert sum(reset.development.baseline.bands) == len(rows)

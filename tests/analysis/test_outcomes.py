@@ -47,7 +47,7 @@ def paths(engine, card, **options):
     """Goods and bads by the command, a deployed view, and SQL that is written without a connection."""
 
     def view():
-        sqlscore.deploy(card, "book", db=engine.db, name="app", **options)
+        sqlscore.deploy(card, "book", db=engine.db, name="app", reset=True, **options)
         return engine.run("SELECT * FROM app_performance")
 
     ways = [

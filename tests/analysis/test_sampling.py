@@ -38,7 +38,7 @@ def test_an_oversampled_file_is_weighted_back(engine, sampled, is_holdout):
     assert found.approval_rate > 0.8
     assert calibrated.expected_after == pytest.approx(0.12, abs=0.002)
     assert [again.bad_rate, *compared.cards.bad_rate] == pytest.approx([0.12] * 3)
-    assert sum(reset.baseline.bands) == pytest.approx(weights.sum())
+    assert sum(reset.development.baseline.bands) == pytest.approx(weights.sum())
     assert (watched.alerts, watched.status) == ([], "Partly judged" if is_holdout else "OK")
 
 
