@@ -7,10 +7,11 @@ from typing import Literal
 
 from sqlscore.analysis.expectations import Expectation, Level
 from sqlscore.analysis.results import Result, Row
-from sqlscore.analysis.significance import Z_95, Z_SHIFT, bads_variance, differs
 from sqlscore.card.development import Band
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.stats.distribution import Cells, Distribution
+from sqlscore.stats.periods import Period, name_of
+from sqlscore.stats.tests import Z_95, Z_SHIFT, bads_variance, differs
 
 _Z_DROP = 3.09
 """One-sided p = 0.001, since a monitor makes several tests in every period."""
@@ -114,7 +115,7 @@ def bad_rate_alerts(
         yield Alert(period, "alert", "bad_rate", message)
 
 
-def collapse(periods: Sequence[tuple[str, Distribution]]) -> Alert | None:
+def collapse(periods: Sequence[tuple[str, Distribution]], length: Period) -> Alert | None:
     """Point out the latest periods if each has under half the bad rate of those before them."""
     known = [
         (period, Cells(each.sums[1:].sum(axis=1), each.squared[1:].sum(axis=1)), each)
@@ -126,7 +127,7 @@ def collapse(periods: Sequence[tuple[str, Distribution]]) -> Alert | None:
         rate, later = (each.rows[1] / each.rows.sum() for each in (before, after))
         if all((each.bad_rate or 0) < rate / 2 for *_, each in known[start:]) and differs(before, after):
             message = (
-                f"The bad rate collapses from {rate:.1%} to {later:.1%} from {known[start][0]} on. "
+                f"The bad rate collapses from {rate:.1%} to {later:.1%} from {name_of(known[start][0], length)} on. "
                 "These loans may be too young to have gone bad: set --outcome-window."
             )
             return Alert(known[start][0], "warning", "bad_rate", message)

@@ -13,11 +13,11 @@ import numpy as np
 from sqlscore.analysis.groups import Group
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, open_scored, unseen_notice
-from sqlscore.analysis.significance import Z_95
 from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.monitoring.continuous import Form, best_cutoff_query
 from sqlscore.stats.distribution import Distribution, count, ratio
+from sqlscore.stats.tests import Z_95
 
 if TYPE_CHECKING:
     import pandas as pd

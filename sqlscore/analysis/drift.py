@@ -6,10 +6,10 @@ import numpy as np
 
 from sqlscore.analysis.alerts import Alert, Thresholds, features_behind, shift_level
 from sqlscore.analysis.results import Row
-from sqlscore.analysis.significance import differs
 from sqlscore.card.features import Feature
 from sqlscore.errors import listing
 from sqlscore.stats.distribution import Cells, psi, ratio
+from sqlscore.stats.tests import differs
 
 
 def drift(feature: Feature, before: Cells, now: Cells) -> Row:

@@ -12,10 +12,10 @@ import numpy as np
 
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Scored, Segment, open_scored, unseen_notice
-from sqlscore.analysis.significance import Z_95, bads_variance, class_weights, p_value, rate_interval
 from sqlscore.card.development import Band
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.stats.distribution import Distribution, count, ratio
+from sqlscore.stats.tests import Z_95, bads_variance, class_weights, p_value, rate_interval
 
 if TYPE_CHECKING:
     import pandas as pd

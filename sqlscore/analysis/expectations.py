@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sqlscore.analysis.significance import NORMAL
 from sqlscore.card.development import HeldOut
 from sqlscore.card.model import Card
 from sqlscore.stats.distribution import Distribution, Floats
+from sqlscore.stats.tests import NORMAL
 
 _SEARCH = 2
 """Each bin costs a degree of freedom for its points, and about one more for the search that placed it."""

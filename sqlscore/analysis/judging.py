@@ -10,7 +10,7 @@ import numpy as np
 from sqlscore.analysis.alerts import Alert, Thresholds, bad_rate_alerts, collapse, ranking_alerts
 from sqlscore.analysis.drift import shift_alerts, unscored_alerts
 from sqlscore.analysis.expectations import Expectation, observed_level, stored_level, stored_ranking
-from sqlscore.analysis.periods import Pool, pools, span
+from sqlscore.analysis.pooling import Pool, pools, span
 from sqlscore.analysis.scored import Counted, Scored, Segment
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, plural
 from sqlscore.stats.distribution import Cells, Distribution
@@ -46,6 +46,9 @@ class Judgement:
         parts = [self._counted.segments[each] for each in periods if each in self._counted.segments]
         return Distribution.pooled(parts) if parts else Distribution.of([], [], [])
 
+    def _span(self, periods: Periods) -> str:
+        return span(periods, self._scored.roles.period)
+
     def _features(self, periods: Periods) -> list[Cells]:
         return [Cells.pooled(each) for each in zip(*(self._bins[p] for p in periods if self._bins), strict=True)]
 
@@ -68,7 +71,7 @@ class Judgement:
             found = pools({each: [self.scores([each]).effective_rows] for each in self.periods}, least)
             self._base = found[0].counted if found else self.periods
         scores = self.scores(self._base)
-        self.name = "the rows themselves" if self._base == [None] else span(self._base)
+        self.name = "the rows themselves" if self._base == [None] else self._span(self._base)
         if reference and scores.effective_rows < least:
             raise SqlscoreError(f"The reference {self.name} has under {least:g} rows. Give a longer span, as in A..B.")
         self.bands = card.bands if card and card.bands else scores.bands()
@@ -88,11 +91,11 @@ class Judgement:
         for pool in found:
             self._record(pool, test(pool))
             for period in pool.judged if len(pool.counted) > 1 else ():
-                self.pooled[period][check] = span(pool.counted)
+                self.pooled[period][check] = self._span(pool.counted)
 
     def _record(self, pool: Pool, alerts: Iterable[Alert]) -> None:
         for alert in alerts:
-            over = f" This pools {span(pool.counted)}." * (len(pool.counted) > 1)
+            over = f" This pools {self._span(pool.counted)}." * (len(pool.counted) > 1)
             for period in pool.judged:
                 self.found[period].append(replace(alert, message=alert.message + over))
 
@@ -126,9 +129,9 @@ class Judgement:
         first = reference or (ranked[0].counted if ranked else [])
         if min((scores := self.scores(first)).effective_outcomes) >= max(least, 1e-9):
             if reference or not level:
-                level, own[BAD_RATE] = observed_level(scores, f"from {span(first)}"), first
+                level, own[BAD_RATE] = observed_level(scores, f"from {self._span(first)}"), first
             if reference or not self.expectation:
-                self.expectation, own[RANKING] = Expectation(f"in {span(first)}", **scores.figures()), first
+                self.expectation, own[RANKING] = Expectation(f"in {self._span(first)}", **scores.figures()), first
         elif reference:
             self.expectation = None
             if self._counted.overall.has_both:
@@ -181,7 +184,7 @@ class Judgement:
             self.skipped[period][BAD_RATE] = (
                 "the rows were presumed oversampled. Say --oversampled or --not-oversampled"
             )
-        if fall := collapse([(period, scores) for period, scores in each.items() if period]):
+        if fall := collapse([(period, scores) for period, scores in each.items() if period], self._scored.roles.period):
             self.found[fall.period].append(fall)
 
     def status(self, period: str | None) -> str:
@@ -202,6 +205,6 @@ class Judgement:
                 gaps[" and ".join(check for check in CHECKS if skipped.get(check) == reason), reason].append(period)
         sentences = []
         for (checks, reason), periods in gaps.items():
-            where = f" in {plural(len(periods), 'period')} ({span(periods)})" * (len(self.periods) > 1)
+            where = f" in {plural(len(periods), 'period')} ({self._span(periods)})" * (len(self.periods) > 1)
             sentences.append(f"The {checks} could not be judged{where}: {reason}.")
         return sentences

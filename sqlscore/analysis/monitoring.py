@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 from sqlscore.analysis.alerts import Alert, Thresholds
 from sqlscore.analysis.drift import drift
 from sqlscore.analysis.judging import Judgement
-from sqlscore.analysis.periods import within, without_gaps
+from sqlscore.analysis.pooling import within
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, Segment, open_scored
 from sqlscore.errors import SqlscoreError, SqlscoreWarning
 from sqlscore.sql.core.nodes import Node
 from sqlscore.sql.monitoring.counts import period_of
 from sqlscore.stats.distribution import Cells, count, psi, ratio
+from sqlscore.stats.periods import name_of, without_gaps
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,4 +142,5 @@ def _row(period: str | None, judged: Judgement, scored: Scored, bins: list[Cells
         "status": judged.status(period),
         "not_judged": [*judged.skipped[period]],
         "pooled": judged.pooled[period],
+        "name": name_of(period, scored.roles.period) if period else "No date" if scored.roles.date else "All rows",
     }

@@ -28,9 +28,10 @@ from sqlscore.sql.core.zones import zone_for
 from sqlscore.sql.monitoring.continuous import ranking_query, runs_query
 from sqlscore.sql.monitoring.counts import Observed, ScoreColumn, ScoreSource, period_of, score_counts
 from sqlscore.sql.monitoring.queries import IMPLAUSIBLE, bin_counts
-from sqlscore.sql.monitoring.roles import PERIODS, SourceRoles
+from sqlscore.sql.monitoring.roles import SourceRoles
 from sqlscore.sql.scoring.scores import probability
 from sqlscore.stats.distribution import Cells, Distribution, Floats, count, round_sums
+from sqlscore.stats.periods import PERIODS
 from sqlscore.values import Value, plain_number
 
 Segment = Value | None

@@ -87,11 +87,15 @@ def _monitoring(result: Row) -> None:
         if result["auc"] is not None and result[f"{prefix}auc"] is not None:
             say(f"{label} AUC {result[f'{prefix}auc']:.3f}, KS {result[f'{prefix}ks']:.3f}.")
     say()
-    periods = [{**row, "status": row["status"] + ", pooled" * bool(row["pooled"])} for row in result["periods"]]
+    names = {row["period"]: row["name"] for row in result["periods"] if row["period"]}
+    periods = [
+        {**row, "period": names.get(row["period"]), "status": row["status"] + ", pooled" * bool(row["pooled"])}
+        for row in result["periods"]
+    ]
     print_rows(periods, "period rows psi bad_rate expected_bad_rate auc ks approval_rate refer_rate status")
     say()
     for each in [*result["alerts"], *result["warnings"]]:
-        say(f"{each['level'].capitalize()}{', ' + each['period'] if each['period'] else ''}: {each['message']}")
+        say(f"{each['level'].capitalize()}{', ' + names[each['period']] if each['period'] else ''}: {each['message']}")
     for sentence in result["not_judged"]:
         say(sentence)
     counts = f"{plural(len(result['alerts']), 'alert')}, {plural(len(result['warnings']), 'warning')}"

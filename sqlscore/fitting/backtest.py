@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Unpack, get_args
 from msgspec import structs
 
 from sqlscore.card.model import Card
-from sqlscore.config.settings import Period, Settings
+from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError, listing, plural
 from sqlscore.fitting.data.columns import Columns, sort_columns
 from sqlscore.fitting.data.opening import Config, opened
@@ -18,8 +18,8 @@ from sqlscore.fitting.data.reading import read_training_data
 from sqlscore.fitting.data.samples import between, count_months
 from sqlscore.fitting.develop import develop
 from sqlscore.fitting.options import FitOptions
-from sqlscore.fitting.periods import fitting_period, next_start, start_of
 from sqlscore.sources.base import Source
+from sqlscore.stats.periods import Period, fitting_period, next_start, start_of
 
 Scheme = Literal["swapped", "rolling", "both"]
 

@@ -11,6 +11,7 @@ from sqlscore.card.scorecard import Scorecard
 from sqlscore.fitting.regression.rows import BinnedRows
 from sqlscore.fitting.training_data import TRAINING, TrainingData
 from sqlscore.stats.distribution import Distribution, Floats, count, psi
+from sqlscore.stats.weights import ess_ratio
 
 
 def distribution_by_outcome(scores: Floats, sums: Floats, squares: Floats) -> Distribution:
@@ -65,6 +66,7 @@ def true_baseline(scorecard: Scorecard, bands: Sequence[Band], training: Trainin
         return tuple(count(each.goods + each.bads * odds_ratio) for each in counts)
 
     goods, bads = training.goods, training.bads
-    kish = (goods + bads * odds_ratio) ** 2 / (goods + bads * odds_ratio**2) / (goods + bads)
+    weight = goods + bads * odds_ratio
+    kish = weight * float(ess_ratio(weight, goods + bads * odds_ratio**2)) / (goods + bads)
     bins = {feature.name: weighted(feature.bins) for feature in scorecard.features}
     return Baseline(weighted(bands), bins, count(training.effective_rows * kish))

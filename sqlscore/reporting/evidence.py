@@ -101,20 +101,11 @@ class Evidence:
 
     @cached_property
     def periods(self) -> list[Row]:
-        rows = self.monitoring["periods"] if self.monitoring else []
-        return [row | {"name": self.period_name(row["period"])} for row in rows]
+        return self.monitoring["periods"] if self.monitoring else []
 
     @property
     def is_dated(self) -> bool:
         return any(row["period"] for row in self.periods)
-
-    def period_name(self, start: str | None) -> str:
-        roles = self.scored.roles
-        if start is None:
-            return "No date" if roles.date else "All rows"
-        if roles.period == "quarter":
-            return f"{start[:4]} Q{(int(start[5:7]) + 2) // 3}"
-        return start[: {"year": 4, "month": 7}.get(roles.period, 10)]
 
     @cached_property
     def cutoffs(self) -> list[Row]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sqlscore.card.development import PSI_FLOOR, Band
+from sqlscore.stats import weights
 from sqlscore.values import plain_number
 
 Floats = NDArray[np.float64]
@@ -116,8 +117,7 @@ class Distribution:
     @classmethod
     def counted(cls, scores: Floats, sums: Floats, squares: Floats, referred: Floats) -> "Distribution":
         """Take distinct scores and, beside them, three arrays of rows, goods and bads."""
-        totals = squares.sum(axis=1)
-        ess_ratios = np.divide(sums.sum(axis=1), totals, out=np.ones(3), where=totals > 0).tolist()
+        ess_ratios = weights.ess_ratio(sums.sum(axis=1), squares.sum(axis=1)).tolist()
         rows, goods, bads = round_sums(sums)
         return cls(
             scores,

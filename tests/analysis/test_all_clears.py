@@ -8,7 +8,7 @@ import pytest
 from helpers import make_loans, run
 
 import sqlscore
-from sqlscore.analysis.periods import pools
+from sqlscore.analysis.pooling import pools
 
 
 def year(rows, seed=5):

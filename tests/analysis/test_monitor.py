@@ -215,11 +215,11 @@ def test_a_source_with_no_outcomes_or_dates_still_gets_psi_and_drift(engine, car
     assert engine.run("SELECT bad_rate FROM app_bands").bad_rate.isna().all()
 
 
-def test_any_models_score_can_be_watched():
+def test_any_models_score_can_be_monitored():
     rows = book()
     rows["model"] = np.random.default_rng(0).normal(rows.month == 6)
     result = sqlscore.monitor(rows, score_column="model", date="applied_on")
-    assert (result.reference, raised(result)) == ("2025-01-01", {("2025-06", "score_psi")})
+    assert (result.reference, raised(result)) == ("2025-01", {("2025-06", "score_psi")})
 
 
 def test_a_new_baseline_changes_no_score(card, folder):

@@ -259,7 +259,7 @@ def test_chart_labels_stay_text_in_svg():
 def test_the_command_writes_both_formats(folder, monkeypatch):
     run("report", "card.json", "loans.csv", "-o", "r.html", "--psi-alert", "0.3", "--period", "quarter")
     text = Page(folder / "r.html").text
-    assert "Alert 0.3" in text and "2024 Q4" in text
+    assert "Alert 0.3" in text and "2024-Q4" in text
     monkeypatch.setenv("SQLSCORE_DB", "bank.duckdb")
     run("report", "card.json", "-o", "r.xlsx")
     assert openpyxl.load_workbook("r.xlsx").sheetnames[:3] == ["Summary", "Calculator", "Points"]

@@ -11,9 +11,9 @@ from sqlscore.config.settings import Settings
 from sqlscore.fitting.binning.woe import with_support, with_woe
 from sqlscore.fitting.counts import Totals
 from sqlscore.fitting.fine_classes import Candidate, FineClasses, rules_of
-from sqlscore.fitting.periods import fitting_period, name_of, start_of
 from sqlscore.fitting.training_data import TRAINING, TrainingData
 from sqlscore.stats.distribution import Floats, psi, round_sums
+from sqlscore.stats.periods import fitting_period, name_of, start_of
 
 
 @dataclass(frozen=True)

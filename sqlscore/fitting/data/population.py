@@ -21,6 +21,7 @@ from sqlscore.sql.core.weights import faulty_weights, weight_of, weighted
 from sqlscore.sql.monitoring.maturity import is_mature
 from sqlscore.sql.monitoring.outcomes import outcome
 from sqlscore.stats.distribution import round_sums
+from sqlscore.stats.weights import ess_ratio
 
 _SHARED = "sqlscore_training"
 
@@ -144,7 +145,7 @@ def summed(population: Population, settings: Settings, description: str) -> Popu
         hint = " Without --key, equal rows are held out together." if by_content else ""
         raise SqlscoreError(f"{description} have no {absent}{weighing}. A fit needs goods and bads.{hint}")
     _, records, weights, squares = zip(*classes, strict=True)
-    ess_ratios = [sum(weights) / sum(squares), weights[0] / squares[0], weights[1] / squares[1]]
+    ess_ratios = ess_ratio([sum(weights), *weights], [sum(squares), *squares])
     totals = Totals(
         *round_sums(weights).tolist(), *([] if settings.frequency_weights else round_sums(ess_ratios).tolist())
     )

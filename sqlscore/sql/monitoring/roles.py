@@ -4,16 +4,14 @@ import datetime
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict, get_args
+from typing import TypedDict
 
 from sqlscore.card.model import Card
 from sqlscore.card.roles import Conditions, Target
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
 from sqlscore.sql.core.relation import Relation
+from sqlscore.stats.periods import PERIODS, Period
 from sqlscore.values import Value, match_key, parse_window, printed, typed_value
-
-Period = Literal["day", "week", "month", "quarter", "year"]
-PERIODS: tuple[str, ...] = get_args(Period)
 
 
 @dataclass(frozen=True)

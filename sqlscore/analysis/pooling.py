@@ -1,15 +1,14 @@
-"""Periods, each known by its first day in ISO form."""
+"""Choosing the periods that are judged together. Each is known by its first day in ISO form."""
 
 import datetime
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sqlscore.errors import SqlscoreError, listing
-from sqlscore.sql.monitoring.roles import Period, parse_day
+from sqlscore.stats.periods import Period, name_of, named, next_start
 
-_MOST_FILLED = 1000
 _MOST_DILUTED = 3
 """A neighbour with more than this many times their rows would hide what small periods show."""
 
@@ -50,39 +49,23 @@ def pools(sizes: Mapping[str | None, Sequence[float]], least: float) -> list[Poo
     return found + [Pool([None], [None])] * bool(None in sizes and min(sizes[None]) >= max(least, 1e-9))
 
 
-def span(periods: Sequence[str | None]) -> str:
-    return " to ".join(dict.fromkeys(each or "the rows with no date" for each in (periods[0], periods[-1])))
-
-
-def following(day: datetime.date, period: Period) -> datetime.date:
-    if day.year == datetime.MAXYEAR:
-        return datetime.date.max
-    if period in ("day", "week"):
-        return day + datetime.timedelta(days=1 if period == "day" else 7)
-    year, month = divmod(day.year * 12 + day.month - 1 + {"month": 1, "quarter": 3, "year": 12}[period], 12)
-    return datetime.date(year, month + 1, 1)
-
-
-def without_gaps(present: Iterable[str], period: Period) -> list[str]:
-    """Add the periods that have no rows, unless a stray date would make them thousands."""
-    periods = sorted(present)
-    filled = periods[:1]
-    while filled and filled[-1] < periods[-1]:
-        if len(filled) > _MOST_FILLED:
-            return periods
-        filled.append(following(datetime.date.fromisoformat(filled[-1]), period).isoformat())
-    return sorted({*filled, *periods})
+def span(starts: Sequence[str | None], period: Period) -> str:
+    names = (name_of(each, period) if each else "the rows with no date" for each in (starts[0], starts[-1]))
+    return " to ".join(dict.fromkeys(names))
 
 
 def within(reference: str | datetime.date, present: list[str], period: Period) -> list[str]:
-    """Return the periods that overlap `2025`, `2025-03`, `2025-03-17` or a span such as `2025-01..2025-06`."""
+    """Return the periods that overlap a named one, such as `2025-Q1`, or a span such as `2025-01..2025-06`."""
     first, _, last = str(reference).partition("..")
-    last = last or first
-    start, final = parse_day(first, "--reference"), parse_day(last, "--reference")
-    assert start and final
-    end = following(final, "year" if len(last) == 4 else "month" if len(last) == 7 else "day")
+    try:
+        start, end = named(first)[0], next_start(*named(last or first))
+    except ValueError:
+        raise SqlscoreError(
+            f"--reference takes a date such as 2025-06-30, 2025-06 or 2025-Q2, or a span A..B, not {reference!r}."
+        ) from None
     days = [datetime.date.fromisoformat(each) for each in present]
-    chosen = [day.isoformat() for day in days if day < end and following(day, period) > start]
+    chosen = [day.isoformat() for day in days if day < end and next_start(day, period) > start]
     if not chosen:
-        raise SqlscoreError(f"No rows fall in the reference {reference}. The periods are {listing(present) or 'none'}.")
+        names = listing(name_of(each, period) for each in present)
+        raise SqlscoreError(f"No rows fall in the reference {reference}. The periods are {names or 'none'}.")
     return chosen
