@@ -17,7 +17,7 @@ def test_it_is_the_ordinary_card(loans, card):
     X, y = loans.drop(columns="bad"), loans.bad
     model = pickle.loads(pickle.dumps(ScorecardClassifier().fit(X, y)))
     scored = sqlscore.score(card, loans)
-    assert (rules(model.card_), model.card_.target) == (rules(card), card.roles.target)
+    assert (rules(model.card_), model.card_.roles.target) == (rules(card), card.roles.target)
     assert model.predict_score(pl.from_pandas(X)).tolist() == scored.score.tolist()
     assert model.predict_proba(X) == pytest.approx(np.c_[1 - scored.probability, scored.probability])
     assert 1 / (1 + np.exp(-model.decision_function(X))) == pytest.approx(scored.probability.to_numpy())

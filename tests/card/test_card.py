@@ -1,10 +1,10 @@
 import json
+import random
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from helpers import card_of, number_feature, refusal, run, with_fields
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import sqlscore
 from sqlscore import SqlscoreError
@@ -16,7 +16,7 @@ def test_a_card_survives_a_round_trip_and_has_one_line_per_bin(card, folder):
     assert sum(line.strip().startswith('{"kind"') for line in text.splitlines()) == sum(
         len(f.bins) for f in card.features
     )
-    assert json.loads(text)["settings"]["min_iv"] == 0.02
+    assert json.loads(text)["development"]["settings"]["min_iv"] == 0.02
 
 
 def test_the_fingerprint_follows_the_scores_only(card):
@@ -33,7 +33,7 @@ def test_the_points_table_as_a_frame_and_in_a_notebook(card):
 
 
 def first_bin(fields):
-    return next(feature for feature in fields["features"] if feature["name"] == "utilisation")["bins"][0]
+    return next(feature for feature in fields["scorecard"]["features"] if feature["name"] == "utilisation")["bins"][0]
 
 
 @pytest.mark.parametrize(
@@ -41,11 +41,11 @@ def first_bin(fields):
     [
         (lambda fields: fields.update(format_version=99), "format version 99"),
         (lambda fields: fields.pop("format_version"), "not a sqlscore card"),
-        (lambda fields: fields.pop("base_points"), "base_points"),
-        (lambda fields: fields.update(features=[]), "0 features"),
-        (lambda fields: fields["features"].append(fields["features"][0]), "appears twice"),
-        (lambda fields: fields["features"][0]["bins"].pop(), "exactly one bin"),
-        (lambda fields: fields["scale"].update(pdo=0), "scale.pdo"),
+        (lambda fields: fields["scorecard"].pop("base_points"), "base_points"),
+        (lambda fields: fields["scorecard"].update(features=[]), "0 features"),
+        (lambda fields: fields["scorecard"]["features"].append(fields["scorecard"]["features"][0]), "appears twice"),
+        (lambda fields: fields["scorecard"]["features"][0]["bins"].pop(), "exactly one bin"),
+        (lambda fields: fields["scorecard"]["scale"].update(pdo=0), "scale.pdo"),
         (lambda fields: first_bin(fields).update(upper=0.99), "'utilisation' has overlapping ranges"),
         (lambda fields: first_bin(fields).update(upper=-1), "'utilisation' has a gap"),
         (lambda fields: first_bin(fields).update(points=float("nan")), "not a finite number"),
@@ -81,33 +81,42 @@ def test_a_card_made_in_python_is_checked_too():
         sqlscore.to_sql(card_of(number_feature("x", [2, 1], [1, 2, 3])), "rows")
 
 
-junk = st.sampled_from([None, True, -1, 0, 1.5, 1e308, 10**400, "", "x", "\ud800", "\0", [], [None], {}, {"a": 1}])
+JUNK = [None, True, -1, 0, 1.5, 1e308, 10**400, "", "x", "\ud800", "\0", [], [None], {}, {"a": 1}]
 
 
-def mutated(fields, data):
+def mutated(fields, chance):
     """Replace or remove one value at any depth."""
     node = fields
     while True:
-        key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
-        if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 5))):
+        key = chance.choice(list(node) if isinstance(node, dict) else range(len(node)))
+        if not (isinstance(node[key], dict | list) and node[key] and chance.random() < 0.9):
             break
         node = node[key]
-    if data.draw(st.booleans()):
-        node[key] = data.draw(junk)
+    if chance.random() < 0.5:
+        node[key] = chance.choice(JUNK)
     else:
         del node[key]
     return fields
 
 
-@settings(max_examples=300)
-@given(st.data())
-def test_a_mutated_card_gives_a_result_or_a_clear_error(folder, card, loans, data):
-    card.save("card.json")
-    Path("card.json").write_text(json.dumps(mutated(json.loads(Path("card.json").read_text()), data)))
-    try:
-        changed = sqlscore.load("card.json")
+def test_a_mutated_card_gives_a_result_or_a_clear_error(folder, card, loans):
+    original, chance, outcomes = Path("card.json").read_text(), random.Random(0), Counter()
+    expected = sqlscore.score(card, loans[:20]).score
+    for _ in range(300):
+        Path("card.json").write_text(json.dumps(mutated(json.loads(original), chance)))
+        try:
+            changed = sqlscore.load("card.json")
+        except SqlscoreError as error:
+            assert "card.json" in str(error)
+            outcomes["refused"] += 1
+            continue
         run("show", "card.json")
-        scores = sqlscore.score(changed, loans[:20], reasons=2).score
-    except SqlscoreError:
-        return
-    assert scores.between(*changed.score_range).all()
+        try:
+            scores = sqlscore.score(changed, loans[:20], reasons=2).score
+        except SqlscoreError:
+            assert changed.fingerprint != card.fingerprint
+            continue
+        assert scores.between(*changed.score_range).all()
+        assert changed.fingerprint != card.fingerprint or scores.equals(expected)
+        outcomes["same" if changed.fingerprint == card.fingerprint else "changed"] += 1
+    assert outcomes["refused"] > 100 and outcomes["same"] > 20 and outcomes["changed"] > 0

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import msgspec
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from fits import cuts, feature_of, without_settings
 from helpers import PUBLIC, PUBLIC_SETS, ROOT, needs_public_data, outcomes, refusal, run
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import sqlscore
@@ -157,16 +158,26 @@ _TABLES = st.dictionaries(st.sampled_from(["bin", "from", "below", "points", "co
 _VALUES = _SCALARS | _TABLES | st.lists(_SCALARS | st.lists(_SCALARS, max_size=2), max_size=3)
 
 
-@settings(max_examples=150)
-@given(st.sampled_from([*_KEYS, "numeric", "pdo", "monotone"]), _VALUES, st.sampled_from([None, "age", "housing"]))
-def test_any_value_gives_a_card_or_a_plain_error(_loans, key, value, feature):
-    options = {"date": "applied_on"} | ({"feature": {feature: {key: value}}} if feature else {key: value})
-    try:
-        card = sqlscore.fit(_loans[["applied_on", "age", "housing", "bad"]][::6], **{"target": "bad"} | options)
-    except SqlscoreError as error:
-        assert str(error)
-    else:
-        assert tomllib.loads(sqlscore.to_config(card))["target"] == card.settings.target
+def test_any_value_gives_a_card_or_a_plain_error(_loans):
+    rows, outcomes = _loans[["applied_on", "age", "housing", "bad"]][::6], Counter()
+
+    @settings(max_examples=150, derandomize=True)
+    @given(st.sampled_from([*_KEYS, "numeric", "pdo", "monotone"]), _VALUES, st.sampled_from([None, "age", "housing"]))
+    @example("max_bins", 2, None)
+    @example("cuts", [40], "age")
+    @example("missing", "worst", "housing")
+    def check(key, value, feature):
+        options = {"date": "applied_on"} | ({"feature": {feature: {key: value}}} if feature else {key: value})
+        try:
+            card = sqlscore.fit(rows, **{"target": "bad"} | options)
+        except SqlscoreError as error:
+            outcomes["named" if key in str(error) else "unnamed"] += 1
+        else:
+            assert tomllib.loads(sqlscore.to_config(card))["target"] == card.settings.target
+            outcomes["fitted"] += 1
+
+    check()
+    assert outcomes["fitted"] >= 3 and outcomes["named"] > 5 * outcomes["unnamed"]
 
 
 def test_every_setting_is_documented():

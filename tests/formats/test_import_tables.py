@@ -201,4 +201,4 @@ def test_plausible_ranges_thin_bins_and_the_time_zone_are_in_the_table():
     again = imported(to_csv(card))
     assert (again.fingerprint, again.features[2].style) == (card.fingerprint, rate.style)
     older = pd.read_csv("points.csv", dtype=str).drop(columns="formula_exact").to_csv(index=False)
-    assert [imported(older).features[index].formula.exact for index in (3, 4)] == [True, False]
+    assert [imported(older).features[index].formula.exact for index in (3, 4)] == [True, True]

@@ -57,8 +57,10 @@ _FIGURES = {
     "unseen_share": "The share of rows whose value the card never saw.",
     "auc": "The chance that a good scores above a bad, with ties as halves.",
     "gini": "2 × AUC − 1.",
-    "approval_rate": "The share of rows at or above the cutoff.",
-    "approved_bad_rate": "The bad rate at or above the cutoff.",
+    "approval_rate": "The share of rows that the card approves. A referred row is not approved.",
+    "refer_rate": "The share of rows that the card refers.",
+    "expected_bads": "The sum of the probabilities of bad over the rows whose outcome is known.",
+    "approved_bad_rate": "The bad rate of the approved rows.",
     **{f"overall_{name.lower()}": f"{name} over all periods." for name in ("AUC", "Gini", "KS")},
     **{f"baseline_{name.lower()}": f"{name} when the card was built." for name in ("AUC", "Gini", "KS")},
 }
