@@ -3,7 +3,7 @@
 WITH "sqlscore_inputs" AS (
   SELECT
     CAST(DATE_TRUNC(
-      'month',
+      'MONTH',
       CAST(CASE
         WHEN TYPEOF("applied_on") IN ('TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ_NS') THEN CAST(TIMEZONE('UTC', CAST("applied_on" AS TIMESTAMPTZ)) AS DATE)
         ELSE CAST("applied_on" AS DATE)

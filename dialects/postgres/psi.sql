@@ -3,7 +3,7 @@
 WITH "sqlscore_inputs" AS (
   SELECT
     CAST(DATE_TRUNC(
-      'month',
+      'MONTH',
       CAST(CASE
         WHEN PG_TYPEOF(COALESCE("applied_on", NULL)) = PG_TYPEOF(CAST(NULL AS TIMESTAMPTZ)) THEN CAST(TIMEZONE('UTC', CAST("applied_on" AS TIMESTAMPTZ)) AS DATE)
         ELSE CAST("applied_on" AS DATE)
@@ -84,7 +84,7 @@ WITH "sqlscore_inputs" AS (
           ARRAY[0, -9, -3, 4, 13]
         )[ARRAY_POSITION(
           ARRAY['', 'with parents', 'rent', 'mortgage', 'own'],
-          LOWER(BTRIM(REPLACE("input_housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C")
+          CAST(LOWER(TRIM(' ' || CHR(  9) || CHR(  10) || CHR(  13) FROM REPLACE("input_housing", ' ', ' ')) COLLATE "C") AS TEXT)
         )],
         0
       )
@@ -101,7 +101,7 @@ WITH "sqlscore_inputs" AS (
           ARRAY[0, -14, -6, -2, 4, 8]
         )[ARRAY_POSITION(
           ARRAY['', 'business', 'holiday', 'debt consolidation', 'car', 'home improvement'],
-          LOWER(BTRIM(REPLACE("input_purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C")
+          CAST(LOWER(TRIM(' ' || CHR(  9) || CHR(  10) || CHR(  13) FROM REPLACE("input_purpose", ' ', ' ')) COLLATE "C") AS TEXT)
         )],
         0
       )
@@ -113,13 +113,13 @@ WITH "sqlscore_inputs" AS (
     UNNEST(
       ARRAY[
         544
-      + "points_age"
-      + "points_income"
-      + "points_utilisation"
-      + "points_months_on_file"
-      + "points_late_payments"
-      + "points_housing"
-      + "points_purpose"
+          + "points_age"
+          + "points_income"
+          + "points_utilisation"
+          + "points_months_on_file"
+          + "points_late_payments"
+          + "points_housing"
+          + "points_purpose"
       ]
     ) AS "score"
   FROM "sqlscore_points"

@@ -86,7 +86,7 @@ WITH "sqlscore_inputs" AS (
           ARRAY[0, -9, -3, 4, 13]
         )[ARRAY_POSITION(
           ARRAY['', 'with parents', 'rent', 'mortgage', 'own'],
-          LOWER(BTRIM(REPLACE("input_housing", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C")
+          CAST(LOWER(TRIM(' ' || CHR(  9) || CHR(  10) || CHR(  13) FROM REPLACE("input_housing", ' ', ' ')) COLLATE "C") AS TEXT)
         )],
         0
       )
@@ -103,7 +103,7 @@ WITH "sqlscore_inputs" AS (
           ARRAY[0, -14, -6, -2, 4, 8]
         )[ARRAY_POSITION(
           ARRAY['', 'business', 'holiday', 'debt consolidation', 'car', 'home improvement'],
-          LOWER(BTRIM(REPLACE("input_purpose", ' ', ' '), ' ' || CHR(9) || CHR(10) || CHR(13)) COLLATE "C")
+          CAST(LOWER(TRIM(' ' || CHR(  9) || CHR(  10) || CHR(  13) FROM REPLACE("input_purpose", ' ', ' ')) COLLATE "C") AS TEXT)
         )],
         0
       )
@@ -123,13 +123,13 @@ WITH "sqlscore_inputs" AS (
     UNNEST(
       ARRAY[
         544
-      + "points_age"
-      + "points_income"
-      + "points_utilisation"
-      + "points_months_on_file"
-      + "points_late_payments"
-      + "points_housing"
-      + "points_purpose"
+          + "points_age"
+          + "points_income"
+          + "points_utilisation"
+          + "points_months_on_file"
+          + "points_late_payments"
+          + "points_housing"
+          + "points_purpose"
       ]
     ) AS "score"
   FROM "sqlscore_points"

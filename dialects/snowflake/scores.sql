@@ -9,16 +9,16 @@ WITH "SQLSCORE_INPUTS" AS (
     CAST("LATE_PAYMENTS" AS DOUBLE) AS "INPUT_LATE_PAYMENTS",
     TRANSLATE(
       TRIM(
-        CAST(REPLACE(COLLATE(CAST("HOUSING" AS VARCHAR), ''), CHR(160), ' ') AS VARCHAR),
-        ' ' || CHR(9) || CHR(10) || CHR(13)
+        CAST(REPLACE(COLLATE(CAST("HOUSING" AS VARCHAR), ''), CHR(  160), ' ') AS VARCHAR),
+        ' ' || CHR(  9) || CHR(  10) || CHR(  13)
       ),
       'ABCDEFGHIJKLMNOPQRSTUVWXYZ',
       'abcdefghijklmnopqrstuvwxyz'
     ) AS "INPUT_HOUSING",
     TRANSLATE(
       TRIM(
-        CAST(REPLACE(COLLATE(CAST("PURPOSE" AS VARCHAR), ''), CHR(160), ' ') AS VARCHAR),
-        ' ' || CHR(9) || CHR(10) || CHR(13)
+        CAST(REPLACE(COLLATE(CAST("PURPOSE" AS VARCHAR), ''), CHR(  160), ' ') AS VARCHAR),
+        ' ' || CHR(  9) || CHR(  10) || CHR(  13)
       ),
       'ABCDEFGHIJKLMNOPQRSTUVWXYZ',
       'abcdefghijklmnopqrstuvwxyz'

@@ -3,7 +3,7 @@
 WITH `sqlscore_inputs` AS (
   SELECT
     CAST(DATE_TRUNC(
-      'month',
+      'MONTH',
       CAST(CASE
         WHEN TYPEOF(`applied_on`) = 'timestamp' THEN CAST(CONVERT_TIMEZONE(
           'UTC',
@@ -19,12 +19,12 @@ WITH `sqlscore_inputs` AS (
     CAST(`months_on_file` AS DOUBLE) AS `input_months_on_file`,
     CAST(`late_payments` AS DOUBLE) AS `input_late_payments`,
     TRANSLATE(
-      BTRIM(REPLACE(CAST(`housing` AS STRING), CHR(160), ' '), ' ' || CHR(9) || CHR(10) || CHR(13)),
+      TRIM(' ' || CHR(  9) || CHR(  10) || CHR(  13) FROM REPLACE(CAST(`housing` AS STRING), CHR(  160), ' ')),
       'ABCDEFGHIJKLMNOPQRSTUVWXYZ',
       'abcdefghijklmnopqrstuvwxyz'
     ) AS `input_housing`,
     TRANSLATE(
-      BTRIM(REPLACE(CAST(`purpose` AS STRING), CHR(160), ' '), ' ' || CHR(9) || CHR(10) || CHR(13)),
+      TRIM(' ' || CHR(  9) || CHR(  10) || CHR(  13) FROM REPLACE(CAST(`purpose` AS STRING), CHR(  160), ' ')),
       'ABCDEFGHIJKLMNOPQRSTUVWXYZ',
       'abcdefghijklmnopqrstuvwxyz'
     ) AS `input_purpose`

@@ -15,7 +15,7 @@ from sqlscore.sources.tables import TableSource
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, call, case, op
 from sqlscore.sql.core.relation import Column, name_key
-from sqlscore.sql.scoring.logs import all_equal, comparable, is_compared, is_latest
+from sqlscore.sql.scoring.logs import all_equal, is_compared, is_latest
 from sqlscore.sql.scoring.scores import OutputColumns, Scores, compile_scores, record_columns
 
 Pairs = Sequence[tuple[Column, Column]]
@@ -130,8 +130,8 @@ class _Writer:
         dialect, kept = self.engine.dialect, len(self.kept)
         compared = [n for n, (ours, _) in enumerate(pairs) if n < kept or is_compared(ours)]
         typed = {f"c{n}": self._converted(*pair) for n, pair in enumerate(pairs)}
-        ours = comparable([nodes.column(f"c{n}") for n in compared], dialect)
-        theirs = {f"v{n}": each for n, each in enumerate(comparable([pairs[n][1].sql for n in compared], dialect))}
+        ours = dialect.comparable([nodes.column(f"c{n}") for n in compared])
+        theirs = {f"v{n}": each for n, each in enumerate(dialect.comparable([pairs[n][1].sql for n in compared]))}
 
         copy = nodes.over(call("ROW_NUMBER"), ours, nodes.column(f"c{len(pairs) - 1}"))
         is_single = False if key is None else op(nodes.over(nodes.count(), [nodes.column(f"c{key}")]), "=", 1)

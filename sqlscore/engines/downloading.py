@@ -43,7 +43,7 @@ def download(engine: Engine, query: exp.Select, columns: Sequence[Column], duck:
         for name, type, column in zip(names, types, columns, strict=True)
     ]
     for place in zoned:
-        values[place] = nodes.call("TIMEZONE", "UTC", values[place])
+        values[place] = exp.AtTimeZone(this=values[place], zone=nodes.text("UTC"))
     return nodes.table("downloaded"), values
 
 

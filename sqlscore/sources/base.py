@@ -31,7 +31,9 @@ class Source(Relation):
 
     def _check_fractions(self, column: Column, card_input: CardInput) -> None:
         head = nodes.select({"number": column.double}, self.table, self.where).limit(1000, copy=False)
-        ((great, telling),) = self.engine.rows(nodes.select(fraction_counts(nodes.column("number"), card_input), head))
+        ((great, telling),) = self.engine.rows(
+            nodes.select(fraction_counts(nodes.column("number"), card_input, self.dialect), head)
+        )
         if 2 * great > telling:
             raise lost_signs(column.name, self.description)
 

@@ -14,14 +14,19 @@ from sqlscore.sources.parsing.percents import unlike_the_card, unlike_the_rest
 from sqlscore.sources.parsing.profiles import Profile, Reading, batch_reading, lone_reading, profile, style_of
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.filters import Use
-from sqlscore.sql.core.nodes import Node, call, cast, op
+from sqlscore.sql.core.nodes import Node, cast, op
 from sqlscore.sql.core.relation import TEXTS, CardInput, Column
-from sqlscore.sql.dialects import DUCKDB
+from sqlscore.sql.dialects.duckdb import DuckDB
 
 _HEAD_CELLS = 30_000
-# DuckDB folds a Parquet column once per distinct value, but other text once per row.
-_KNOWN_SPELLINGS_FIRST = replace(DUCKDB, folds_cheaply=lambda _: False)
 _ADVICE = " Correct it, fit the column as categories with --categorical, or leave it out with --exclude."
+
+
+class _KnownSpellingsFirst(DuckDB):
+    """DuckDB folds a Parquet column once per distinct value, but other text once per row."""
+
+    def folds_cheaply(self, categories: Sequence[str]) -> bool:
+        return False
 
 
 class LocalSource(Source):
@@ -36,7 +41,7 @@ class LocalSource(Source):
     ) -> None:
         super().__init__(duck, table, columns, description)
         self.options = options
-        self.dialect = _KNOWN_SPELLINGS_FIRST
+        self.dialect = _KnownSpellingsFirst()
         mark = options.get("decimal")
         self._chosen_reading = Reading(mark) if mark else None
         self._readings: dict[str, Reading] = {}
@@ -76,8 +81,8 @@ class LocalSource(Source):
             return self._parser.boolean(found)
         if card_input.type == "text" and found.storage in ("double", "real"):
             # pandas stores integer codes as floats once one is missing.
-            value = call("NULLIF", found.sql, cast("NaN", "DOUBLE"))
-            if not self._exists(op(value, "<>", call("FLOOR", value))):
+            value = self.dialect.without_nan(found.sql)
+            if not self._exists(op(value, "<>", nodes.floor(value))):
                 found = replace(found, sql=cast(value, "BIGINT"), storage="integer")
         try:
             return super().convert(found, card_input)

@@ -9,7 +9,7 @@ from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.errors import SqlscoreError, check_names, listing, suggestion
 from sqlscore.sql.core.relation import NamedTable, Relation, qualified
-from sqlscore.sql.dialects import Dialect, dialect_named
+from sqlscore.sql.dialects import dialect_named
 from sqlscore.sql.monitoring.queries import QUERIES
 from sqlscore.sql.monitoring.roles import RoleOptions, SourceRoles, source_roles
 from sqlscore.sql.scoring.scores import OutputColumns, compile_scores, default_keep
@@ -64,15 +64,8 @@ def to_sql(
         build_query(query, card, relation, roles, keep, OutputColumns(points, reasons, prefix, woe)), pretty=True
     )
     if view:
-        sql = _create_view(engine, qualified(view, engine, exact_names), sql, row_level=query == "scores")
+        sql = engine.create_view(qualified(view, engine, exact_names), sql, row_level=query == "scores")
     return f"{header(card)}\n{sql};\n"
-
-
-def _create_view(dialect: Dialect, view: exp.Table, query: str, row_level: bool) -> str:
-    if dialect.name == "snowflake":
-        # OR REPLACE would drop the view's policies and tags, and OR ALTER unsets SECURE unless it is said again.
-        return f"CREATE OR ALTER SECURE VIEW {dialect.render(view)} AS\n{query}"
-    return dialect.create_view(view, query, row_level)
 
 
 def build_query(

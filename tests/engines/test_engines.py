@@ -35,6 +35,7 @@ from sqlscore.card.features import Formula
 from sqlscore.card.table import to_csv
 from sqlscore.config.settings import Reason
 from sqlscore.sql import dialects
+from sqlscore.sql.core import nodes
 from sqlscore.sql.scoring import bins as rule_compiler
 
 pytestmark = pytest.mark.filterwarnings("ignore::sqlscore.SqlscoreWarning")
@@ -91,7 +92,7 @@ def test_verify_passes_generated_cards(engine, card):
             lambda self, bin: rule_compiler.op(self.value, "<=", bin.upper),
             "points_utilisation",
         ),
-        (dialects, "_trimmed", lambda value, *_: value, "points_housing"),
+        (nodes, "trim", lambda value, *_: value, "points_housing"),
     ],
 )
 def test_verify_finds_a_faulty_compiler(engine, card, monkeypatch, owner, name, fault, message):

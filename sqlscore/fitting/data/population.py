@@ -83,7 +83,7 @@ def _mature_rows(source: Source, settings: Settings) -> tuple[Source, dict[str, 
         return source, {}
     if settings.date is None:
         raise SqlscoreError("--outcome-window needs --date, the column from which a row's age is counted.")
-    mature = is_mature(source.date(settings.date).sql, str(settings.outcome_window), settings.as_of)
+    mature = is_mature(source.date(settings.date).sql, str(settings.outcome_window), settings.as_of, source.dialect)
     query = nodes.select([nodes.count(), call("COUNT", nodes.case([(mature, 1)]))], source.table, source.where)
     ((rows, old),) = source.engine.rows(query)
     if rows and not old:

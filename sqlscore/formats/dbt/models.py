@@ -12,7 +12,7 @@ from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import shortened
 from sqlscore.sql.core.nodes import Node, cast, op
 from sqlscore.sql.dialects import Dialect
-from sqlscore.sql.scoring.logs import all_equal, comparable, is_compared, is_latest, row_digest
+from sqlscore.sql.scoring.logs import all_equal, is_compared, is_latest, row_digest
 from sqlscore.sql.scoring.scores import compile_scores, record_columns, refuse_clashes
 from sqlscore.sql.statements import build_query, header
 
@@ -109,7 +109,7 @@ def _accumulating(plan: Plan, dialect: Dialect) -> str:
     recorded = query.ctes[-1].alias
 
     def same(names: list[str]) -> Node:
-        ours, theirs = (comparable([nodes.column(n, table) for n in names], dialect) for table in (recorded, "stored"))
+        ours, theirs = (dialect.comparable([nodes.column(n, table) for n in names]) for table in (recorded, "stored"))
         return all_equal(ours, theirs, dialect)
 
     flagged = nodes.select([exp.Star(), nodes.aliased(is_latest(nodes.column(time), key), _LATEST)], hole("this"))

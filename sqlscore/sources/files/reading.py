@@ -149,7 +149,7 @@ def _json_scan(copy: Path, file: Path, duck: Duck) -> Scan:
         if stem != column.name and names.get(stem.lower(), stem) != stem:
             raise SqlscoreError(f"{file} has both the keys {names[stem.lower()]!r} and {stem!r}. Spell them alike.")
     doubles = [column for column in sniffed if column.storage == "double"]
-    sizes = [nodes.call("MAX", nodes.call("ABS", column.sql)) for column in doubles]
+    sizes = [nodes.max_(nodes.abs_(column.sql)) for column in doubles]
     table = Scan("read_json", common + _arguments(columns=_types({c.name: c.type_name for c in doubles})), ()).table(
         [copy]
     )

@@ -70,14 +70,14 @@ class CellParser:
         """Stop the query at a cell that neither parses nor marks a missing value."""
         fault = call("cell_fault", cast(column.sql, "TEXT"), f"{id(self)}.{len(self._parsed)}")
         self._parsed.append((column, storage, complaint, unit))
-        return replace(column, sql=call("COALESCE", parsed, fault), storage=storage)
+        return replace(column, sql=nodes.coalesce(parsed, fault), storage=storage)
 
     def _date_order(self, column: Column) -> DateOrder:
         cell = nodes.column("cell")
         day_first, month_first = (call("cell_date", cell, form) for form in _DAY_AND_MONTH.values())
-        doubt = call("MIN", case([(op(day_first, "<>", month_first), cell)]))
+        doubt = nodes.min_(case([(op(day_first, "<>", month_first), cell)]))
         distinct = nodes.select({"cell": cast(column.sql, "TEXT")}, self.table).distinct(copy=False)
-        query = nodes.select([call("COUNT", day_first), call("COUNT", month_first), doubt], distinct)
+        query = nodes.select([nodes.count(day_first), nodes.count(month_first), doubt], distinct)
         ((days, months, example),) = self.duck.rows(query)
         if days == months and example:
             raise SqlscoreError(
@@ -92,7 +92,7 @@ class CellParser:
             return None
         (column, storage, complaint, unit), cell = self._parsed[int(fault[1])], bytes.fromhex(fault[2]).decode()
         as_text = nodes.text(cell)
-        number = call("COALESCE", call("cell_point", as_text), call("cell_comma", as_text))
+        number = nodes.coalesce(call("cell_point", as_text), call("cell_comma", as_text))
         ((either, is_refused),) = self.duck.rows(
             nodes.select([number, unit.applies(as_text, number) if unit else False])
         )
@@ -108,7 +108,7 @@ class CellParser:
     def _place(self, column: Column, cell: str) -> str:
         what = f"column {column.name!r}: {cell[:80]!r}"
         for name, table in self.parts:
-            numbered = nodes.select({"n": nodes.over(call("ROW_NUMBER")), "cell": cast(column.sql, "TEXT")}, table)
+            numbered = nodes.select({"n": nodes.over(nodes.row_number()), "cell": cast(column.sql, "TEXT")}, table)
             query = nodes.select([nodes.column("n")], numbered, op(nodes.column("cell"), "=", cell))
             if found := self.duck.rows(query.limit(1, copy=False)):
                 return f"{name}, data row {found[0][0]}, {what}"

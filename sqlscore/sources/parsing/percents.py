@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from statistics import median_low
 
 from sqlscore.errors import SqlscoreError
-from sqlscore.sql.core.nodes import Node, all_of, call, case, cast, is_in, negated, op
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, all_of, call, case, is_in, negated, op
 from sqlscore.sql.core.relation import UNTRAINED, CardInput
+from sqlscore.sql.dialects import Dialect
 
 # Zero needs no sign, and a special value has none.
 _NEEDS_NO_SIGN = r"\s*(0+([.,]0*)?|-[1-9]|-99|-?9{3,}\d?)\s*"
@@ -56,7 +58,7 @@ def unlike_the_card(card_input: CardInput, percents: int, greatest: float) -> Re
     # Cuts a little above 1 suit either unit, so only a value that is far too great without its sign is read.
     least = min(sizes[-1] / 10, max(middle, 2) / 4 if sizes[0] < 1 else sizes[0])
     return Refusal(
-        lambda cell, number: all_of([_is_signed(cell, number), op(call("ABS", call("NULLIF", number, 0)), "<", least)]),
+        lambda cell, number: all_of([_is_signed(cell, number), op(nodes.abs_(nodes.nullif(number, 0)), "<", least)]),
         complaint,
     )
 
@@ -75,11 +77,11 @@ def greatest_fraction(card_input: CardInput) -> float:
     return min(10 * top, max(1.0, 2 * top))
 
 
-def fraction_counts(number: Node, card_input: CardInput) -> list[Node]:
+def fraction_counts(number: Node, card_input: CardInput, dialect: Dialect) -> list[Node]:
     """Count the numbers that are too great for fractions, and all that could tell."""
-    number = call("NULLIF", number, cast("NaN", "DOUBLE"))
-    tests = (op(call("ABS", number), ">", size) for size in (greatest_fraction(card_input), 0))
-    return [call("COUNT", case([(all_of([test, *_ordinary(number, card_input)]), 1)])) for test in tests]
+    number = dialect.without_nan(number)
+    tests = (op(nodes.abs_(number), ">", size) for size in (greatest_fraction(card_input), 0))
+    return [nodes.count(case([(all_of([test, *_ordinary(number, card_input)]), 1)])) for test in tests]
 
 
 def lost_signs(name: str, description: str) -> SqlscoreError:

@@ -128,8 +128,8 @@ class CteChain:
                 part.set("typed", True)  # the operands are doubles already
             elif isinstance(part, exp.Ordered):
                 part.set("nulls_first", False)
-            elif isinstance(part, exp.Greatest | exp.Least | exp.Ln):
-                part.replace(exp.Anonymous(this=part.key.upper(), expressions=list(part.iter_expressions())))
+            elif isinstance(part, exp.Greatest | exp.Least):
+                part.set("ignore_nulls", False)  # as in `nodes.greatest`
         return query
 
     def _free(self, hint: str) -> str:

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import Node, call, cast, op
+from sqlscore.sql.core.nodes import Node, cast, op
 
 if TYPE_CHECKING:
     from sqlscore.sql.core.relation import Column, Relation
@@ -101,10 +101,10 @@ def _as_text(mention: Node, column: Column, relation: Relation) -> Node:
     fault += ": convert the column first, in the condition or in a view"
     if any(_is_typed_date(each) or _is_other_date(each) for each in others):
         raise SqlscoreError(f"{fault}.")
-    text, faults = call("NULLIF", cast(column.sql, "TEXT"), ""), []
+    text, faults = nodes.nullif(cast(column.sql, "TEXT"), ""), []
     for bound in (each.name for each in others if each.is_string):
         if re.fullmatch(_ISO, bound) or re.fullmatch(r"(19|20)\d\d", bound):
-            faults += [_differs(call("SUBSTR", text, 1, len(bound)), bound), _has_offset(text, relation.time_zone)]
+            faults += [_differs(nodes.substring(text, 1, len(bound)), bound), _has_offset(text, relation.time_zone)]
         elif re.fullmatch(_NUMBER, bound):
             faults.append(_differs(text, bound))
     if any(isinstance(each, exp.Column) for each in others):
@@ -112,11 +112,11 @@ def _as_text(mention: Node, column: Column, relation: Relation) -> Node:
     if not faults:
         return column.sql
     # SUBSTR hides the column's least and greatest text, by which an engine could skip the rows and their guard.
-    return call("SUBSTR", text, relation.dialect.guarded(nodes.node(1), nodes.any_of(faults), fault))
+    return nodes.substring(text, relation.dialect.guarded(nodes.node(1), nodes.any_of(faults), fault))
 
 
 def _shape(text: Node) -> Node:
-    return call("TRANSLATE", text, "123456789", "0" * 9)
+    return nodes.translate(text, "123456789", "0" * 9)
 
 
 def _differs(text: Node, bound: str) -> Node:
@@ -124,9 +124,9 @@ def _differs(text: Node, bound: str) -> Node:
 
 
 def _has_offset(text: Node, zone: str) -> Node:
-    end = call("SUBSTR", text, 17)
-    end, signs = (call("REPLACE", end, "+00", ""), "+-") if zone == "UTC" else (end, "+-Z")
-    return nodes.any_of(op(call("REPLACE", end, sign, ""), "<>", end) for sign in signs)
+    end = nodes.substring(text, 17)
+    end, signs = (nodes.replace(end, "+00", ""), "+-") if zone == "UTC" else (end, "+-Z")
+    return nodes.any_of(op(nodes.replace(end, sign, ""), "<>", end) for sign in signs)
 
 
 def _as_moment(mention: Node, column: Column, relation: Relation) -> Node:

@@ -16,7 +16,7 @@ from sqlscore import limits
 from sqlscore.card.features import Formula
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import Node, call, case, cast, op
+from sqlscore.sql.core.nodes import Node, case, cast, op
 from sqlscore.sql.core.parsing import parse_condition
 from sqlscore.sql.core.relation import INPUT_STORAGES, NUMBERS, TEXTS, UNTRAINED, CardInput, Column, Relation, name_key
 from sqlscore.sql.dialects import Dialect
@@ -28,8 +28,8 @@ ALLOWED = (
 )
 _ARITHMETIC = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
 _COMPARISONS = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
-_FUNCTIONS = {exp.Abs: "ABS", exp.Floor: "FLOOR", exp.Ceil: "CEIL"}
-_GUARDED = {exp.Ln: ("LN", ">"), exp.Sqrt: ("SQRT", ">=")}
+_FUNCTIONS = {exp.Abs: nodes.abs_, exp.Floor: nodes.floor, exp.Ceil: nodes.ceil}
+_GUARDED = {exp.Ln: (nodes.ln, ">"), exp.Sqrt: (nodes.sqrt, ">=")}
 _MOST_NODES = 20_000
 
 
@@ -73,12 +73,12 @@ def compile_formula(formula: Formula, relation: Relation, name: str = "") -> Col
         column = relation.date(each) if type == "date" else columns[each]
         sql = column.sql
         if type == "number":
-            sql = call("NULLIF", column.double, cast("NaN", "DOUBLE"))
+            sql = relation.dialect.without_nan(column.double)
         elif type == "boolean" and column.storage in NUMBERS:
             sql = nodes.switch(sql, [(1, True), (0, False)])
         elif type == "text":
             is_blank = op(relation.dialect.fold(sql, ()), "=", "")
-            sql = call("NULLIF", sql, "") if formula.exact else case([(is_blank, None)], sql)
+            sql = nodes.nullif(sql, "") if formula.exact else case([(is_blank, None)], sql)
         inputs[name_key(each)] = Typed(sql, type)
     result = _Builder(formula, inputs, relation.dialect).build(_parsed(formula.sql))
     return Column(name, result.sql, INPUT_STORAGES[result.type] if result.type else "null", result.type or "NULL")
@@ -165,7 +165,7 @@ class _Builder:
             if operand_type == "date":
                 return cast(self.dialect.days_between(left, right), "DOUBLE"), "number", 1
             if operand_type in ("number", None):
-                return op(left, _ARITHMETIC[kind], call("NULLIF", right, 0) if kind is exp.Div else right), "number", 1
+                return op(left, _ARITHMETIC[kind], nodes.nullif(right, 0) if kind is exp.Div else right), "number", 1
         if kind is exp.Neg:
             return op(0, "-", operands(children, "number")[0][0]), "number", 1
         if kind in _COMPARISONS:
@@ -193,21 +193,21 @@ class _Builder:
         if kind is exp.Coalesce or kind is exp.Nullif:
             values, value_type = operands(children)
             if kind is exp.Coalesce:
-                return call("COALESCE", *values, None), value_type, 1
+                return nodes.coalesce(*values, None), value_type, 1
             if value_type != "text":
-                return call("NULLIF", *values), value_type, 1
+                return nodes.nullif(*values), value_type, 1
             left, right = self.compared(values, value_type)
             return case([(op(left, "=", right), None)], values[0]), value_type, 2
         if kind is exp.Greatest or kind is exp.Least:
             # Snowflake's answer is NULL if any operand is. The other engines skip NULLs, and so does this.
             values, _ = operands(children, "number")
-            filled = (call("COALESCE", *values[start:], *values[:start], None) for start in range(len(values)))
-            return call("GREATEST" if kind is exp.Greatest else "LEAST", *filled), "number", len(values)
+            filled = (nodes.coalesce(*values[start:], *values[:start], None) for start in range(len(values)))
+            return (nodes.greatest if kind is exp.Greatest else nodes.least)(*filled), "number", len(values)
         if kind in _FUNCTIONS and len(children) == 1:
-            return call(_FUNCTIONS[kind], *operands(children, "number")[0]), "number", 1
+            return _FUNCTIONS[kind](*operands(children, "number")[0]), "number", 1
         if kind in _GUARDED:
             (function, sign), ((value,), _) = _GUARDED[kind], operands(children, "number")
-            return case([(op(value, sign, 0), call(function, value))]), "number", 2
+            return case([(op(value, sign, 0), function(value))]), "number", 2
         raise self.refuse(f"uses {tree.sql('duckdb')[:80]!r}. It may use only {ALLOWED}")
 
     def _case(

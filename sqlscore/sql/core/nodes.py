@@ -36,7 +36,7 @@ def text(value: str) -> Node:
     if len(pieces) == 1:
         return exp.Literal(this=value, is_string=True)
     parts = [
-        call("CHR", ord(piece)) if position % 2 else exp.Literal(this=piece, is_string=True)
+        character(ord(piece)) if position % 2 else exp.Literal(this=piece, is_string=True)
         for position, piece in enumerate(pieces)
         if piece
     ]
@@ -56,7 +56,7 @@ def table(spelling: str) -> exp.Table:
 
 
 def call(function: str, *arguments: Operand) -> Node:
-    """Call a function by exactly this name, with no translation between dialects."""
+    """Call one engine's own function, untranslated. Only dialects and DuckDB's reading of files do so."""
     return exp.Anonymous(this=function, expressions=[node(argument) for argument in arguments])
 
 
@@ -140,8 +140,131 @@ def total(terms: Iterable[Operand]) -> Node:
     return _chain(exp.Add, [_bracketed(node(term)) for term in terms])
 
 
-def count() -> Node:
-    return exp.Count(this=exp.Star())
+def count(value: Node | None = None) -> Node:
+    return exp.Count(this=value or exp.Star())
+
+
+def sum_(value: Operand) -> Node:
+    return exp.Sum(this=node(value))
+
+
+def min_(value: Operand) -> Node:
+    return exp.Min(this=node(value))
+
+
+def max_(value: Operand) -> Node:
+    return exp.Max(this=node(value))
+
+
+def lag(value: Operand) -> Node:
+    return exp.Lag(this=node(value))
+
+
+def row_number() -> Node:
+    return exp.RowNumber()
+
+
+def coalesce(*values: Operand) -> Node:
+    return exp.Coalesce(this=node(values[0]), expressions=[*map(node, values[1:])])
+
+
+def nullif(value: Operand, other: Operand) -> Node:
+    return exp.Nullif(this=node(value), expression=node(other))
+
+
+def greatest(*values: Operand) -> Node:
+    """Engines disagree on the result if only some of the values are NULL, here and in `least`."""
+    return exp.Greatest(this=node(values[0]), expressions=[*map(node, values[1:])], ignore_nulls=False)
+
+
+def least(*values: Operand) -> Node:
+    return exp.Least(this=node(values[0]), expressions=[*map(node, values[1:])], ignore_nulls=False)
+
+
+def abs_(value: Operand) -> Node:
+    return exp.Abs(this=node(value))
+
+
+def floor(value: Operand) -> Node:
+    return exp.Floor(this=node(value))
+
+
+def ceil(value: Operand) -> Node:
+    return exp.Ceil(this=node(value))
+
+
+def ln(value: Operand) -> Node:
+    return exp.Ln(this=node(value))
+
+
+def exponential(value: Operand) -> Node:
+    return exp.Exp(this=node(value))
+
+
+def sqrt(value: Operand) -> Node:
+    return exp.Sqrt(this=node(value))
+
+
+def round_(value: Node, decimals: int) -> Node:
+    return exp.Round(this=value, decimals=node(decimals))
+
+
+def length(value: Operand) -> Node:
+    return exp.Length(this=node(value))
+
+
+def lower(value: Operand) -> Node:
+    return exp.Lower(this=node(value))
+
+
+def upper(value: Operand) -> Node:
+    return exp.Upper(this=node(value))
+
+
+def md5(value: Operand) -> Node:
+    return exp.MD5(this=node(value))
+
+
+def character(code: int) -> Node:
+    return exp.Chr(expressions=[node(code)])
+
+
+def concat(parts: Iterable[Operand]) -> Node:
+    return _chain(exp.DPipe, [_bracketed(node(part)) for part in parts])
+
+
+def concat_ws(separator: str, *parts: Operand) -> Node:
+    """No part may be NULL, since engines disagree on the result."""
+    return exp.ConcatWs(expressions=[*map(node, (separator, *parts))], coalesce=True)
+
+
+def substring(value: Node, start: Operand, size: Operand = None) -> Node:
+    return exp.Substring(this=value, start=node(start), length=None if size is None else node(size))
+
+
+def right(value: Node, size: int) -> Node:
+    return exp.Right(this=value, expression=node(size))
+
+
+def trim(value: Node, characters: str) -> Node:
+    return exp.Trim(this=value, expression=text(characters))
+
+
+def replace(value: Node, old: Operand, new: Operand) -> Node:
+    return exp.Replace(this=value, expression=node(old), replacement=node(new))
+
+
+def without_match(value: Node, pattern: str) -> Node:
+    """Remove a regular expression's first match. Some engines remove every match."""
+    return exp.RegexpReplace(this=value, expression=text(pattern), replacement=text(""), single_replace=True)
+
+
+def translate(value: Node, old: str, new: str) -> Node:
+    return exp.Translate(this=value, from_=text(old), to=text(new))
+
+
+def split_part(value: Operand, separator: str, position: Node) -> Node:
+    return exp.SplitPart(this=node(value), delimiter=text(separator), part_index=position)
 
 
 def over(aggregate: Node, partition: Sequence[Node] = (), order: Node | None = None) -> Node:

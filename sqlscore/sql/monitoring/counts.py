@@ -7,7 +7,7 @@ from typing import Literal
 from sqlscore.card.model import Card
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
-from sqlscore.sql.core.nodes import Node, any_of, call, case, cast, op
+from sqlscore.sql.core.nodes import Node, any_of, case, cast, op
 from sqlscore.sql.core.relation import CardInput, Relation
 from sqlscore.sql.core.weights import is_faulty, weight_of, weighted
 from sqlscore.sql.monitoring.keys import plain_name
@@ -54,7 +54,7 @@ class Observed:
             self.rules.append(rules)
             return lambda: add_score(scorer, rules, self.ctes)[1]
         (column,) = self.ctes.relation.read([CardInput(scorer.name, "number")])
-        score = call("NULLIF", column.double, cast("NaN", "DOUBLE"))
+        score = self.ctes.dialect.without_nan(column.double)
         added = self.ctes.add("score", op(0, "-", score) if scorer.higher_is_riskier else score)
         return lambda: added
 
@@ -72,7 +72,7 @@ class Observed:
         factors = {"rows": None, "goods": self.bad and op(1, "-", self.bad), "bads": self.bad}
         weights = {"": self.weight} | ({"_squared": self._squared} if squares else {})
         sums = {
-            name + suffix: call("COALESCE", weighted(weight, factor), 0)
+            name + suffix: nodes.coalesce(weighted(weight, factor), 0)
             if factor or name == "rows"
             else cast(0, "DOUBLE")
             for suffix, weight in weights.items()
@@ -101,9 +101,7 @@ def unseen_marks(rules: Sequence[BinMatcher], by_feature: bool = False) -> Node:
     """Return NULL unless the row is referred. `by_feature` spells out why, with a 1 or a 0 for each feature."""
     flags = [each.never_seen() for each in rules]
     marks = [case([(flag, "1")] if flag else [], "0") for flag in flags]
-    # Postgres takes up to 100 arguments.
-    parts = [call("CONCAT", *marks[start : start + 100]) for start in range(0, len(marks), 100)]
-    mark = call("CONCAT", *parts) if by_feature else "1"
+    mark = nodes.concat(marks) if by_feature and marks else "1"
     return cast(case([(any_of(flag for flag in flags if flag), mark)] if any(flags) else []), "TEXT")
 
 

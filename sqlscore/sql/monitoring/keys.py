@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
-from sqlscore.sql.core.nodes import Node, call, case, cast, column, op
+from sqlscore.sql.core.nodes import Node, case, cast, column, op
 from sqlscore.sql.core.relation import TEXTS, Column, Relation
 from sqlscore.sql.dialects import Dialect
 from sqlscore.values import BLANKS, NO_BREAK_SPACE
@@ -43,10 +43,10 @@ def paired(
         kept = {name: column(name) for name in others}
         return nodes.select({"w": written, "k": written if is_typed else _plain(written), **kept}, rows)
 
-    first, last = (plain, plain) if is_typed else (call("MIN", written), call("MAX", written))
+    first, last = (plain, plain) if is_typed else (nodes.min_(written), nodes.max_(written))
     spellings = {"source_key": plain, "first_spelling": first, "last_spelling": last}
     keys = ctes.aside("keys", nodes.select(spellings, keyed(source, ours, {}), nodes.not_null(plain), [plain]))
-    once = {"k": plain, "copies": nodes.count()} | {name: call("MAX", column(name)) for name in values}
+    once = {"k": plain, "copies": nodes.count()} | {name: nodes.max_(column(name)) for name in values}
     unique = nodes.select(once, keyed(outcomes, theirs, values), nodes.not_null(plain), [plain])
     first, last = column("first_spelling"), column("last_spelling")
     pairs = {key_name: first, "last_spelling": last} | {name: column(name) for name in ("copies", *values)}
@@ -54,16 +54,16 @@ def paired(
         "outcomes", nodes.joined(nodes.select(pairs, unique), keys.copy(), op(plain, "=", column("source_key")), "LEFT")
     )
 
-    name, matched = plain_name(key), op(call("COUNT", column(key_name)), "*", _ONE_MATCH_IN)
-    sizes = [nodes.count(), call("MAX", column("source_keys"))]
+    name, matched = plain_name(key), op(nodes.count(column(key_name)), "*", _ONE_MATCH_IN)
+    sizes = [nodes.count(), nodes.max_(column("source_keys"))]
     faults = {
         f"The outcomes have a duplicate key in {name}, and each row may have only one outcome "
         "(keys that differ only in blanks or zeros, like 042 and 42, are one key)": op(
-            call("MAX", column("copies")), ">", 1
+            nodes.max_(column("copies")), ">", 1
         ),
         f"The source has keys in {name} that differ only in blanks or zeros, like 042 and 42, "
         "so it is unclear whose outcome is whose": op(
-            call("COUNT", case([(op(column(key_name), "<>", last), 1)])), ">", 0
+            nodes.count(case([(op(column(key_name), "<>", last), 1)])), ">", 0
         ),
         f"The keys in {name} of the outcomes hardly match those of the source (under 1 in {_ONE_MATCH_IN}): "
         "check that they are spelled alike and cover the same loans": nodes.all_of(op(matched, "<", n) for n in sizes),
@@ -78,22 +78,19 @@ def paired(
 def _written(key: Column, dialect: Dialect) -> Node:
     if key.storage not in _EXACT_BELOW:
         return dialect.as_text(key.sql)
-    number = call("NULLIF", key.double, cast("NaN", "DOUBLE"))
-    is_rounded = op(call("ABS", number), ">=", _EXACT_BELOW[key.storage])
+    number = dialect.without_nan(key.double)
+    is_rounded = op(nodes.abs_(number), ">=", _EXACT_BELOW[key.storage])
     fault = f"The keys in {plain_name(key.name)} are floats too large to keep every digit: store them as text"
     whole = cast(dialect.guarded(number, is_rounded, fault), "BIGINT")
-    return case([(op(number, "=", call("FLOOR", number)), cast(whole, "TEXT"))], cast(number, "TEXT"))
+    return case([(op(number, "=", nodes.floor(number)), cast(whole, "TEXT"))], cast(number, "TEXT"))
 
 
 def _plain(key: Node) -> Node:
     """Drop outer blanks, and the idle zeros of a whole number. The digits stay text, so a long key loses none."""
-
-    def without(text: Node, pattern: str) -> Node:
-        return call("REGEXP_REPLACE", text, pattern, "")
-
-    trimmed = call("NULLIF", without(without(key, f"^[{_BLANKS}]+"), f"[{_BLANKS}]+$"), "")
+    without = nodes.without_match
+    trimmed = nodes.nullif(without(without(key, f"^[{_BLANKS}]+"), f"[{_BLANKS}]+$"), "")
     branches = [
-        (op(without(key, f"^0|[.+{_BLANKS}]"), "=", key), call("NULLIF", key, "")),
+        (op(without(key, f"^0|[.+{_BLANKS}]"), "=", key), nodes.nullif(key, "")),
         (op(without(trimmed, _WHOLE), "=", ""), without(without(trimmed, "[.]0*$"), "^0+")),
         (op(without(key, _EXPONENT), "=", ""), cast(cast(cast(key, "DOUBLE"), "BIGINT"), "TEXT")),
     ]

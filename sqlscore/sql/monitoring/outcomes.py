@@ -9,7 +9,7 @@ from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.formulas import compile_formula
-from sqlscore.sql.core.nodes import Node, call, case, cast, op
+from sqlscore.sql.core.nodes import Node, case, cast, op
 from sqlscore.sql.core.relation import CardInput, Relation
 from sqlscore.sql.dialects import FAULT_PREFIX, Dialect
 from sqlscore.sql.monitoring.keys import paired, plain_name
@@ -58,10 +58,10 @@ def close_with_outcome(ctes: CteChain, roles: SourceRoles) -> Node | None:
     if not (roles.window and dated):
         return bad
     if roles.as_of:
-        return case([(is_mature(dated, roles.window, roles.as_of), bad)])
+        return case([(is_mature(dated, roles.window, roles.as_of, ctes.dialect), bad)])
     as_of = ctes.reserve("as_of")
     ctes.close("aged", join=(ctes.aside("latest", latest_date(relation, date, as_of)), None, None))
-    return case([(is_mature(dated, roles.window, nodes.column(as_of)), bad)])
+    return case([(is_mature(dated, roles.window, nodes.column(as_of), ctes.dialect), bad)])
 
 
 def _sorted(
@@ -106,10 +106,10 @@ def _stop(target: Target | Conditions, value: Node, dialect: Dialect) -> Node:
         columns, advice = [target.column], "name it with --bad, --good or --indeterminate"
     else:
         columns, advice = list(target.known), "correct it, leave it out with --indeterminate, or fit again"
-    shown = call("REPLACE", call("LEFT", cast(value, "TEXT"), _LONGEST_SHOWN), "\n", " ")
+    shown = nodes.replace(nodes.substring(cast(value, "TEXT"), 1, _LONGEST_SHOWN), "\n", " ")
     rest = f"] in {' or '.join(map(plain_name, columns))} is not known to be bad, good or indeterminate: {advice}."
     message = op(op(f"{FAULT_PREFIX}The outcome [", "||", shown), "||", rest)
-    return dialect.zero_unless(nodes.not_null(value), message)  # type: ignore[arg-type]
+    return dialect.zero_unless(nodes.not_null(value), message)
 
 
 def _joined(ctes: CteChain, outcomes: Relation, key: str, code: Node, value: Node) -> tuple[Node, Node]:

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from sqlscore.card.features import Bin, BinnedFeature, Feature, Line
 from sqlscore.errors import SqlscoreError
+from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.formulas import compile_formula
 from sqlscore.sql.core.nodes import (
@@ -14,7 +15,6 @@ from sqlscore.sql.core.nodes import (
     Operand,
     any_of,
     array,
-    call,
     case,
     decimal,
     element,
@@ -68,9 +68,9 @@ class BinMatcher:
             if True in self._foldings:
                 # The planner charges every row for every branch. One look-up keeps it from compiling at length.
                 spellings = {"": missing} | {fold(str(value)): bin for bin in listed for value in bin.values}
-                place = call("ARRAY_POSITION", array(spellings), self.dialect.fold(self.value, self._categories))
-                found = element(array(map(result, spellings.values())), place)
-                rest, otherwise = [], call("COALESCE", found, otherwise)
+                position = self.dialect.position_of(self.dialect.fold(self.value, self._categories), [*spellings])
+                found = element(array(map(result, spellings.values())), position)
+                rest, otherwise = [], nodes.coalesce(found, otherwise)
             tests = [*sorted(others[: len(listed)], key=lambda test: -test[1].rows), *rest, (is_missing, missing)]
         return case(((test, result(bin)) for test, bin in tests), otherwise)
 
@@ -80,9 +80,9 @@ class BinMatcher:
         line, double, value = self.feature.line, self.dialect.double, self.value
         if line.input == "probability":
             # Held off 0 and 1 first, which have no log-odds.
-            value = call("GREATEST", call("LEAST", value, double(1 - 1e-12)), double(1e-12))
-            value = call("LN", op(value, "/", op(1, "-", value)))
-        sloped = op(call("GREATEST", call("LEAST", value, Line.LIMIT), -Line.LIMIT), "*", double(line.slope))
+            value = nodes.greatest(nodes.least(value, double(1 - 1e-12)), double(1e-12))
+            value = nodes.ln(op(value, "/", op(1, "-", value)))
+        sloped = op(nodes.greatest(nodes.least(value, Line.LIMIT), -Line.LIMIT), "*", double(line.slope))
         return self._merged(self.feature.fixed_points, sloped)
 
     def _merged(self, result: Callable[[Bin], Operand], otherwise: Operand) -> Node:
@@ -119,7 +119,7 @@ class BinMatcher:
         positions = [dialect.position_of(value, folded if self._is_folded else self._categories or [""])]
         if not (self._is_folded or feature.exact):
             positions.append(dialect.position_of(dialect.fold(value, self._categories), folded))
-        return op(call("COALESCE", *positions, case([(self._missing(), missing + 1)], missing + 2)), "-", 1)
+        return op(nodes.coalesce(*positions, case([(self._missing(), missing + 1)], missing + 2)), "-", 1)
 
     def never_seen(self) -> Node | None:
         """Return whether training gives no evidence for the row's value, or None if it does for every value."""

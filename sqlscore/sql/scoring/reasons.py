@@ -6,8 +6,9 @@ from sqlscore import limits
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError
+from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
-from sqlscore.sql.core.nodes import Node, call, case, cast, op, switch, total
+from sqlscore.sql.core.nodes import Node, case, cast, op, switch, total
 from sqlscore.sql.scoring.bins import BinMatcher
 from sqlscore.values import decimal_places, exact
 
@@ -59,7 +60,7 @@ def add_reasons(
     ranked: list[Node] = []
     for rank in range(1, min(count, size) + 1):
         left = [case([(op(key, "<", ranked[-1]), key)], 0) for key in keys] if ranked else keys
-        ranked.append(ctes.add(f"rank_{rank}", call("GREATEST", *left, 0), once=True))
+        ranked.append(ctes.add(f"rank_{rank}", nodes.greatest(*left, 0), once=True))
         ctes.close(f"rank_{rank}")
 
     def decoded(key: Node, words: dict[str, str]) -> Node:

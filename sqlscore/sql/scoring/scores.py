@@ -9,8 +9,9 @@ from sqlscore import limits
 from sqlscore.card.development import Band
 from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError, listing
+from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain, shortened
-from sqlscore.sql.core.nodes import Node, any_of, call, case, cast, decimal, op, total
+from sqlscore.sql.core.nodes import Node, any_of, case, cast, decimal, op, total
 from sqlscore.sql.core.relation import Column, Relation, Storage, name_key
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.scoring.bins import BinMatcher, bind
@@ -107,9 +108,7 @@ def summed(card: Card, points: Sequence[Node]) -> Node:
         terms = [exp.Cast(this=total(part), to=exp.DataType.build(f"DECIMAL(18, {limits.DECIMALS})")) for part in parts]
     score = total(terms)
     if card.scorecard.clamp:
-        score = call(
-            "LEAST", call("GREATEST", score, decimal(card.scorecard.clamp[0])), decimal(card.scorecard.clamp[1])
-        )
+        score = nodes.least(nodes.greatest(score, decimal(card.scorecard.clamp[0])), decimal(card.scorecard.clamp[1]))
     return score if card.scorecard.has_whole_scores else cast(score, "DOUBLE")
 
 
@@ -136,8 +135,8 @@ def probability(card: Card, score: Node, dialect: Dialect) -> Node:
         return cast(None, "DOUBLE")
     log_odds = op(op(cast(score, "DOUBLE"), "-", dialect.double(scale.offset)), "/", dialect.double(scale.factor))
     if max(abs(extreme - scale.offset) for extreme in card.score_range) > 700 * scale.factor:
-        log_odds = call("GREATEST", -700, call("LEAST", 700, log_odds))  # Postgres raises on overflow
-    return op(1, "/", op(1, "+", call("EXP", log_odds)))
+        log_odds = nodes.greatest(-700, nodes.least(700, log_odds))  # Postgres raises on overflow
+    return op(1, "/", op(1, "+", nodes.exponential(log_odds)))
 
 
 def default_keep(card: Card, relation: Relation, key: str | None, date: str | None) -> list[str]:

@@ -1,4 +1,4 @@
--- Written by sqlscore for application as application_drift.sql, checksum ed9684848c47.
+-- Written by sqlscore for application as application_drift.sql, checksum 140a55e25c4e.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 -- Written with {"options": {"adapters": ["duckdb"], "reasons": 2, "ref": "stg_applications"}, "parts": ["monitoring", "outcomes"], "roles": {"date": "applied_on", "key": "loan_id"}}
@@ -10,7 +10,7 @@
 WITH "sqlscore_inputs" AS (
   SELECT
     CAST(DATE_TRUNC(
-      'month',
+      'MONTH',
       CAST(CASE
         WHEN TYPEOF("applied_on") IN ('TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ_NS') THEN CAST(TIMEZONE('UTC', CAST("applied_on" AS TIMESTAMPTZ)) AS DATE)
         ELSE CAST("applied_on" AS DATE)

@@ -1,4 +1,4 @@
--- Written by sqlscore for application as application_performance.sql, checksum 06e701e23ef5.
+-- Written by sqlscore for application as application_performance.sql, checksum da85e437980e.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 -- Written with {"options": {"adapters": ["duckdb"], "reasons": 2, "ref": "stg_applications"}, "parts": ["monitoring", "outcomes"], "roles": {"date": "applied_on", "key": "loan_id"}}
@@ -11,7 +11,7 @@
 WITH "sqlscore_inputs" AS (
   SELECT
     CAST(DATE_TRUNC(
-      'month',
+      'MONTH',
       CAST(CASE
         WHEN TYPEOF("applied_on") IN ('TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ_NS') THEN CAST(TIMEZONE('UTC', CAST("applied_on" AS TIMESTAMPTZ)) AS DATE)
         ELSE CAST("applied_on" AS DATE)
@@ -140,7 +140,7 @@ WITH "sqlscore_inputs" AS (
           WHEN 1 THEN 1
           WHEN 3 THEN CAST(CASE
             WHEN NOT "outcome_value" IS NULL THEN (
-              'sqlscore: The outcome [' || REPLACE(LEFT(CAST("outcome_value" AS TEXT), 60), CHR(10), ' ')
+              'sqlscore: The outcome [' || REPLACE(SUBSTRING(CAST("outcome_value" AS TEXT), 1, 60), CHR(10), ' ')
             ) || '] in bad is not known to be bad, good or indeterminate: name it with --bad, --good or --indeterminate.'
             ELSE '0'
           END AS INT)
@@ -155,7 +155,7 @@ WITH "sqlscore_inputs" AS (
           WHEN 1 THEN 1
           WHEN 3 THEN CAST(CASE
             WHEN NOT "outcome_value" IS NULL THEN (
-              'sqlscore: The outcome [' || REPLACE(LEFT(CAST("outcome_value" AS TEXT), 60), CHR(10), ' ')
+              'sqlscore: The outcome [' || REPLACE(SUBSTRING(CAST("outcome_value" AS TEXT), 1, 60), CHR(10), ' ')
             ) || '] in bad is not known to be bad, good or indeterminate: name it with --bad, --good or --indeterminate.'
             ELSE '0'
           END AS INT)

@@ -1,12 +1,12 @@
--- Written by sqlscore for application as application_rules_unedited.sql, checksum e53a14ade1f3.
+-- Written by sqlscore for application as application_rules_unedited.sql, checksum c886121b9568.
 {{ config(severity='error', tags=['application']) }}
 -- depends_on: {{ ref('application_scores') }}
 {%- set digests = {
   'application_scores': 'e7587905b4af9c5c67706871719372e0',
-  'application_bands': '57e2c2f459d6734b41e341ef921737fb',
-  'application_psi': 'd5f04fcf8a8a24a57cb3fe5ef68ffaf9',
-  'application_drift': '4c7ab491735e71cad76310d804e9aba2',
-  'application_performance': '362f127048f009539f3c6b4500f06ea7',
+  'application_bands': 'e84d106e75e36081869c390924f7be46',
+  'application_psi': '2e7c8a5f014e0a90d8c069797cb7dfe6',
+  'application_drift': '43f5cee29749d661e335bdf0a658d420',
+  'application_performance': '3ed154adb11d2f18d9f4b1be510b83ed',
 } %}
 
 SELECT CAST(NULL AS TEXT) AS edited_model WHERE 1 = 0

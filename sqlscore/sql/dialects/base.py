@@ -1,0 +1,185 @@
+"""What the compiler asks of a dialect. The defaults are standard SQL, which sqlglot translates."""
+
+import math
+import re
+import string
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import count
+
+import sqlglot
+from sqlglot import exp
+
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, Operand, case, cast, op
+from sqlscore.sql.dialects.layout import LAYOUT, Overrides
+from sqlscore.values import BLANKS, NO_BREAK_SPACE, printed
+
+FAULT_PREFIX = "sqlscore: "
+
+
+class Dialect(ABC):
+    """A subclass fills in the abstract methods, for which no default is safe, and overrides what its engine needs."""
+
+    name: str
+    """sqlglot's name for the dialect."""
+    overrides: Overrides = {}
+    zoned_types = r"timestamp.* with time zone|timestamp_?l?tz.*"
+    nan_equals_itself = False
+    tests_row_by_row = False
+    """Each WHEN then costs each row that reaches it, and statistics that overlook NaN decide none beforehand."""
+    ignores_case = False
+    name_bytes = 255
+
+    # Numbers
+
+    def double(self, number: float) -> Node:
+        """Return a literal that equals this double exactly. Without an exponent it would be a decimal."""
+        return exp.Literal(this=printed(number) + "e0" * ("e" not in printed(number)), is_string=False)
+
+    def nan(self) -> Node:
+        return cast("NaN", "DOUBLE")
+
+    def infinity(self, negative: bool = False) -> Node:
+        return cast("-inf" if negative else "inf", "DOUBLE")
+
+    def is_nan(self, value: Node) -> Node:
+        return exp.IsNan(this=value)
+
+    def without_nan(self, value: Node) -> Node:
+        """Return a double, or NULL if it is NaN."""
+        return nodes.nullif(value, self.nan()) if self.nan_equals_itself else case([(self.is_nan(value), None)], value)
+
+    def range_of(self, value: Node, cuts: Sequence[Node]) -> Node:
+        """Return how many of the rising cuts a number reaches."""
+        return _search_tree(value, cuts, 0)
+
+    # Text
+
+    def as_text(self, value: Node) -> Node:
+        """Return a value as text that is compared character by character."""
+        return cast(value, "TEXT")
+
+    def fold(self, value: Node, categories: Sequence[str]) -> Node:
+        """Return `values.fold` in SQL, as far as it matters for matching these categories."""
+        return ascii_lower(trimmed(value))
+
+    def folds_cheaply(self, categories: Sequence[str]) -> bool:
+        """If not, the known spellings are tried first, and only other text is folded."""
+        return True
+
+    def is_one_of(self, value: Node, texts: Sequence[str]) -> Node:
+        return nodes.is_in(value, texts)
+
+    def position_of(self, value: Node, texts: Sequence[str]) -> Node:
+        """Return a text's position among others, from 1, or NULL."""
+        return nodes.switch(value, zip(texts, count(1)))
+
+    # Dates
+
+    def start_of(self, period: str, date: Node) -> Node:
+        """Return the first day of a date's period. Weeks start on Monday."""
+        return cast(exp.TimestampTrunc(this=cast(date, "TIMESTAMP"), unit=exp.var(period.upper())), "DATE")
+
+    def days_between(self, later: Node, earlier: Node) -> Node:
+        return exp.DateDiff(this=later, expression=earlier, unit=exp.var("DAY"))
+
+    def date_before(self, date: Node, length: int, unit: str) -> Node:
+        """Go back so many days, months or other units. A day that the month lacks becomes the month's last."""
+        return cast(op(date, "-", exp.Interval(this=nodes.text(str(length)), unit=exp.var(unit.upper()))), "DATE")
+
+    def as_timestamp(self, value: Operand, zoned: bool) -> Node:
+        return cast(value, "TIMESTAMPTZ" if zoned else "TIMESTAMPNTZ")
+
+    @abstractmethod
+    def wall_time(self, instant: Node, zone: str) -> Node:
+        """Return what the clocks of a zone show at a zoned timestamp, whatever the session's zone."""
+
+    @abstractmethod
+    def has_zone(self, value: Node) -> Node:
+        """Return whether a value's type is a zoned timestamp, for SQL that is written without knowing it."""
+
+    def is_zoned(self, type_name: str) -> bool:
+        return bool(re.fullmatch(self.zoned_types, type_name, re.IGNORECASE))
+
+    def date_of(self, value: Node, type_name: str | None, zone: str) -> Node:
+        """Return a zoned timestamp's date in the zone, and any other value's as it stands."""
+        if type_name is None:
+            zoned = self.wall_time(self.as_timestamp(value, True), zone)
+            return case([(self.has_zone(value), cast(zoned, "DATE"))], cast(value, "DATE"))
+        return cast(self.wall_time(value, zone) if self.is_zoned(type_name) else value, "DATE")
+
+    # Guards
+
+    @abstractmethod
+    def zero_unless(self, fault: Node, message: Operand) -> Node:
+        """Return 0, or stop the query with the message where the fault holds."""
+
+    def guarded(self, number: Node, fault: Node, message: str) -> Node:
+        return op(number, "+", self.zero_unless(fault, f"{FAULT_PREFIX}{message}."))
+
+    def once(self, value: Node) -> Node:
+        """Keep a computed column from being computed again for each reference to it."""
+        return value
+
+    # Rows in a table of decisions
+
+    def comparable(self, values: Sequence[Node]) -> list[Node]:
+        """Return a row's values in the form in which `same` can compare them."""
+        return list(values)
+
+    def same(self, left: Node, right: Node) -> Node:
+        return exp.NullSafeEQ(this=left, expression=right)
+
+    def hashable(self, value: Node) -> Node:
+        """Return an input for MD5 that is never NULL and does not follow the session's time zone or formats."""
+        return cast(nodes.call("HASH", value), "TEXT")
+
+    # Names and statements
+
+    def unquoted(self, name: str) -> str:
+        """Return the spelling under which the engine stores a name that was written without quotes."""
+        return name
+
+    def type_of(self, value: Node) -> Node:
+        """Return the name of a value's type."""
+        return nodes.call("TYPEOF", value)
+
+    def create_view(self, view: Node, query: str, row_level: bool) -> str:
+        return f"CREATE OR REPLACE VIEW {self.render(view)} AS\n{query}"
+
+    def render(self, query: Node, pretty: bool = False) -> str:
+        generator = sqlglot.Dialect.get_or_raise(self.name).generator(
+            unsupported_level=sqlglot.ErrorLevel.RAISE, pretty=pretty, max_text_width=110
+        )
+        # The overrides go on the instance, because the generators of sqlglot[c] cannot be subclassed.
+        generator._dispatch = {**generator._dispatch, **(LAYOUT if pretty else {}), **self.overrides}
+        # Trees share nodes and the generator may edit them, so it works on its own copy.
+        return generator.generate(query, copy=True)
+
+
+def failing_cast(fault: Node, message: Operand) -> Node:
+    """`zero_unless` for an engine that has no function to raise an error, but quotes the text of a failed cast."""
+    return cast(case([(fault, message)], "0"), "INT")
+
+
+def ascii_lower(value: Node) -> Node:
+    return nodes.translate(value, string.ascii_uppercase, string.ascii_lowercase)
+
+
+def spaced(value: Node) -> Node:
+    return nodes.replace(value, nodes.character(ord(NO_BREAK_SPACE)), " ")
+
+
+def trimmed(value: Node) -> Node:
+    return nodes.trim(spaced(value), BLANKS)
+
+
+def _search_tree(value: Node, cuts: Sequence[Node], first: int) -> Node:
+    """Two levels of CASE need a quarter of the comparisons of one."""
+    size = 1 if len(cuts) < 10 else math.isqrt(len(cuts)) + 1
+    *parts, last = (
+        nodes.node(first + start) if size == 1 else _search_tree(value, cuts[start : start + size - 1], first + start)
+        for start in range(0, len(cuts) + 1, size)
+    )
+    return case(zip((op(value, "<", cut) for cut in cuts[size - 1 :: size]), parts, strict=True), last)

@@ -1,0 +1,61 @@
+"""DuckDB."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+from sqlglot.generator import Generator
+
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, Operand, call, case, op
+from sqlscore.sql.dialects.base import Dialect, ascii_lower, failing_cast, trimmed
+
+
+def _as_named(generator: Generator, function: exp.Func) -> str:
+    return generator.func(function.sql_name(), *function.iter_expressions())
+
+
+class DuckDB(Dialect):
+    name = "duckdb"
+    # sqlglot would test each operand for NULL first, and so compute it twice.
+    overrides = {exp.Greatest: _as_named, exp.Least: _as_named}
+    nan_equals_itself = True
+    ignores_case = True
+    name_bytes = 2**16
+
+    def fold(self, value: Node, categories: Sequence[str]) -> Node:
+        """TRANSLATE is forty times slower than LOWER, which folds other alphabets too."""
+        if not _caseless_beyond_ascii(categories):
+            is_ascii = op(call("STRLEN", value), "=", nodes.length(value))
+            return trimmed(case([(is_ascii, nodes.lower(value))], ascii_lower(value)))
+        # LOWER turns two foreign letters into ASCII ones. They become a dotless i, which matches no category.
+        letters = "".join(categories).lower()
+        for ascii_letter, foreign in (("i", 304), ("k", 8490)):
+            if ascii_letter in letters:
+                value = nodes.replace(value, nodes.character(foreign), nodes.character(305))
+        return nodes.lower(trimmed(value))
+
+    def folds_cheaply(self, categories: Sequence[str]) -> bool:
+        return _caseless_beyond_ascii(categories)
+
+    def is_one_of(self, value: Node, texts: Sequence[str]) -> Node:
+        """A long IN list becomes a join, which is five times slower and need not keep the order of rows."""
+        return nodes.is_in(value, texts) if len(texts) < 4 else op(self.position_of(value, texts), ">", 0)
+
+    def position_of(self, value: Node, texts: Sequence[str]) -> Node:
+        return call("LIST_POSITION", nodes.array(texts), value)
+
+    def days_between(self, later: Node, earlier: Node) -> Node:
+        return op(later, "-", earlier)
+
+    def wall_time(self, instant: Node, zone: str) -> Node:
+        return call("TIMEZONE", zone, instant)
+
+    def has_zone(self, value: Node) -> Node:
+        return nodes.is_in(self.type_of(value), ["TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ_NS"])
+
+    def zero_unless(self, fault: Node, message: Operand) -> Node:
+        return failing_cast(fault, message)
+
+
+def _caseless_beyond_ascii(categories: Sequence[str]) -> bool:
+    return all(char.isascii() or char.lower() == char.upper() for char in set("".join(categories)))
