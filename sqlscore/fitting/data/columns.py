@@ -32,6 +32,8 @@ class Columns:
     protected: tuple[str, ...]
     order: list[str]
     """The source's columns, then the derived features."""
+    unsettled: set[str]
+    """The columns of numbers that no setting makes quantities, and so may turn out to be codes."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def sort_columns(source: Source, settings: Settings) -> Columns:
     typed = _typed(source, settings, wishes, roles, considered, inputs)
     columns = [(column, None) for column in typed.chosen([each.name for each in considered])]
     derived = [(make_formula(sql, typed), name) for name, sql in formulas.items()]
-    candidates, values = [], {}
+    candidates, values, unsettled = [], {}, set()
     for column, formula in [*columns, *((compile_formula(each, typed, name), each) for each, name in derived)]:
         own = wishes.own.get(column.name, _PLAIN)
         if own.type == "numeric" and column.storage in TEXTS:
@@ -118,13 +120,15 @@ def sort_columns(source: Source, settings: Settings) -> Columns:
         if isinstance(verdict, Dropped):
             dropped.append(verdict)
         else:
+            if not (verdict.categorical or formula or own.type or own.for_numbers):
+                unsettled.add(column.name)
             own = own if verdict.categorical else structs.replace(own, special=settings.of(own, "special"))
             named = column.name in wishes.listed | wishes.forced
             candidates.append(replace(verdict, settings=own, formula=formula, named=named))
             values[column.name] = column
     refuse_dropping(dropped, wishes.forced)
     order = [*(column.name for column in source.columns), *wishes.formulas]
-    return Columns(typed, roles, candidates, values, dropped, tuple(wishes.protected), order)
+    return Columns(typed, roles, candidates, values, dropped, tuple(wishes.protected), order, unsettled)
 
 
 def _inputs(source: Source, expressions: Sequence[str]) -> list[str]:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec import structs
+from sqlglot import exp
 
 from sqlscore import progress
 from sqlscore.analysis.target import no_rows
@@ -15,7 +17,7 @@ from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.binning.fine_classing import fine_classes
-from sqlscore.fitting.counts import NumberCounts
+from sqlscore.fitting.counts import Counts, NumberCounts
 from sqlscore.fitting.data.columns import Columns
 from sqlscore.fitting.data.counting import count_columns
 from sqlscore.fitting.data.drawing import shares_to_draw
@@ -24,13 +26,13 @@ from sqlscore.fitting.data.rows import read_rows
 from sqlscore.fitting.data.samples import before, count_rows
 from sqlscore.fitting.figures import distribution_by_outcome
 from sqlscore.fitting.fine_classes import Candidate, FineClasses
+from sqlscore.fitting.selection.codes import are_codes
 from sqlscore.fitting.selection.shortlist import refuse_dropping
 from sqlscore.fitting.selection.values import (
     MOST_CODES,
     as_identifier,
     drop_by_values,
     may_be_identifier,
-    may_be_serial,
 )
 from sqlscore.fitting.training_data import TRAINING, Rows, TrainingData
 from sqlscore.sources.base import Source
@@ -40,6 +42,8 @@ from sqlscore.sql.scoring.bins import bind
 from sqlscore.sql.scoring.scores import add_score
 from sqlscore.stats.distribution import Distribution
 
+_X = nodes.column("x")
+
 
 def read_training_data(
     population: Population, columns: Columns, rejected: Source | None, settings: Settings, with_rows: bool = True
@@ -47,7 +51,7 @@ def read_training_data(
     """Without `with_rows` there are only counts, which are enough to bin by."""
     engine, most = population.source.engine, settings.regression_rows
     progress.step("Counting", engine.percent)
-    classes, ruled_out = _fine_classes(population, columns.candidates, settings)
+    classes, ruled_out = _fine_classes(population, columns, settings)
     samples = {TRAINING: population} | {name: _held_out(population, name) for name in population.held_out}
 
     progress.step("Reading the rows", engine.percent)
@@ -75,35 +79,58 @@ def read_training_data(
 
 
 def _fine_classes(
-    population: Population, candidates: Sequence[Candidate], settings: Settings
+    population: Population, columns: Columns, settings: Settings
 ) -> tuple[list[FineClasses], list[Dropped]]:
-    """Count each candidate, and rule out those that turn out to be constants, dates or identifiers."""
-    classes, ruled_out, counted = [], [], []
-    for candidate in candidates:
-        # The first rows of an identifier already have too many values, which saves counting millions of them.
-        if may_be_identifier(candidate) and _distinct(population, candidate, 50 * MOST_CODES) > 2 * MOST_CODES:
-            ruled_out.append(as_identifier(candidate))
-        else:
-            counted.append(candidate)
-    for candidate, counts in zip(counted, count_columns(population, counted, settings.frequency_weights), strict=True):
-        if drop := drop_by_values(candidate, counts, population.totals, partial(_never_repeats, population, candidate)):
-            ruled_out.append(drop)
-        else:
-            classes.append(fine_classes(candidate, counts, population.totals, settings))
-    refuse_dropping(ruled_out, {each.name for each in candidates if each.forced})
-    return classes, ruled_out
+    """Count each candidate, and rule out those that turn out to be constants, dates, identifiers or traits."""
+    kept: dict[str, tuple[Candidate, Counts]] = {}
+    # The first rows of an identifier already have too many values, which saves counting millions of them.
+    ruled_out = {
+        each.name: as_identifier(each)
+        for each in columns.candidates
+        if may_be_identifier(each) and _distinct_at_first(population, each) > 2 * MOST_CODES
+    }
+
+    def count(candidates: Sequence[Candidate]) -> None:
+        counted = count_columns(population, candidates, settings.frequency_weights)
+        for candidate, counts in zip(candidates, counted, strict=True):
+            kept[candidate.name] = candidate, counts
+            distinct = partial(_distinct_between, population, candidate)
+            if drop := drop_by_values(candidate, counts, population.totals, population.records, distinct):
+                ruled_out[candidate.name] = drop
+                del kept[candidate.name]
+
+    count([each for each in columns.candidates if each.name not in ruled_out])
+    # Numbers are counted in rounded groups, so those that turn out to be codes are counted again, one by one.
+    count(
+        [
+            replace(candidate, categorical=True, settings=structs.replace(candidate.settings, special=None))
+            for name, (candidate, counts) in kept.items()
+            if name in columns.unsettled
+            and isinstance(counts, NumberCounts)
+            and are_codes(name, counts, population.totals)
+        ]
+    )
+    dropped = list(ruled_out.values())
+    refuse_dropping(dropped, {each.name for each in columns.candidates if each.forced})
+    return [fine_classes(*each, population.totals, settings) for each in kept.values()], dropped
 
 
-def _never_repeats(population: Population, candidate: Candidate, counts: NumberCounts) -> bool:
-    rows = population.records
-    return may_be_serial(counts, rows, population.weight is not None) and _distinct(population, candidate) == rows
-
-
-def _distinct(population: Population, candidate: Candidate, first_rows: int | None = None) -> int:
+def _values(population: Population, candidate: Candidate) -> exp.Select:
     source = population.source
-    rows = nodes.select({"x": population.columns[candidate.name].sql}, source.table, source.where)
-    distinct = nodes.select([nodes.column("x")], rows.limit(first_rows) if first_rows else rows).distinct()
-    return int(source.engine.rows(nodes.select([nodes.count()], distinct))[0][0])
+    return nodes.select({"x": population.columns[candidate.name].sql}, source.table, source.where)
+
+
+def _distinct_at_first(population: Population, candidate: Candidate) -> int:
+    distinct = nodes.select([_X], _values(population, candidate).limit(50 * MOST_CODES)).distinct()
+    return int(population.source.engine.rows(nodes.select([nodes.count()], distinct))[0][0])
+
+
+def _distinct_between(population: Population, candidate: Candidate, low: float, high: float) -> tuple[int, int]:
+    double, x = population.source.dialect.double, nodes.cast(_X, "DOUBLE")
+    between = nodes.all_of([nodes.op(x, ">=", double(low)), nodes.op(x, "<=", double(high))])
+    counts = [nodes.count(), exp.Count(this=exp.Distinct(expressions=[_X.copy()]))]
+    ((rows, values),) = population.source.engine.rows(nodes.select(counts, _values(population, candidate), between))
+    return int(rows), int(values)
 
 
 def _held_out(population: Population, name: str) -> Population:
