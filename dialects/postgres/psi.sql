@@ -134,7 +134,7 @@ WITH "sqlscore_inputs" AS (
   GROUP BY
     "group",
     "score"
-), "sqlscore_placed" AS (
+), "sqlscore_assigned" AS (
   SELECT
     *,
     CASE
@@ -194,7 +194,7 @@ WITH "sqlscore_inputs" AS (
     SUM(CASE WHEN "of_band" = "band" THEN "probability" * (
       "goods" + "bads"
     ) END) AS "expected_known"
-  FROM "sqlscore_placed"
+  FROM "sqlscore_assigned"
   CROSS JOIN "sqlscore_bands"
   GROUP BY
     "segment",

@@ -13,10 +13,11 @@ from sqlscore.analysis.oversampling import bad_weight
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
 from sqlscore.card.model import Card
+from sqlscore.card.policy import Policy
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.sql.core.nodes import case, not_null, op
+from sqlscore.sql.core.nodes import case, op, switch
 from sqlscore.sql.core.zones import zone_for
-from sqlscore.sql.monitoring.counts import unseen_marks
+from sqlscore.sql.scoring.decision import DECLINE, REFER, decision
 from sqlscore.stats.distribution import Floats, count, ratio
 
 if TYPE_CHECKING:
@@ -125,10 +126,11 @@ def _sides(both: list[Scored], lines: list[float]) -> Floats:
     adders = [observed.scorer(each.scorer) for each in both]
     observed.close()
     scores, ctes, verdicts = [add() for add in adders], observed.ctes, []
-    for score, line, rules in zip(scores, lines, observed.rules, strict=True):
-        cutoff = source.dialect.double(line)
-        tests = [(not_null(unseen_marks(rules)), 3), (op(score, "<", cutoff), 0), (op(score, "=", cutoff), 1)]
-        verdicts.append(ctes.add("side", case(tests, 2)))
+    for score, cutoff, matchers in zip(scores, lines, observed.matchers, strict=True):
+        made = decision(Policy(cutoff=cutoff), score, [each.lacks_evidence() for each in matchers], source.dialect)
+        assert made is not None
+        approved = case([(op(score, "=", source.dialect.double(cutoff)), 1)], 2)
+        verdicts.append(ctes.add("side", switch(made, [(REFER, 3), (DECLINE, 0)], approved)))
     ctes.close("sides")
     sides = np.zeros((4, 4, 3))
     for first, second, *sums in source.engine.rows(ctes.select([*verdicts, *observed.sums().values()], group=verdicts)):

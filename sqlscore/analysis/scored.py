@@ -25,9 +25,9 @@ from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.nodes import Node, call, cast
 from sqlscore.sql.core.relation import NUMBERS
 from sqlscore.sql.core.zones import zone_for
+from sqlscore.sql.monitoring.bin_counts import IMPLAUSIBLE, bin_counts
 from sqlscore.sql.monitoring.continuous import ranking_query, runs_query
 from sqlscore.sql.monitoring.counts import Observed, ScoreColumn, ScoreSource, period_of, score_counts
-from sqlscore.sql.monitoring.queries import IMPLAUSIBLE, bin_counts
 from sqlscore.sql.monitoring.roles import SourceRoles
 from sqlscore.sql.scoring.scores import probability
 from sqlscore.stats.distribution import Cells, Distribution, Floats, count, round_sums
@@ -175,7 +175,7 @@ class Scored:
             bounds = [*edges, *(band.lower for band in (card.bands if card else ()) if band.lower is not None)]
             bounds += [card.cutoff] if card and card.cutoff is not None else []
             score = nodes.column(self.source.spelled("score"))
-            chance = probability(card, score, engine.dialect) if card else cast(None, "DOUBLE")
+            chance = probability(card.scorecard, score, engine.dialect) if card else cast(None, "DOUBLE")
             runs = max(min(_RUNS, MOST_FETCHED // len(exact)), 100)
             rows = engine.rows(runs_query(self.counts(group), runs, bounds, chance, names))
         unscored = {_segment(row[0]): row[3] for row in rows if row[1] is None}

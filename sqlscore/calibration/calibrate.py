@@ -163,7 +163,7 @@ def _expected_bads(old: Scored, new: Card, by_outcome: bool) -> dict[int, float]
     band = observed.ctes.add("band", band_of(after, new.bands, dialect))
     observed.ctes.close("bands")
     known = nodes.not_null(observed.bad) if by_outcome and observed.bad else None
-    expected = weighted(observed.weight, probability(old.card, before, dialect))
+    expected = weighted(observed.weight, probability(old.card.scorecard, before, dialect))
     return {
         number - 1: total
         for number, total in old.source.engine.rows(observed.ctes.select([band, expected], known, [band]))

@@ -25,7 +25,7 @@ class Alchemy(Engine):
         url = database.url
         secrets = [url.password, *(value for name, value in url.query.items() if "pass" in name or "token" in name)]
         self._secrets = [str(secret) for secret in secrets if secret]
-        self._place = f"{url.host or 'localhost'}{f':{url.port}' if url.port else ''}/{url.database or ''}"
+        self._address = f"{url.host or 'localhost'}{f':{url.port}' if url.port else ''}/{url.database or ''}"
         with self._errors(connecting=True):
             # Compiled SQL has no parameters, and a % or :name in one of its literals must stay text.
             self._connection = database.connect().execution_options(no_parameters=True)
@@ -74,9 +74,9 @@ class Alchemy(Engine):
             yield
         except SQLAlchemyError as error:
             cause = (error.orig if isinstance(error, DBAPIError) else None) or error
-            complaint = f"Cannot connect to {self._place}" if connecting else "The database refused"
+            complaint = f"Cannot connect to {self._address}" if connecting else "The database refused"
             if isinstance(error, DBAPIError) and error.connection_invalidated:
-                complaint = f"The connection to {self._place} was lost, and unfinished work was rolled back"
+                complaint = f"The connection to {self._address} was lost, and unfinished work was rolled back"
             text = str(cause) if connecting else driver_error(cause)
             message = stated_fault(str(cause)) or " ".join(f"{complaint}: {text}".split())
             for secret in self._secrets:

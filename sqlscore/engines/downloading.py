@@ -27,11 +27,11 @@ def download(engine: Engine, query: exp.Select, columns: Sequence[Column], duck:
     types = [_local_type(column) for column in columns]
     outputs = [each.unalias() for each in query.selects]
     # Zoned timestamps travel as UTC, since some drivers would hand them over in the process's own zone.
-    zoned = [place for place, column in enumerate(columns) if engine.dialect.is_zoned(column.type_name)]
-    for place in zoned:
-        outputs[place] = engine.dialect.wall_time(outputs[place], "UTC")
+    zoned = [index for index, column in enumerate(columns) if engine.dialect.is_zoned(column.type_name)]
+    for index in zoned:
+        outputs[index] = engine.dialect.wall_time(outputs[index], "UTC")
     sent = [value if type else nodes.cast(value, "TEXT") for value, type in zip(outputs, types, strict=True)]
-    query.set("expressions", [nodes.aliased(value, f"c{place}") for place, value in enumerate(sent)])
+    query.set("expressions", [nodes.aliased(value, f"c{index}") for index, value in enumerate(sent)])
     names = query.named_selects
     layout = ", ".join(f"{name} {type or 'VARCHAR'}" for name, type in zip(names, types, strict=True))
     duck.rows(f"CREATE TEMP TABLE downloaded ({layout})")
@@ -42,8 +42,8 @@ def download(engine: Engine, query: exp.Select, columns: Sequence[Column], duck:
         _as_number(duck, name) if type is None and column.storage in ("integer", "decimal") else nodes.column(name)
         for name, type, column in zip(names, types, columns, strict=True)
     ]
-    for place in zoned:
-        values[place] = exp.AtTimeZone(this=values[place], zone=nodes.text("UTC"))
+    for index in zoned:
+        values[index] = exp.AtTimeZone(this=values[index], zone=nodes.text("UTC"))
     return nodes.table("downloaded"), values
 
 

@@ -38,8 +38,8 @@ class SnowflakeCatalog(Catalog):
             raise SqlscoreError("The connection has no current database. Put one in the URL, or in the table's name.")
         # SHOW returns at most 10,000 rows. In its pattern, _ stands for any character.
         like = f" LIKE '{re.sub('[^A-Za-z0-9]', '_', name)}'" if name else ""
-        place = ".".join(self.engine.sql(nodes.name(part)) for part in (database, schema))
-        return self.engine.records(f"SHOW {what}{like} IN SCHEMA {place}")
+        qualified = ".".join(self.engine.sql(nodes.name(part)) for part in (database, schema))
+        return self.engine.records(f"SHOW {what}{like} IN SCHEMA {qualified}")
 
     def objects(self, database: str, schema: str, name: str | None = None) -> list[Stored]:
         return [

@@ -73,11 +73,11 @@ class SparkCatalog(Catalog):
         ]
 
     def objects(self, database: str, schema: str, name: str | None = None) -> list[Stored]:
-        place = ".".join(self.engine.sql(nodes.name(part)) for part in (database, schema))
-        views = {view for _, view, *_ in self.engine.rows(f"SHOW VIEWS IN {place}")}
+        qualified = ".".join(self.engine.sql(nodes.name(part)) for part in (database, schema))
+        views = {view for _, view, *_ in self.engine.rows(f"SHOW VIEWS IN {qualified}")}
         return [
             Stored(database, schema, table, "view" if table in views else "table")
-            for _, table, is_temporary in self.engine.rows(f"SHOW TABLES IN {place}")
+            for _, table, is_temporary in self.engine.rows(f"SHOW TABLES IN {qualified}")
             if not is_temporary
         ]
 

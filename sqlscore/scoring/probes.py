@@ -121,9 +121,11 @@ def expected_columns(card: Card, row: list[Probe], reasons: int = 0) -> dict[str
         columns["decision"] = verdict if all(probe.has_evidence for probe in row) else "refer"
     columns |= {f"points_{feature.name}": probe.points for feature, probe in zip(card.features, row, strict=True)}
     if reasons:
-        lost = dict.fromkeys(reason_codes(card), Decimal(0))
+        lost = dict.fromkeys(reason_codes(card.scorecard), Decimal(0))
         for feature, probe in zip(card.features, row, strict=True):
-            lost[feature.reason_of(probe.bin).code] += exact(baseline_points(card, feature)) - exact(probe.points)
+            lost[feature.reason_of(probe.bin).code] += exact(baseline_points(card.scorecard, feature)) - exact(
+                probe.points
+            )
         ranked = [code for code in sorted(lost, key=lambda code: -lost[code]) if lost[code] > 0]
         columns |= {f"reason_{rank + 1}": ranked[rank] if rank < len(ranked) else None for rank in range(reasons)}
     return columns

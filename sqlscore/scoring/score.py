@@ -94,14 +94,14 @@ def _locally(
 ) -> tuple[Duck, exp.Select, Tally]:
     """Return a DuckDB query of the scored rows, which another engine first scores and sends."""
     if isinstance(rows.engine, Duck):
-        tally = Tally(rows.engine, scores.never_seen)
+        tally = Tally(rows.engine, scores.lacks_evidence)
         return rows.engine, scores.query(where=tally.filter), tally
     from sqlscore.engines.downloading import download
 
     duck = stack.enter_context(closing(local_duck(options)))
-    flags = [Column(name, flag, "boolean") for name, flag in scores.never_seen.items()]
+    flags = [Column(name, flag, "boolean") for name, flag in scores.lacks_evidence.items()]
     query = scores.ctes.select([*scores.kept.values(), *(each.sql for each in [*scores.added.values(), *flags])])
     table, values = download(rows.engine, query, [*kept, *scores.added.values(), *flags], duck)
     names = [*scores.kept, *scores.added]
-    tally = Tally(duck, dict(zip(scores.never_seen, values[len(names) :], strict=True)))
+    tally = Tally(duck, dict(zip(scores.lacks_evidence, values[len(names) :], strict=True)))
     return duck, nodes.select(dict(zip(names, values, strict=False)), table, tally.filter), tally

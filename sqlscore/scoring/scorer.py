@@ -51,8 +51,8 @@ class Scorer:
         self._percents: list[CardInput] = []
         applicant.percents = self._percents
         scores = compile_scores(self.card, applicant, [], self._added)
-        self._columns, self._flags = list(scores.added), list(scores.never_seen)
-        query = scores.ctes.select([*(each.sql for each in scores.added.values()), *scores.never_seen.values()])
+        self._columns, self._flags = list(scores.added), list(scores.lacks_evidence)
+        query = scores.ctes.select([*(each.sql for each in scores.added.values()), *scores.lacks_evidence.values()])
         self._duck.rows(f"PREPARE scoring AS {self._duck.sql(query)}")
 
     def __call__(self, applicant: Mapping[str, Any]) -> dict[str, Any]:

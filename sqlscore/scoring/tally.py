@@ -47,7 +47,9 @@ class Tally:
 
 def count_unseen(scores: Scores, engine: Engine) -> ScoreSummary:
     """Where the scores stay in the engine, the count takes a scan of its own."""
-    flags = [any_of(scores.never_seen.values()), *scores.never_seen.values()]
+    flags = [any_of(scores.lacks_evidence.values()), *scores.lacks_evidence.values()]
     counts = [count(), *(call("COUNT", case([(flag, 1)])) for flag in flags)]
-    ((total, unseen, *by_feature),) = engine.rows(scores.ctes.select(counts, step=0))
-    return ScoreSummary(total, unseen, {name: n for name, n in zip(scores.never_seen, by_feature, strict=True) if n})
+    ((total, unseen, *by_feature),) = engine.rows(scores.ctes.select(counts, index=0))
+    return ScoreSummary(
+        total, unseen, {name: n for name, n in zip(scores.lacks_evidence, by_feature, strict=True) if n}
+    )

@@ -28,8 +28,8 @@ class FrameSource(LocalSource):
             names = [str(name) for name in frame.columns]
             check_width(len(names), "The frame")
             arrays = [
-                _from_pandas(series, place, mixed, options.get("decimal"))
-                for place, (_, series) in enumerate(frame.items())
+                _from_pandas(series, index, mixed, options.get("decimal"))
+                for index, (_, series) in enumerate(frame.items())
             ]
         elif hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype"):
             table = _from_polars(frame) if self.library == "polars" else _from_stream(frame)
@@ -41,7 +41,7 @@ class FrameSource(LocalSource):
                 "Pass a path, a pandas or Polars DataFrame, an Arrow table or a DuckDB relation."
             )
         # Positions serve as names, since DuckDB would merge names that differ only in case.
-        numbered = {f"c{place}": _scannable(array) for place, array in enumerate(arrays)}
+        numbered = {f"c{index}": _scannable(array) for index, array in enumerate(arrays)}
         name = duck.fresh_name("frame")
         duck.connection.register(name, pa.table({**numbered, "row": np.arange(len(self.frame))}))
         *described, self.row_number = duck.describe(nodes.table(name))
@@ -49,38 +49,38 @@ class FrameSource(LocalSource):
             replace(
                 column,
                 name=title,
-                storage="cell" if place in mixed else column.storage,
+                storage="cell" if index in mixed else column.storage,
                 categorical=pa.types.is_dictionary(array.type),
             )
-            for place, (column, title, array) in enumerate(zip(described, names, arrays, strict=True))
+            for index, (column, title, array) in enumerate(zip(described, names, arrays, strict=True))
         ]
         super().__init__(duck, nodes.table(name), columns, "The frame", options)
 
     def extended(self, keep: Sequence[Column], rows: pa.ChunkedArray, added: pa.Table) -> Any:
         """Return the kept columns untouched, on their own index, followed by the added ones."""
-        places = [int(column.sql.name[1:]) for column in keep]
+        indexes = [int(column.sql.name[1:]) for column in keep]
         chosen = rows.to_numpy() if self.where else slice(None)
         if self.library == "pandas":
             import pandas as pd
 
-            kept = self.frame.iloc[chosen, places]
+            kept = self.frame.iloc[chosen, indexes]
             return pd.concat([kept, added.to_pandas().set_axis(kept.index)], axis=1)
         if self.library == "polars":
             import polars as pl
 
-            return self.frame[chosen, places].hstack(pl.DataFrame(added)) if places else pl.DataFrame(added)
-        kept = self.frame.select(places).take(rows) if self.where else self.frame.select(places)
+            return self.frame[chosen, indexes].hstack(pl.DataFrame(added)) if indexes else pl.DataFrame(added)
+        kept = self.frame.select(indexes).take(rows) if self.where else self.frame.select(indexes)
         return pa.table([*kept.columns, *added.columns], names=[*kept.column_names, *added.column_names])
 
 
-def _from_pandas(series: Any, place: int, mixed: set[int], mark: DecimalMark | None) -> pa.Array:
+def _from_pandas(series: Any, index: int, mixed: set[int], mark: DecimalMark | None) -> pa.Array:
     if series.dtype.name == "category" and series.cat.categories.dtype.kind == "O":
         series = series.cat.rename_categories(str)  # such as the intervals of `pd.cut`
     try:
         return pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         # Numbers among text, as `read_csv` and `read_excel` leave them, are read like the cells of a file.
-        mixed.add(place)
+        mixed.add(index)
         return pa.array(
             [spelled_cell(each, mark) for each in series.tolist()], pa.string(), mask=series.isna().to_numpy()
         )

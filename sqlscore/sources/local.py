@@ -161,9 +161,9 @@ class LocalSource(Source):
             elif not head or found.content == "number":
                 typed[column.name] = self._natural(column, found, head)
         chosen = [typed.get(column.name, column) for column in columns]
-        query = nodes.select({f"c{place}": each.sql for place, each in enumerate(chosen)}, self.table, self.where)
+        query = nodes.select({f"c{index}": each.sql for index, each in enumerate(chosen)}, self.table, self.where)
         self.engine.rows(f"CREATE OR REPLACE TEMP TABLE {self.engine.sql(table)} AS {self.engine.sql(query)}")
-        copies = [replace(each, sql=nodes.column(f"c{place}")) for place, each in enumerate(chosen)]
+        copies = [replace(each, sql=nodes.column(f"c{index}")) for index, each in enumerate(chosen)]
         return LocalSource(self.engine, table, copies, self.description, self.options).in_zone(self.time_zone)
 
     def _settled(self) -> "LocalSource | None":

@@ -11,7 +11,6 @@ from sqlglot import exp
 from sqlscore import progress
 from sqlscore.analysis.target import no_rows
 from sqlscore.card.development import Dropped
-from sqlscore.card.model import Card
 from sqlscore.card.roles import ColumnRoles
 from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.settings import Settings
@@ -171,7 +170,7 @@ def _scores(sample: Population, scorecard: Scorecard, frequency_weights: bool) -
     matchers = bind(scorecard.features, ctes)
     bad, *weights = (ctes.add(name, value) for name, value in sample.outcome_columns.items())
     ctes.close("inputs")
-    _, score = add_score(Card(scorecard=scorecard), matchers, ctes)
+    _, score = add_score(scorecard, matchers, ctes)
     weight = weights[0] if weights else None
     squared = weight if frequency_weights else weight and nodes.op(weight, "*", weight)
     query = ctes.select([score, *goods_and_bads(bad, weight), *goods_and_bads(bad, squared)], group=[score])

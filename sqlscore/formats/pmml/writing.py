@@ -32,7 +32,11 @@ def to_pmml(card: Card) -> str:
 
     root = Element("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
     header = SubElement(root, "Header", description=f"sqlscore card {card.fingerprint}")
-    extras: dict[str, object] = {"scale": card.scale, "cutoff": card.cutoff, "reason_texts": reason_texts(card)}
+    extras: dict[str, object] = {
+        "scale": card.scale,
+        "cutoff": card.cutoff,
+        "reason_texts": reason_texts(card.scorecard),
+    }
     extras["plausible"] = {feature.name: feature.plausible for feature in card.features if feature.plausible}
     SubElement(header, "Extension", extender=EXTENDER, name="card", value=msgspec.json.encode(extras).decode())
     SubElement(header, "Application", name="sqlscore")
@@ -55,7 +59,7 @@ def to_pmml(card: Card) -> str:
         log_odds = _apply("/", _apply("-", _field(free("score")), card.scale.offset), card.scale.factor)
         chance = SubElement(output, "OutputField", number, name=free("probability"), feature="transformedValue")
         chance.append(_apply("/", 1.0, _apply("+", 1.0, _apply("exp", log_odds))))
-    for rank in range(1, min(_REASONS, len(reason_codes(card))) + 1):
+    for rank in range(1, min(_REASONS, len(reason_codes(card.scorecard))) + 1):
         reason = {"name": free(f"reason_{rank}"), "feature": "reasonCode", "rank": str(rank)}
         SubElement(output, "OutputField", reason, optype="categorical", dataType="string")
     if card.scorecard.clamp:
@@ -130,9 +134,10 @@ def _margins(card: Card) -> dict[str, Decimal]:
 
     Engines break ties in different ways, and JPMML gives a reason for a loss of zero. This leaves them neither.
     """
-    codes = reason_codes(card)
+    codes = reason_codes(card.scorecard)
     places = max(
-        card.scorecard.decimals, *(decimal_places(baseline_points(card, feature)) for feature in card.features)
+        card.scorecard.decimals,
+        *(decimal_places(baseline_points(card.scorecard, feature)) for feature in card.features),
     )
     step = Decimal(10) ** -max(9, places + len(str(len(codes))))
     return {code: rank * step for rank, code in enumerate(codes, 1)}
@@ -140,7 +145,7 @@ def _margins(card: Card) -> dict[str, Decimal]:
 
 def _characteristic(card: Card, feature: Feature, field: str, margin: Decimal) -> Element:
     usual = feature.reason.code if feature.reason else feature.name
-    baseline = baseline_points(card, feature)
+    baseline = baseline_points(card.scorecard, feature)
     lowered = exact(baseline) - margin
     element = Element("Characteristic", name=feature.name, reasonCode=usual, baselineScore=format(lowered, "f"))
     SubElement(element, "Extension", extender=EXTENDER, name="baseline", value=_decimal(baseline))

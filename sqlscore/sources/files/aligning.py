@@ -26,11 +26,11 @@ def align(
             )
     common: list[Column] = []
     values: list[dict[str, Node]] = [{} for _ in files]
-    for place, key in enumerate(first):
+    for index, key in enumerate(first):
         column, selected = _unified(files, [layout[key] for layout in layouts])
-        common.append(replace(column, sql=nodes.column(f"c{place}")))
+        common.append(replace(column, sql=nodes.column(f"c{index}")))
         for of_file, value in zip(values, selected, strict=True):
-            of_file[f"c{place}"] = value
+            of_file[f"c{index}"] = value
     return common, values
 
 

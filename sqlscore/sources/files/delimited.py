@@ -98,14 +98,14 @@ def _evenness(rows: list[list[str]]) -> tuple[int, int]:
 
 
 def find_header(head: list[list[str]], name: str) -> tuple[int, int]:
-    """Return the header's place, below any title rows, and the number of columns in use."""
+    """Return the header's index, below any title rows, and the number of columns in use."""
     if any("\0" in cell for row in head[:1] for cell in row):
         raise SqlscoreError(f"{name} is not UTF-8 text. {ENCODING_ADVICE}")
-    filled = [[place for place, cell in enumerate(row) if cell.strip()] for row in head]
+    filled = [[index for index, cell in enumerate(row) if cell.strip()] for row in head]
     if not any(filled):
         raise SqlscoreError(f"{name} is empty.")
     most = max(map(len, filled))
-    start = next(place for place, cells in enumerate(filled) if 2 * len(cells) > most or (place == 0 and cells == [1]))
+    start = next(index for index, cells in enumerate(filled) if 2 * len(cells) > most or (index == 0 and cells == [1]))
     used = max(cells[-1] for cells in filled[start:] if cells) + 1
     check_width(used, name)
     return start, min(used, len(head[start]))
@@ -135,14 +135,16 @@ def explain_error(error: str, names: dict[str, str]) -> SqlscoreError | None:
     name = names.get(file[1]) if file else listing(names.values(), 3) if line else None
     if not name:
         return None
-    place = name + (f", line {line[1]}" if line else "")
+    location = name + (f", line {line[1]}" if line else "")
     if "Invalid unicode" in error:
-        return SqlscoreError(f"{place} is not UTF-8 text. {ENCODING_ADVICE}")
+        return SqlscoreError(f"{location} is not UTF-8 text. {ENCODING_ADVICE}")
     if widths := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", error):
         found = widths[2] if int(widths[2]) < int(widths[1]) else f"more than {widths[1]}"
-        return SqlscoreError(f"{place}: the row has {found} cells and the header {widths[1]}.")
+        return SqlscoreError(f"{location}: the row has {found} cells and the header {widths[1]}.")
     if "unterminated quote" in error:
-        return SqlscoreError(f"{place}: a quotation mark is not closed.")
+        return SqlscoreError(f"{location}: a quotation mark is not closed.")
     if "invalid state" in error:
-        return SqlscoreError(f"{place} mixes kinds of line ending or has stray quotation marks. Save it again as CSV.")
+        return SqlscoreError(
+            f"{location} mixes kinds of line ending or has stray quotation marks. Save it again as CSV."
+        )
     return None

@@ -60,12 +60,12 @@ def open_files(source: StrPath, duck: Duck, options: SourceOptions) -> LocalSour
     else:
         columns, values = align(files, [scan.columns for scan in scans], folders)
 
-        def aligned(places: list[int]) -> exp.Select:
-            return nodes.select(values[places[0]], scans[places[0]].table([readable[place] for place in places]))
+        def aligned(indexes: list[int]) -> exp.Select:
+            return nodes.select(values[indexes[0]], scans[indexes[0]].table([readable[index] for index in indexes]))
 
-        tables = [nodes.subquery(aligned([place]), "files") for place in range(len(files))]
-        runs = groupby(range(len(files)), key=lambda place: (scans[place], folders[place]))
-        table = nodes.subquery(nodes.union_all([aligned(list(places)) for _, places in runs]), "files")
+        tables = [nodes.subquery(aligned([index]), "files") for index in range(len(files))]
+        runs = groupby(range(len(files)), key=lambda index: (scans[index], folders[index]))
+        table = nodes.subquery(nodes.union_all([aligned(list(indexes)) for _, indexes in runs]), "files")
 
     result = LocalSource(duck, table, columns, str(source), options)
     result.files, result.parts = files, list(zip(map(str, files), tables, strict=True))
@@ -118,7 +118,7 @@ def _described(scan: Scan, readable: Path, file: Path, duck: Duck) -> Scan:
 
 def _csv_scan(sheet: DelimitedFile) -> Scan:
     """Every cell is read as text. Its type is for the card or the whole column to decide, not for a sniffer."""
-    places = [f"c{place}" for place in range(len(sheet.header))]
+    aliases = [f"c{index}" for index in range(len(sheet.header))]
     arguments = _arguments(
         auto_detect=False,
         header=True,
@@ -127,13 +127,13 @@ def _csv_scan(sheet: DelimitedFile) -> Scan:
         escape='"',
         hive_partitioning=False,
         compression="gzip" if is_gzip(sheet.path) else "none",
-        columns=_types(dict.fromkeys(places, "VARCHAR")),
+        columns=_types(dict.fromkeys(aliases, "VARCHAR")),
     )
     columns = tuple(
-        Column(name.strip() or f"column_{number}", nodes.column(place), "cell", "text", unnamed=not name.strip())
-        for number, (name, place) in enumerate(zip(sheet.header[: sheet.used], places, strict=False), 1)
+        Column(name.strip() or f"column_{number}", nodes.column(alias), "cell", "text", unnamed=not name.strip())
+        for number, (name, alias) in enumerate(zip(sheet.header[: sheet.used], aliases, strict=False), 1)
     )
-    filled = nodes.any_of(nodes.not_null(nodes.column(place)) for place in places) if sheet.used > 1 else None
+    filled = nodes.any_of(nodes.not_null(nodes.column(alias)) for alias in aliases) if sheet.used > 1 else None
     return Scan("read_csv", arguments, columns, sheet.separator, filled)
 
 

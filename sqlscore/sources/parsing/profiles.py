@@ -71,12 +71,12 @@ def profile(duck: Duck, table: Node, where: Node | None, cells: Sequence[Node], 
     found = duck.rows(f"""
         WITH head AS ({duck.sql(query.limit(rows, copy=False) if rows else query)}),
         counted AS (
-            SELECT place, cell, count(*) AS n
-            FROM (SELECT unnest(range({len(cells)})) AS place, unnest(cells) AS cell FROM head)
+            SELECT column_index, cell, count(*) AS n
+            FROM (SELECT unnest(range({len(cells)})) AS column_index, unnest(cells) AS cell FROM head)
             GROUP BY ALL HAVING CASE WHEN NOT cell_is_missing(cell) THEN n END > 0),
         tried AS (
             SELECT *, cell_point(cell) IS NOT NULL AS point, cell_comma(cell) IS NOT NULL AS comma FROM counted)
-        SELECT place, sum(n),
+        SELECT column_index, sum(n),
             sum(n) FILTER (point OR comma), count(*) FILTER (point OR comma),
             sum(n) FILTER (point AND NOT comma), sum(n) FILTER (comma AND NOT point),
             sum(n) FILTER (contains(cell, '.')), sum(n) FILTER (contains(cell, ',')),
@@ -88,11 +88,11 @@ def profile(duck: Duck, table: Node, where: Node | None, cells: Sequence[Node], 
             sum(n) FILTER (contains(cell, ':')), sum(n) FILTER (contains(cell, '%') AND (point OR comma)),
             max(CASE WHEN contains(cell, '%')
                 THEN TRY_CAST(replace(trim(cell, ' %-'), ',', '.') AS DOUBLE) / 100 END)
-        FROM tried GROUP BY place""")
-    profiles = {place: Profile(*_zeroed(counts)) for place, *counts in found}
+        FROM tried GROUP BY column_index""")
+    profiles = {index: Profile(*_zeroed(counts)) for index, *counts in found}
     marks = {each.mark for each in profiles.values() if each.mark and each.content == "number"}
     file_mark = marks.pop() if len(marks) == 1 else None
-    return [replace(profiles.get(place, Profile()), file_mark=file_mark) for place in range(len(cells))]
+    return [replace(profiles.get(index, Profile()), file_mark=file_mark) for index in range(len(cells))]
 
 
 def _zeroed(counts: Sequence[Any]) -> list[Any]:

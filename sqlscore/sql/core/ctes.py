@@ -1,4 +1,4 @@
-"""A query as a chain of named steps, each of which adds columns to the one before."""
+"""A query as a chain of named CTEs, each of which adds columns to the one before."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ def shortened(name: str, most_bytes: int) -> str:
 
 
 class CteChain:
-    """Call `add` for each column of a step, then `close`. What `add` returns is usable in all later steps."""
+    """Call `add` for each column of a CTE, then `close`. What `add` returns is usable in all later CTEs."""
 
     def __init__(self, relation: Relation) -> None:
         self.relation = relation
@@ -33,16 +33,16 @@ class CteChain:
         self._computed_once = False
         self._columns: list[str] = []
         self._guarded: dict[int, list[str]] = {}
-        """For each step with a guard against inlining, the columns that its `*` stands for."""
+        """For each CTE with a guard against inlining, the columns that its `*` stands for."""
 
     def add(self, hint: str, value: Node, once: bool = False) -> Node:
-        """`once` marks a costly column that later steps refer to repeatedly."""
+        """`once` marks a costly column that later CTEs refer to repeatedly."""
         is_plain = not self._chain and isinstance(value, exp.Column)
         if is_plain and value.name in self._passed:
             return self._passed[value.name]
         alias = self._free(self.relation.spelled(hint))
         if once and not self._computed_once:
-            # One guard covers its whole step.
+            # One guard covers its whole CTE.
             guarded = self.dialect.once(value)
             value, self._computed_once = guarded, guarded is not value
         self._open[alias] = value
@@ -79,12 +79,12 @@ class CteChain:
         return self.aside(title, nodes.select([exp.Star()], constants))
 
     def define(self, title: str, query: exp.Query) -> Node:
-        """Add any query as the next step."""
+        """Add any query as the next CTE."""
         self._chain.append(self.aside(title, query))
         return self.last
 
     def write(self, title: str, template: str, **parts: Node) -> None:
-        """Add a step from fixed SQL, where `previous` is the last step, and other tables and `:names` are `parts`."""
+        """Add a CTE from fixed SQL, where `previous` is the last CTE, and other tables and `:names` are `parts`."""
         self.define(title, self._filled(template, parts))
 
     def result(self, template: str, **parts: Node) -> exp.Select:
@@ -99,18 +99,18 @@ class CteChain:
         columns: Mapping[str, Operand] | Sequence[Operand],
         where: Node | None = None,
         group: Sequence[Node] = (),
-        step: int = -1,
+        index: int = -1,
     ) -> exp.Select:
-        return self.finish(nodes.select(columns, self._chain[step].copy(), where, group))
+        return self.finish(nodes.select(columns, self._chain[index].copy(), where, group))
 
     def finish(self, query: exp.Select) -> exp.Select:
-        ctes = [step for _, step in self._ctes]
-        for place, available in self._guarded.items():
-            # A guarded step copies each column that it lists for every row, used or not.
-            used = {column.name for later in [query, *ctes[place + 1 :]] for column in later.find_all(exp.Column)}
-            ctes[place] = ctes[place].copy()
-            ctes[place].set(
-                "expressions", [*(nodes.column(n) for n in available if n in used), *ctes[place].selects[1:]]
+        ctes = [cte for _, cte in self._ctes]
+        for index, available in self._guarded.items():
+            # A guarded CTE copies each column that it lists for every row, used or not.
+            used = {column.name for later in [query, *ctes[index + 1 :]] for column in later.find_all(exp.Column)}
+            ctes[index] = ctes[index].copy()
+            ctes[index].set(
+                "expressions", [*(nodes.column(n) for n in available if n in used), *ctes[index].selects[1:]]
             )
         titles = (exp.TableAlias(this=nodes.name(title)) for title, _ in self._ctes)
         query.set("with_", exp.With(expressions=[exp.CTE(this=s, alias=t) for s, t in zip(ctes, titles, strict=True)]))

@@ -7,8 +7,8 @@ from sqlglot import exp
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.nodes import Node, case, op, total
-from sqlscore.sql.monitoring.queries import add_ranking
-from sqlscore.sql.scoring.scores import at_least
+from sqlscore.sql.monitoring.ranking import add_ranking
+from sqlscore.sql.scoring.decision import at_least
 
 Form = tuple[float, float, float, float]
 """Coefficients of the approved rows, goods and bads, and a constant."""

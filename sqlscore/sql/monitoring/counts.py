@@ -1,19 +1,20 @@
-"""The first steps of every monitoring query: each row's period, weight and outcome, and the counts by score."""
+"""The first CTEs of every monitoring query: each row's period, weight and outcome, and the counts by score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from sqlscore.card.model import Card
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
-from sqlscore.sql.core.nodes import Node, any_of, case, cast, op
+from sqlscore.sql.core.nodes import Node, case, cast, op
 from sqlscore.sql.core.relation import CardInput, Relation
 from sqlscore.sql.core.weights import is_faulty, weight_of, weighted
 from sqlscore.sql.monitoring.keys import plain_name
 from sqlscore.sql.monitoring.outcomes import close_with_outcome
 from sqlscore.sql.monitoring.roles import SourceRoles
 from sqlscore.sql.scoring.bins import BinMatcher, bind
+from sqlscore.sql.scoring.decision import referral_mark
 from sqlscore.sql.scoring.scores import add_score
 
 
@@ -29,14 +30,14 @@ ScoreSource = Card | ScoreColumn
 
 
 class Observed:
-    """Add what else a query needs to the open step, then call `close`.
+    """Add what else a query needs to the open CTE, then call `close`.
 
     `bad_weight` multiplies the weight of each bad row, which undoes oversampling.
     """
 
     def __init__(self, relation: Relation, roles: SourceRoles, group: Node | None, bad_weight: float = 1) -> None:
         self.ctes, self.roles, self.bad_weight = CteChain(relation), roles, bad_weight
-        self.rules: list[list[BinMatcher]] = []
+        self.matchers: list[list[BinMatcher]] = []
         """Those of each card that was added."""
         self.group = self.ctes.add("group", group or cast(None, "DATE"))
         self.bad: Node | None = None
@@ -48,11 +49,11 @@ class Observed:
             self.weight = self.ctes.add("weight", relation.dialect.guarded(weight, is_faulty(weight), fault), once=True)
 
     def scorer(self, scorer: ScoreSource) -> Callable[[], Node]:
-        """Add a scorer's inputs. After `close`, the result adds the steps for its score."""
+        """Add a scorer's inputs. After `close`, the result adds the CTEs for its score."""
         if isinstance(scorer, Card):
-            rules = bind(scorer.features, self.ctes)
-            self.rules.append(rules)
-            return lambda: add_score(scorer, rules, self.ctes)[1]
+            matchers = bind(scorer.features, self.ctes)
+            self.matchers.append(matchers)
+            return lambda: add_score(scorer.scorecard, matchers, self.ctes)[1]
         (column,) = self.ctes.relation.read([CardInput(scorer.name, "number")])
         score = self.ctes.dialect.without_nan(column.double)
         added = self.ctes.add("score", op(0, "-", score) if scorer.higher_is_riskier else score)
@@ -85,7 +86,7 @@ class Observed:
         return sums
 
     def count(self, title: str, keys: dict[str, Node], sums: dict[str, Node]) -> Node:
-        """Add the step that groups the rows. Later steps know its columns by these plain names."""
+        """Add the CTE that groups the rows. Later CTEs know its columns by these plain names."""
         columns = {self.ctes.relation.spelled(name): value for name, value in (keys | sums).items()}
         return self.ctes.define(title, nodes.select(columns, self.ctes.last, group=list(keys.values())))
 
@@ -97,25 +98,17 @@ def period_of(relation: Relation, roles: SourceRoles, date: str | None = None) -
     return relation.dialect.start_of(roles.period, relation.date(date).sql)
 
 
-def unseen_marks(rules: Sequence[BinMatcher], by_feature: bool = False) -> Node:
-    """Return NULL unless the row is referred. `by_feature` spells out why, with a 1 or a 0 for each feature."""
-    flags = [each.never_seen() for each in rules]
-    marks = [case([(flag, "1")] if flag else [], "0") for flag in flags]
-    mark = nodes.concat(marks) if by_feature and marks else "1"
-    return cast(case([(any_of(flag for flag in flags if flag), mark)] if any(flags) else []), "TEXT")
-
-
 def score_counts(
     scorer: ScoreSource, observed: Observed, squares: bool = False, unseen: Literal["any", "by feature"] | None = None
 ) -> CteChain:
-    """End with a step of `segment`, `score`, if asked `unseen`, and the sums, made in one scan."""
+    """End with a CTE of `segment`, `score`, if asked `unseen`, and the sums, made in one scan."""
     add = observed.scorer(scorer)
     observed.close()
     marks = {}
     if unseen:
-        rules = observed.rules[0] if observed.rules else []
-        marks["unseen"] = observed.ctes.add("unseen", unseen_marks(rules, unseen == "by feature"))
-        if not observed.rules:
+        flags = [each.lacks_evidence() for each in observed.matchers[0]] if observed.matchers else []
+        marks["unseen"] = observed.ctes.add("unseen", referral_mark(flags, unseen == "by feature"))
+        if not observed.matchers:
             observed.ctes.close("marks")
     observed.count("counts", {"segment": observed.group, "score": add(), **marks}, observed.sums(squares))
     return observed.ctes

@@ -18,8 +18,6 @@ from sqlscore.sql.monitoring.roles import SourceRoles
 from sqlscore.sql.scoring.bins import BinMatcher
 from sqlscore.values import NULL_SPELLINGS, FeatureType, Value, match_key, printed
 
-__all__ = ["close_with_outcome", "is_mature", "outcome", "plain_name"]
-
 _GOOD, _BAD, _NEITHER, _UNKNOWN = range(4)
 _LONGEST_SHOWN = 60
 
@@ -27,7 +25,7 @@ _LONGEST_SHOWN = 60
 def outcome(target: Target | Conditions, relation: Relation) -> Node:
     """Return 1 for a bad row, 0 for a good one and NULL for any other."""
     if isinstance(target, Target):
-        return _sorted(relation, target.column, target.type, [target.good, target.bad], {_GOOD: 0, _BAD: 1}.get)
+        return _classified(relation, target.column, target.type, [target.good, target.bad], {_GOOD: 0, _BAD: 1}.get)
     tests = [compile_formula(formula, relation) for formula in (target.bad, target.good)]
     for formula, test in zip((target.bad, target.good), tests, strict=True):
         if test.storage != "boolean":
@@ -36,7 +34,7 @@ def outcome(target: Target | Conditions, relation: Relation) -> Node:
 
 
 def close_with_outcome(ctes: CteChain, roles: SourceRoles) -> Node | None:
-    """Close the step of inputs, and return each row's outcome if there is one.
+    """Close the CTE of inputs, and return each row's outcome if there is one.
 
     A value of unknown meaning stops the query, but only in a row whose outcome would count.
     """
@@ -64,7 +62,7 @@ def close_with_outcome(ctes: CteChain, roles: SourceRoles) -> Node | None:
     return case([(is_mature(dated, roles.window, nodes.column(as_of), ctes.dialect), bad)])
 
 
-def _sorted(
+def _classified(
     relation: Relation,
     name: str,
     type: FeatureType,
@@ -72,9 +70,9 @@ def _sorted(
     result: Callable[[int], int | None],
 ) -> Node:
     """Return `result` of a value's code. `groups` holds the values of each code in turn."""
-    line = partial(Bin, points=0, rows=0, goods=0, bads=0, woe=0)
-    bins = [(line(kind="value", values=tuple(values)), code) for code, values in enumerate(groups) if values]
-    bins += [(line(kind="missing"), _NEITHER), (line(kind="unseen"), _UNKNOWN)]
+    empty_bin = partial(Bin, points=0, rows=0, goods=0, bads=0, woe=0)
+    bins = [(empty_bin(kind="value", values=tuple(values)), code) for code, values in enumerate(groups) if values]
+    bins += [(empty_bin(kind="missing"), _NEITHER), (empty_bin(kind="unseen"), _UNKNOWN)]
     feature = BinnedFeature(name=name, type=type, bins=tuple(bin for bin, _ in bins))
     (column,) = relation.read([CardInput(name, type, feature.values)])
     codes = {id(bin): code for bin, code in bins}
@@ -87,16 +85,16 @@ def _coded(target: Target | Conditions, relation: Relation, indeterminate: Seque
         named = {*map(match_key, target.good + target.bad)}
         neither = [*target.indeterminate, *(NULL_SPELLINGS if target.type == "text" else ())]
         groups = [target.good, target.bad, [each for each in neither if match_key(each) not in named]]
-        return _sorted(relation, target.column, target.type, groups, int), relation.column(target.column).sql
+        return _classified(relation, target.column, target.type, groups, int), relation.column(target.column).sql
     excused, unknown = [], []
     for name, type in (target.bad.inputs | target.good.inputs).items():
         known = target.known.get(name, ())
         if type == "text" and (known or indeterminate):
             left_out = [printed(each) for each in indeterminate]
             others = [each for each in (*known, *NULL_SPELLINGS) if match_key(each) not in map(match_key, left_out)]
-            place = _sorted(relation, name, "text", [left_out, others], int)
-            excused += [(op(place, "=", 0), _NEITHER)] if left_out else []
-            unknown += [(op(place, "=", _UNKNOWN), cast(relation.column(name).sql, "TEXT"))] if known else []
+            meaning = _classified(relation, name, "text", [left_out, others], int)
+            excused += [(op(meaning, "=", 0), _NEITHER)] if left_out else []
+            unknown += [(op(meaning, "=", _UNKNOWN), cast(relation.column(name).sql, "TEXT"))] if known else []
     code = case([*excused, *((test, _UNKNOWN) for test, _ in unknown)], outcome(target, relation))
     return code, case(unknown) if unknown else cast(None, "TEXT")
 

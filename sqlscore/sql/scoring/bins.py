@@ -31,7 +31,7 @@ from sqlscore.values import fold
 
 
 class BinMatcher:
-    """With `steps`, the input is prepared in the open step, and the expressions returned belong to a later one."""
+    """With `ctes`, the input is prepared in the open CTE, and the expressions returned belong to a later one."""
 
     def __init__(self, feature: Feature, column: Column, dialect: Dialect, ctes: CteChain | None = None) -> None:
         self.feature = feature
@@ -106,11 +106,11 @@ class BinMatcher:
         feature, dialect, value = self.feature, self.dialect, self.value
         missing = len(feature.of_kind("range")) + len(feature.values)
         if feature.of_kind("range"):
-            codes = [
+            special = [
                 (self._among([code], False), index) for index, code in enumerate(feature.values, len(feature.cuts) + 1)
             ]
             return case(
-                [(self._missing(), missing), *codes], dialect.range_of(value, [*map(self._literal, feature.cuts)])
+                [(self._missing(), missing), *special], dialect.range_of(value, [*map(self._literal, feature.cuts)])
             )
         if feature.type != "text":
             listed = [(self._literal(float(each)), index) for index, each in enumerate(feature.values)]
@@ -121,7 +121,7 @@ class BinMatcher:
             positions.append(dialect.position_of(dialect.fold(value, self._categories), folded))
         return op(nodes.coalesce(*positions, case([(self._missing(), missing + 1)], missing + 2)), "-", 1)
 
-    def never_seen(self) -> Node | None:
+    def lacks_evidence(self) -> Node | None:
         """Return whether training gives no evidence for the row's value, or None if it does for every value."""
         flags = [flag for flag in (self._in_unsupported_bin(), self.implausible()) if flag]
         return any_of(flags) if flags else None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlscore import limits
 from sqlscore.card.features import Bin, Feature
-from sqlscore.card.model import Card
+from sqlscore.card.scorecard import Scorecard
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
@@ -13,47 +13,48 @@ from sqlscore.sql.scoring.bins import BinMatcher
 from sqlscore.values import decimal_places, exact
 
 
-def reason_codes(card: Card) -> list[str]:
+def reason_codes(scorecard: Scorecard) -> list[str]:
     """Return the codes in the order that breaks ties: that of the card."""
-    return list(dict.fromkeys(feature.reason_of(bin).code for feature in card.features for bin in feature.bins))
+    return list(dict.fromkeys(feature.reason_of(bin).code for feature in scorecard.features for bin in feature.bins))
 
 
-def reason_texts(card: Card) -> dict[str, str]:
-    reasons = [feature.reason_of(bin) for feature in reversed(card.features) for bin in reversed(feature.bins)]
+def reason_texts(scorecard: Scorecard) -> dict[str, str]:
+    reasons = [feature.reason_of(bin) for feature in reversed(scorecard.features) for bin in reversed(feature.bins)]
     return {reason.code: reason.text for reason in reasons if reason.text}
 
 
-def baseline_points(card: Card, feature: Feature) -> float:
+def baseline_points(scorecard: Scorecard, feature: Feature) -> float:
     if feature.reason_baseline is not None:
         return feature.reason_baseline
-    if card.scorecard.reason_basis == "average":
+    if scorecard.reason_basis == "average":
         return round(feature.mean_points, 4)
     return max(bin.points for bin in feature.bins if bin.seen or all(not other.seen for other in feature.bins))
 
 
 def add_reasons(
-    card: Card, rules: Sequence[BinMatcher], points: Sequence[Node], count: int, ctes: CteChain
+    scorecard: Scorecard, matchers: Sequence[BinMatcher], points: Sequence[Node], count: int, ctes: CteChain
 ) -> list[tuple[Node, Node]]:
-    """Add steps that rank the reasons, and return the code and the text of the first `count`.
+    """Add CTEs that rank the reasons, and return the code and the text of the first `count`.
 
-    Each reason gets one integer, its loss and then its place in the card, so that GREATEST both ranks and breaks ties.
+    Each reason gets one integer, its loss and then its index in the card, so that GREATEST both ranks and breaks ties.
     """
-    if not card.scorecard.is_points_table:
+    if not scorecard.is_points_table:
         raise SqlscoreError(
             "A card that calibrates another model's output has no reasons to give. Leave out --reasons."
         )
     # Losses are whole numbers of this fraction of a point, so that every engine ranks them alike.
-    baselines = [baseline_points(card, feature) for feature in card.features]
-    parts = 10 ** min(max(card.scorecard.decimals, *map(decimal_places, baselines)), limits.DECIMALS)
-    codes = reason_codes(card)
+    baselines = [baseline_points(scorecard, feature) for feature in scorecard.features]
+    parts = 10 ** min(max(scorecard.decimals, *map(decimal_places, baselines)), limits.DECIMALS)
+    codes = reason_codes(scorecard)
     size = len(codes)
     losses: dict[str, list[Node]] = {code: [] for code in codes}
-    for feature_rules, feature_points, baseline in zip(rules, points, baselines, strict=True):
-        for code, loss in _losses(feature_rules, feature_points, round(exact(baseline) * parts), parts).items():
+    for matcher, feature_points, baseline in zip(matchers, points, baselines, strict=True):
+        for code, loss in _losses(matcher, feature_points, round(exact(baseline) * parts), parts).items():
             losses[code].append(loss)
-    places = {code: size - 1 - position for position, code in enumerate(codes)}
+    tiebreaks = {code: size - 1 - position for position, code in enumerate(codes)}
     keys = [
-        ctes.add(f"loss_{code}", op(op(total(losses[code]), "*", size), "+", places[code]), once=True) for code in codes
+        ctes.add(f"loss_{code}", op(op(total(losses[code]), "*", size), "+", tiebreaks[code]), once=True)
+        for code in codes
     ]
     ctes.close("losses")
 
@@ -64,16 +65,16 @@ def add_reasons(
         ctes.close(f"rank_{rank}")
 
     def decoded(key: Node, words: dict[str, str]) -> Node:
-        found = switch(op(key, "%", size), ((places[code], word) for code, word in words.items()))
+        found = switch(op(key, "%", size), ((tiebreaks[code], word) for code, word in words.items()))
         return cast(case([(op(key, ">=", size), found)]), "TEXT")
 
-    names, texts = {code: code for code in codes}, reason_texts(card)
+    names, texts = {code: code for code in codes}, reason_texts(scorecard)
     nothing = (cast(None, "TEXT"), cast(None, "TEXT"))
     return [(decoded(key, names), decoded(key, texts)) for key in ranked] + [nothing] * (count - len(ranked))
 
 
-def _losses(rules: BinMatcher, points: Node, baseline: int, parts: int) -> dict[str, Node]:
-    feature = rules.feature
+def _losses(matcher: BinMatcher, points: Node, baseline: int, parts: int) -> dict[str, Node]:
+    feature = matcher.feature
     codes = list(dict.fromkeys(feature.reason_of(bin).code for bin in feature.bins))
     if len(codes) == 1 and not any(decimal_places(bin.points) for bin in feature.bins):
         scaled = cast(points, "BIGINT") if parts == 1 else op(cast(points, "BIGINT"), "*", parts)
@@ -83,6 +84,6 @@ def _losses(rules: BinMatcher, points: Node, baseline: int, parts: int) -> dict[
         def of_bin(bin: Bin) -> int:
             return baseline - int(exact(bin.points) * parts) if feature.reason_of(bin).code == code else 0
 
-        return cast(rules.lookup(of_bin), "BIGINT")
+        return cast(matcher.lookup(of_bin), "BIGINT")
 
     return {code: loss(code) for code in codes}

@@ -8,13 +8,15 @@ from sqlglot import exp
 from sqlscore import limits
 from sqlscore.card.development import Band
 from sqlscore.card.model import Card
+from sqlscore.card.scorecard import Scorecard
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain, shortened
-from sqlscore.sql.core.nodes import Node, any_of, case, cast, decimal, op, total
+from sqlscore.sql.core.nodes import Node, case, cast, decimal, op, total
 from sqlscore.sql.core.relation import Column, Relation, Storage, name_key
 from sqlscore.sql.dialects import Dialect
 from sqlscore.sql.scoring.bins import BinMatcher, bind
+from sqlscore.sql.scoring.decision import at_least, decision
 from sqlscore.sql.scoring.reasons import add_reasons, reason_texts
 
 MOST_REASONS = 20
@@ -40,8 +42,8 @@ class Scores:
     ctes: CteChain
     kept: dict[str, Node]
     added: dict[str, Column]
-    never_seen: dict[str, Node]
-    """Per feature, whether the row met a value that the card never saw."""
+    lacks_evidence: dict[str, Node]
+    """Per feature, whether training gives no evidence for the row's value."""
 
     def query(self, where: Node | None = None) -> exp.Select:
         added = {self.ctes.relation.spelled(name): column.sql for name, column in self.added.items()}
@@ -51,29 +53,29 @@ class Scores:
 def compile_scores(
     card: Card, relation: Relation, keep: Sequence[Column], added: OutputColumns, extra: Sequence[Column] = ()
 ) -> Scores:
-    ctes, dialect = CteChain(relation), relation.dialect
-    rules = bind(card.features, ctes)
+    ctes, dialect, scorecard = CteChain(relation), relation.dialect, card.scorecard
+    matchers = bind(card.features, ctes)
     names = _distinct([column.name for column in keep])
     kept = {name: ctes.add(name, column.sql) for name, column in zip(names, keep, strict=True)}
     ctes.close("inputs")
-    points, score = add_score(card, rules, ctes, reuse_points=added.points or added.reasons > 0)
-    flags = {each.feature.name: flag for each in rules if (flag := each.never_seen())}
+    points, score = add_score(scorecard, matchers, ctes, reuse_points=added.points or added.reasons > 0)
+    flags = {each.feature.name: flag for each in matchers if (flag := each.lacks_evidence())}
 
-    storage: Storage = "integer" if card.scorecard.has_whole_scores else "double"
-    columns = [Column("score", score, storage), Column("probability", probability(card, score, dialect), "double")]
-    if card.cutoff is not None:
-        columns.append(Column("decision", decision(card.cutoff, score, list(flags.values()), dialect), "text"))
+    storage: Storage = "integer" if scorecard.has_whole_scores else "double"
+    columns = [Column("score", score, storage), Column("probability", probability(scorecard, score, dialect), "double")]
+    if decided := decision(card.policy, score, flags.values(), dialect):
+        columns.append(Column("decision", decided, "text"))
     for feature, value in zip(card.features, points, strict=True) if added.points else ():
         columns.append(
             Column(f"points_{feature.name}", cast(value, "DOUBLE") if storage == "double" else value, storage)
         )
-    for each in rules if added.woe else ():
+    for each in matchers if added.woe else ():
         woe = cast(each.lookup(lambda bin: dialect.double(bin.woe)), "DOUBLE")
         columns.append(Column(f"woe_{each.feature.name}", woe, "double"))
     if added.reasons:
-        reasons = add_reasons(card, rules, points, added.reasons, ctes)
+        reasons = add_reasons(scorecard, matchers, points, added.reasons, ctes)
         columns += [Column(f"reason_{rank}", code, "text") for rank, (code, _) in enumerate(reasons, 1)]
-        if reason_texts(card):
+        if reason_texts(scorecard):
             columns += [Column(f"reason_{rank}_text", text, "text") for rank, (_, text) in enumerate(reasons, 1)]
     named = {shortened(added.prefix + column.name, dialect.name_bytes): column for column in [*columns, *extra]}
     refuse_clashes(list(kept), list(named))
@@ -89,31 +91,27 @@ def record_columns(card: Card) -> list[Column]:
 
 
 def add_score(
-    card: Card, rules: Sequence[BinMatcher], ctes: CteChain, reuse_points: bool = False
+    scorecard: Scorecard, matchers: Sequence[BinMatcher], ctes: CteChain, reuse_points: bool = False
 ) -> tuple[list[Node], Node]:
-    """Add the steps for each feature's points and for their sum."""
-    points = [ctes.add(f"points_{each.feature.name}", each.points(), once=reuse_points) for each in rules]
+    """Add the CTEs for each feature's points and for their sum."""
+    points = [ctes.add(f"points_{each.feature.name}", each.points(), once=reuse_points) for each in matchers]
     ctes.close("points")
-    score = ctes.add("score", summed(card, points), once=not reuse_points)
+    score = ctes.add("score", summed(scorecard, points), once=not reuse_points)
     ctes.close("score")
     return points, score
 
 
-def summed(card: Card, points: Sequence[Node]) -> Node:
+def summed(scorecard: Scorecard, points: Sequence[Node]) -> Node:
     """Fractional points are added as exact decimals, and only their sum becomes a double."""
-    terms = [decimal(card.base_points), *points]
-    while card.scorecard.decimals and len(terms) > _MOST_DECIMAL_TERMS:
+    terms = [decimal(scorecard.base_points), *points]
+    while scorecard.decimals and len(terms) > _MOST_DECIMAL_TERMS:
         # Each addition widens a decimal by a digit, and past 38 digits Spark drops places.
         parts = (terms[start : start + _MOST_DECIMAL_TERMS] for start in range(0, len(terms), _MOST_DECIMAL_TERMS))
         terms = [exp.Cast(this=total(part), to=exp.DataType.build(f"DECIMAL(18, {limits.DECIMALS})")) for part in parts]
     score = total(terms)
-    if card.scorecard.clamp:
-        score = nodes.least(nodes.greatest(score, decimal(card.scorecard.clamp[0])), decimal(card.scorecard.clamp[1]))
-    return score if card.scorecard.has_whole_scores else cast(score, "DOUBLE")
-
-
-def at_least(score: Node, bound: float, dialect: Dialect) -> Node:
-    return op(score, ">=", bound if bound == int(bound) and abs(bound) < 2**53 else dialect.double(bound))
+    if scorecard.clamp:
+        score = nodes.least(nodes.greatest(score, decimal(scorecard.clamp[0])), decimal(scorecard.clamp[1]))
+    return score if scorecard.has_whole_scores else cast(score, "DOUBLE")
 
 
 def band_of(score: Node, bands: Sequence[Band], dialect: Dialect) -> Node:
@@ -122,19 +120,13 @@ def band_of(score: Node, bands: Sequence[Band], dialect: Dialect) -> Node:
     return case(reversed(above), 1)
 
 
-def decision(cutoff: float, score: Node, never_seen: Sequence[Node], dialect: Dialect) -> Node:
-    """A row with a value that the card never saw is referred, so that a broken data feed approves nobody."""
-    referred = [(any_of(never_seen), "refer")] if never_seen else []
-    return cast(case([*referred, (at_least(score, cutoff, dialect), "approve")], "decline"), "TEXT")
-
-
-def probability(card: Card, score: Node, dialect: Dialect) -> Node:
+def probability(scorecard: Scorecard, score: Node, dialect: Dialect) -> Node:
     """Return the probability of bad that a score stands for."""
-    scale = card.scale
+    scale = scorecard.scale
     if scale is None:
         return cast(None, "DOUBLE")
     log_odds = op(op(cast(score, "DOUBLE"), "-", dialect.double(scale.offset)), "/", dialect.double(scale.factor))
-    if max(abs(extreme - scale.offset) for extreme in card.score_range) > 700 * scale.factor:
+    if max(abs(extreme - scale.offset) for extreme in scorecard.score_range) > 700 * scale.factor:
         log_odds = nodes.greatest(-700, nodes.least(700, log_odds))  # Postgres raises on overflow
     return op(1, "/", op(1, "+", nodes.exponential(log_odds)))
 

@@ -1,4 +1,4 @@
-# Written by sqlscore for application as application.yml, checksum 81623e847e6f.
+# Written by sqlscore for application as application.yml, checksum fdb0ddc55cc7.
 version: 2
 models:
   - name: application_scores
@@ -209,13 +209,13 @@ models:
       - name: baseline_ks
         description: KS when the card was built.
       - name: approval_rate
-        description: The share of rows at or above the cutoff.
+        description: The share of rows that the card approves. A referred row is not approved.
       - name: approved_bad_rate
-        description: The bad rate at or above the cutoff.
+        description: The bad rate of the approved rows.
       - name: refer_rate
-        description: ''
+        description: The share of rows that the card refers.
       - name: expected_bads
-        description: ''
+        description: The sum of the probabilities of bad over the rows whose outcome is known.
 macros:
   - name: application_score
     description: The score of the card ac3d64f69cca as one SQL expression.

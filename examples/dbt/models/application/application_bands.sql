@@ -1,4 +1,4 @@
--- Written by sqlscore for application as application_bands.sql, checksum eba300bd627b.
+-- Written by sqlscore for application as application_bands.sql, checksum 1de60de402e7.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 -- Written with {"options": {"adapters": ["duckdb"], "reasons": 2, "ref": "stg_applications"}, "parts": ["monitoring", "outcomes"], "roles": {"date": "applied_on", "key": "loan_id"}}
@@ -167,7 +167,7 @@ WITH "sqlscore_inputs" AS (
   GROUP BY
     "group",
     "score"
-), "sqlscore_placed" AS (
+), "sqlscore_assigned" AS (
   SELECT
     *,
     CASE
@@ -217,7 +217,7 @@ WITH "sqlscore_inputs" AS (
     SUM(CASE WHEN "of_band" = "band" THEN "probability" * (
       "goods" + "bads"
     ) END) AS "expected_known"
-  FROM "sqlscore_placed"
+  FROM "sqlscore_assigned"
   CROSS JOIN "sqlscore_bands"
   GROUP BY
     "segment",

@@ -1,4 +1,4 @@
--- Written by sqlscore for application as application_drift.sql, checksum 140a55e25c4e.
+-- Written by sqlscore for application as application_drift.sql, checksum fc1dea0b8d07.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 -- Written with {"options": {"adapters": ["duckdb"], "reasons": 2, "ref": "stg_applications"}, "parts": ["monitoring", "outcomes"], "roles": {"date": "applied_on", "key": "loan_id"}}
@@ -183,11 +183,11 @@ WITH "sqlscore_inputs" AS (
     (2, 6, 3, 90, 30, 210),
     (2, 6, 4, 120, 30, 210),
     (2, 6, 5, 150, 30, 210),
-    (2, 6, 6, 180, 30, 210)) AS "constants"("of_word", "place", "code", "mark", "unit", "span")
+    (2, 6, 6, 180, 30, 210)) AS "constants"("of_word", "feature_index", "code", "mark", "unit", "span")
 ), "sqlscore_bin_counts" AS (
   SELECT
     "segment",
-    "place",
+    "feature_index",
     "code",
     SUM(CASE WHEN "codes" % "span" - "codes" % "unit" = "mark" THEN "rows" ELSE 0 END) AS "rows"
   FROM "sqlscore_counts"
@@ -195,7 +195,7 @@ WITH "sqlscore_inputs" AS (
     ON "word" = "of_word"
   GROUP BY
     "segment",
-    "place",
+    "feature_index",
     "code"
 ), "sqlscore_bins" AS (
   SELECT
@@ -256,20 +256,20 @@ WITH "sqlscore_inputs" AS (
     (6, 3, 'purpose', 'value', CAST(4e0 AS DOUBLE), CAST(0.2986666666666667e0 AS DOUBLE)),
     (6, 4, 'purpose', 'value', CAST(8e0 AS DOUBLE), CAST(0.21166666666666667e0 AS DOUBLE)),
     (6, 5, 'purpose', 'missing', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE)),
-    (6, 6, 'purpose', 'unseen', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE))) AS "constants"("of_place", "of_code", "feature", "kind", "points", "baseline")
+    (6, 6, 'purpose', 'unseen', CAST(0e0 AS DOUBLE), CAST(0e0 AS DOUBLE))) AS "constants"("of_feature", "of_code", "feature", "kind", "points", "baseline")
 ), "sqlscore_shares" AS (
   SELECT
     "segment" AS "period",
-    "place",
+    "feature_index",
     "code",
     "feature",
     "kind",
     "points",
     "baseline",
-    "rows" / NULLIF(SUM(CASE WHEN "code" >= 0 THEN "rows" END) OVER (PARTITION BY "segment", "place"), 0) AS "share"
+    "rows" / NULLIF(SUM(CASE WHEN "code" >= 0 THEN "rows" END) OVER (PARTITION BY "segment", "feature_index"), 0) AS "share"
   FROM "sqlscore_bin_counts"
   JOIN "sqlscore_bins"
-    ON "place" = "of_place" AND "code" = "of_code"
+    ON "feature_index" = "of_feature" AND "code" = "of_code"
 )
 SELECT
   "period",
@@ -291,11 +291,11 @@ SELECT
 FROM "sqlscore_shares"
 GROUP BY
   "period",
-  "place",
+  "feature_index",
   "feature"
 ORDER BY
   "period",
-  "place"
+  "feature_index"
 
 {%- elif execute %}
 {{ exceptions.raise_compiler_error('The scorecard application is written for duckdb, not for the adapter ' ~ target.type) }}

@@ -1,4 +1,4 @@
--- Written by sqlscore for application as application_psi.sql, checksum d7eadd27877d.
+-- Written by sqlscore for application as application_psi.sql, checksum 5bc52ed7769f.
 -- sqlscore card ac3d64f69cca. Generated: change the card, not this statement.
 -- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 -- Written with {"options": {"adapters": ["duckdb"], "reasons": 2, "ref": "stg_applications"}, "parts": ["monitoring", "outcomes"], "roles": {"date": "applied_on", "key": "loan_id"}}
@@ -131,7 +131,7 @@ WITH "sqlscore_inputs" AS (
   GROUP BY
     "group",
     "score"
-), "sqlscore_placed" AS (
+), "sqlscore_assigned" AS (
   SELECT
     *,
     CASE
@@ -181,7 +181,7 @@ WITH "sqlscore_inputs" AS (
     SUM(CASE WHEN "of_band" = "band" THEN "probability" * (
       "goods" + "bads"
     ) END) AS "expected_known"
-  FROM "sqlscore_placed"
+  FROM "sqlscore_assigned"
   CROSS JOIN "sqlscore_bands"
   GROUP BY
     "segment",
