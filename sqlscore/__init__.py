@@ -6,74 +6,106 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sqlscore.analysis.alerts import Thresholds as Thresholds
     from sqlscore.analysis.baselines import baseline as baseline
+    from sqlscore.analysis.changes import Diff as Diff
     from sqlscore.analysis.changes import diff as diff
+    from sqlscore.analysis.comparison import Comparison as Comparison
     from sqlscore.analysis.comparison import compare as compare
+    from sqlscore.analysis.cutoffs import Cutoff as Cutoff
     from sqlscore.analysis.cutoffs import cutoff as cutoff
+    from sqlscore.analysis.evaluation import Evaluation as Evaluation
     from sqlscore.analysis.evaluation import evaluate as evaluate
+    from sqlscore.analysis.monitoring import Monitoring as Monitoring
     from sqlscore.analysis.monitoring import monitor as monitor
+    from sqlscore.calibration.calibrate import Calibration as Calibration
     from sqlscore.calibration.calibrate import calibrate as calibrate
     from sqlscore.card.model import Card as Card
     from sqlscore.card.storage import load as load
     from sqlscore.card.table import points_table as points_table
     from sqlscore.config.scale import Scale as Scale
+    from sqlscore.config.settings import FeatureSettings as FeatureSettings
     from sqlscore.config.settings import Settings as Settings
+    from sqlscore.deployment.views import Deployment as Deployment
     from sqlscore.deployment.views import deploy as deploy
     from sqlscore.errors import SqlscoreError as SqlscoreError
     from sqlscore.errors import SqlscoreWarning as SqlscoreWarning
+    from sqlscore.fitting.backtest import Trial as Trial
     from sqlscore.fitting.backtest import backtest as backtest
     from sqlscore.fitting.fit import fit as fit
+    from sqlscore.fitting.options import FitOptions as FitOptions
     from sqlscore.fitting.screen import screen as screen
     from sqlscore.formats.dbt.export import to_dbt as to_dbt
+    from sqlscore.formats.dbt.project import Changes as Changes
     from sqlscore.formats.exchange import export_card as export_card
     from sqlscore.formats.exchange import import_card as import_card
     from sqlscore.formats.settings_file import to_config as to_config
     from sqlscore.reporting.documents import charts as charts
     from sqlscore.reporting.documents import report as report
+    from sqlscore.reporting.gallery import Charts as Charts
     from sqlscore.scoring.score import score as score
     from sqlscore.scoring.scorer import Scorer as Scorer
+    from sqlscore.scoring.tally import ScoreSummary as ScoreSummary
+    from sqlscore.scoring.verify import Verification as Verification
     from sqlscore.scoring.verify import verify as verify
     from sqlscore.sql.statements import to_sql as to_sql
 
 # Each name is imported at its first use, so that a command loads only what it needs.
 _HOMES = {
+    "Calibration": "calibration.calibrate",
     "Card": "card.model",
+    "Changes": "formats.dbt.project",
+    "Charts": "reporting.gallery",
+    "Comparison": "analysis.comparison",
+    "Cutoff": "analysis.cutoffs",
+    "Deployment": "deployment.views",
+    "Diff": "analysis.changes",
+    "Evaluation": "analysis.evaluation",
+    "FeatureSettings": "config.settings",
+    "FitOptions": "fitting.options",
+    "Monitoring": "analysis.monitoring",
     "Scale": "config.scale",
+    "ScoreSummary": "scoring.tally",
     "Scorer": "scoring.scorer",
     "Settings": "config.settings",
     "SqlscoreError": "errors",
     "SqlscoreWarning": "errors",
     "Thresholds": "analysis.alerts",
+    "Trial": "fitting.backtest",
+    "Verification": "scoring.verify",
     "backtest": "fitting.backtest",
     "baseline": "analysis.baselines",
     "calibrate": "calibration.calibrate",
-    "diff": "analysis.changes",
-    "export_card": "formats.exchange",
-    "import_card": "formats.exchange",
     "charts": "reporting.documents",
     "compare": "analysis.comparison",
     "cutoff": "analysis.cutoffs",
     "deploy": "deployment.views",
+    "diff": "analysis.changes",
     "evaluate": "analysis.evaluation",
+    "export_card": "formats.exchange",
     "fit": "fitting.fit",
+    "import_card": "formats.exchange",
     "load": "card.storage",
     "monitor": "analysis.monitoring",
     "points_table": "card.table",
     "report": "reporting.documents",
     "score": "scoring.score",
-    "to_dbt": "formats.dbt.export",
     "screen": "fitting.screen",
     "to_config": "formats.settings_file",
+    "to_dbt": "formats.dbt.export",
     "to_sql": "sql.statements",
     "verify": "scoring.verify",
 }
 __all__ = list(_HOMES)
+_CALLED = {*filter(str.islower, _HOMES), "Scorer", "Thresholds"}  # a record checks its own arguments
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module 'sqlscore' has no attribute {name!r}")
-        return getattr(import_module(f"sqlscore.{_HOMES[name]}"), name)
+        from sqlscore.arguments import published
+
+        item = getattr(import_module(f"sqlscore.{_HOMES[name]}"), name)
+        return globals().setdefault(name, published(item) if name in _CALLED else item)
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,11 @@
 """The exceptions and warnings that users meet, and the wording that they share."""
 
+import inspect
 import re
+import warnings
 from collections.abc import Collection, Iterable
+
+from sqlscore.flags import for_caller
 
 
 class SqlscoreError(Exception):
@@ -10,9 +14,23 @@ class SqlscoreError(Exception):
     def __init__(self, message: str) -> None:
         super().__init__(redacted(message))
 
+    def __str__(self) -> str:
+        return for_caller(super().__str__())
+
 
 class SqlscoreWarning(UserWarning):
     """The result is complete, but something in the data deserves a look."""
+
+    def __str__(self) -> str:
+        return for_caller(super().__str__())
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called sqlscore, however deep in it the cause was found."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("sqlscore", "contextlib"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(SqlscoreWarning(message), stacklevel=level)
 
 
 def missing_extra(extra: str, package: str) -> SqlscoreError:

@@ -1,5 +1,6 @@
 """The records that cards and settings files are made of, and reading them with errors that say where."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -8,13 +9,31 @@ from typing import Any, ClassVar, TypeVar
 import msgspec
 
 from sqlscore import limits
+from sqlscore.arguments import check_types, named_arguments
 from sqlscore.errors import SqlscoreError, suggestion
 from sqlscore.output import StrPath
 
 T = TypeVar("T")
 
 
-class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, repr_omit_defaults=True):
+class _RecordType(msgspec.StructMeta):
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        """Name a wrong argument. The values of a record that can be built are checked where it is used."""
+        try:
+            return super().__call__(*args, **kwargs)
+        except (TypeError, AttributeError):
+            check_types(cls, named_arguments(cls, args, kwargs))
+            raise
+
+
+class Record(
+    msgspec.Struct,
+    metaclass=_RecordType,
+    frozen=True,
+    forbid_unknown_fields=True,
+    omit_defaults=True,
+    repr_omit_defaults=True,
+):
     """Immutable, and strict: a field that this version does not know might have changed a score."""
 
     DESCRIPTIVE: ClassVar[Collection[str]] = ()
@@ -22,6 +41,8 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 
 
 def read_document(path: StrPath, what: str, parse: Callable[[str], Any]) -> Any:
+    if not isinstance(path, str | os.PathLike):
+        raise SqlscoreError(f"`{what}` takes a {what} or its path, not a {type(path).__name__}.")
     path = Path(path).expanduser()
     try:
         if path.stat().st_size > limits.DOCUMENT_BYTES:

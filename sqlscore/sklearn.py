@@ -1,6 +1,5 @@
 """A scorecard as a scikit-learn classifier."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -8,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
+from sqlscore.arguments import check_types, checked, checked_names
+from sqlscore.errors import SqlscoreError, listing, warn
 from sqlscore.fitting.data.opening import Config
 from sqlscore.fitting.fit import fit
 from sqlscore.scoring.score import score
@@ -30,6 +30,7 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     the settings of the same names, where None stands for the default. `settings` holds any others.
     """
 
+    @checked_names
     def __init__(
         self,
         *,
@@ -64,6 +65,7 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.settings = settings
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        check_types(ScorecardClassifier.__init__, {"settings": self.settings})
         frame, labels = self._frame(X, reset=True), column_or_1d(y, warn=True)
         check_consistent_length(frame, labels, sample_weight)
         if pd.isna(labels).any():
@@ -82,12 +84,12 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if sample_weight is not None:
             added[_WEIGHT], options["weight"] = np.asarray(sample_weight, dtype=float), _WEIGHT
         try:
-            self.card_ = fit(frame.assign(**added), **options | {"target": target})
+            self.card_ = checked(fit)(frame.assign(**added), **options | {"target": target})
         except SqlscoreError as error:
             raise ValueError(str(error)) from error
         for each in self.card_.dropped:
             if each.rule == "leakage":  # no summary is printed here, and the loss of the strongest column must show
-                warnings.warn(f"{each.name} is left out, because it {each.reason}.", SqlscoreWarning, stacklevel=2)
+                warn(f"{each.name} is left out, because it {each.reason}.")
         return self
 
     def _bad_class(self, classes: list[Any]) -> Any:

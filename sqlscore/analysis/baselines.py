@@ -1,6 +1,5 @@
 """Setting what PSI compares with."""
 
-import warnings
 from typing import Any, Unpack
 
 from sqlscore.analysis.oversampling import bad_weight
@@ -8,7 +7,7 @@ from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored, unsee
 from sqlscore.card.development import Baseline
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.errors import SqlscoreWarning
+from sqlscore.errors import warn
 from sqlscore.output import StrPath, check_output
 from sqlscore.stats.distribution import Distribution, count
 
@@ -28,7 +27,7 @@ def baseline(card: CardLike, source: Any, output: StrPath | None = None, **optio
         counted = scored.distributions()
         result = with_reference(loaded, counted.overall, scored)
     if notice := unseen_notice(counted.unseen):
-        warnings.warn(f"{notice} They are now part of the baseline.", SqlscoreWarning, stacklevel=2)
+        warn(f"{notice} They are now part of the baseline.")
     if output is not None:
         result.save(output)
     return result

@@ -1,6 +1,5 @@
 """Judging pools of periods against a reference, and keeping account of what could not be judged."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from sqlscore.analysis.drift import shift_alerts, unscored_alerts
 from sqlscore.analysis.expectations import Expectation, observed_level, stored_level, stored_ranking
 from sqlscore.analysis.pooling import Pool, pools, span
 from sqlscore.analysis.scored import Counted, Scored, Segment
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, plural
+from sqlscore.errors import SqlscoreError, plural, warn
 from sqlscore.stats.distribution import Cells, Distribution
 
 CHECKS = DRIFT, BAD_RATE, RANKING = "drift", "bad rate", "ranking"
@@ -138,7 +137,7 @@ class Judgement:
                 message = (
                     f"The reference {self.name} has too few goods or bads, so drops in AUC and KS are not checked."
                 )
-                warnings.warn(f"{message} Give a longer --reference.", SqlscoreWarning, 5)
+                warn(f"{message} Give a longer --reference.")
 
         def lack(period: str | None) -> str:
             has_some = each[period].bad_rate is not None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
@@ -14,7 +13,7 @@ from sqlscore.analysis.judging import Judgement
 from sqlscore.analysis.pooling import within
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, Segment, open_scored
-from sqlscore.errors import SqlscoreError, SqlscoreWarning
+from sqlscore.errors import SqlscoreError, warn
 from sqlscore.sql.core.nodes import Node
 from sqlscore.sql.monitoring.counts import period_of
 from sqlscore.stats.distribution import Cells, count, psi, ratio
@@ -86,7 +85,7 @@ def monitoring(
     chosen = [] if reference is None else within(reference, dated, scored.roles.period)
     judged = Judgement(scored, counted, bins, chosen, limits)
     if scored.roles.outcomes and counted.overall.bad_rate is None:
-        warnings.warn(scored.why_no_outcomes, SqlscoreWarning, 3)
+        warn(scored.why_no_outcomes)
     periods = [*without_gaps(filter(None, judged.periods), scored.roles.period), *[None] * (None in judged.periods)]
     table = [_row(period, judged, scored, bins.get(period, []), limits) for period in periods]
     # A pool's alert shows in each of its periods, and counts once.

@@ -1,7 +1,6 @@
 """A source with a card or a score column, from which analyses take their counts."""
 
 import datetime
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from sqlscore.analysis.oversampling import bad_weight, is_oversampled, were_fitt
 from sqlscore.analysis.target import OutcomeOptions, no_rows, roles_of
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, check_names, listing, plural
+from sqlscore.errors import SqlscoreError, check_names, listing, plural, warn
 from sqlscore.sources.base import Source
 from sqlscore.sources.opening import open_source
 from sqlscore.sources.options import SourceOptions
@@ -156,7 +155,7 @@ class Scored:
                 return self
             is_presumed = not were_fitted(card, scores.goods.sum(), scores.bads.sum())
             message = f"{name} is oversampled like the card's training file, so each bad counts as {weight:.3g} rows."
-            warnings.warn(f"{message} If its bad rate is real, say --not-oversampled.", SqlscoreWarning, stacklevel=5)
+            warn(f"{message} If its bad rate is real, say --not-oversampled.")
         return replace(self, bad_weight=weight, is_presumed=is_presumed)
 
     def distributions(self, group: Node | None = None, edges: Sequence[float] = ()) -> Counted:
@@ -181,7 +180,7 @@ class Scored:
         unscored = {_segment(row[0]): row[3] for row in rows if row[1] is None}
         if unscored:
             message = f"{sum(unscored.values()):,.0f} rows have no score, and are left out."
-            warnings.warn(message, SqlscoreWarning, stacklevel=3)
+            warn(message)
         rows = [row for row in rows if row[1] is not None]
         if not any(row[3] for row in rows):
             raise no_rows(self.source)

@@ -1,6 +1,5 @@
 """Which values of the target mean bad and which mean good."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from sqlscore.analysis.as_of import find_as_of
 from sqlscore.analysis.spellings import refuse_respellings, with_known_values
 from sqlscore.card.model import Card
 from sqlscore.card.roles import Conditions, Target
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing, plural, suggestion
+from sqlscore.errors import SqlscoreError, listing, plural, suggestion, warn
 from sqlscore.sources.base import Source
 from sqlscore.sources.opening import open_beside
 from sqlscore.sql.core import nodes
@@ -70,7 +69,7 @@ def _stated_target(
     excused = _keys(indeterminate, target.type)
     if unnamed := [repr(printed(each)) for each in target.indeterminate if match_key(each) not in excused]:
         message = f"Rows whose {target.column} is {listing(unnamed)} have no outcome. Confirm it with --indeterminate."
-        warnings.warn(message, SqlscoreWarning, stacklevel=4)
+        warn(message)
     return target
 
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 import msgspec
 from msgspec.structs import replace
 
+from sqlscore.arguments import checked
 from sqlscore.card.checks import card_faults
 from sqlscore.card.development import Band, Baseline, Development, Dropped, HeldOut, Training
 from sqlscore.card.features import Feature
@@ -16,7 +17,7 @@ from sqlscore.card.roles import ColumnRoles
 from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.scale import Scale
 from sqlscore.config.settings import Settings
-from sqlscore.errors import SqlscoreError
+from sqlscore.errors import SqlscoreError, check_names
 from sqlscore.output import StrPath, write_text
 from sqlscore.records import Record, converted
 
@@ -98,17 +99,23 @@ class Card(Record, frozen=True, kw_only=True, omit_defaults=False):
         return self.development.settings
 
     def with_scorecard(self, **changes: Any) -> Self:
-        return replace(self, scorecard=replace(self.scorecard, **changes))
+        return self._with("scorecard", changes)
 
     def with_policy(self, **changes: Any) -> Self:
-        return replace(self, policy=replace(self.policy, **changes))
+        return self._with("policy", changes)
 
     def with_roles(self, **changes: Any) -> Self:
-        return replace(self, roles=replace(self.roles, **changes))
+        return self._with("roles", changes)
 
     def with_development(self, **changes: Any) -> Self:
-        return replace(self, development=replace(self.development, **changes))
+        return self._with("development", changes)
 
+    def _with(self, name: str, changes: dict[str, Any]) -> Self:
+        part = getattr(self, name)
+        check_names(changes, part.__struct_fields__)
+        return replace(self, **{name: replace(part, **changes)})
+
+    @checked
     def save(self, path: StrPath) -> None:
         """Write the card as JSON, whole or not at all."""
         text = laid_out(msgspec.to_builtins(checked_card(msgspec.to_builtins(self), "The card is wrong"))) + "\n"

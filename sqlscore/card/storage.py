@@ -13,7 +13,14 @@ CardLike = Card | StrPath
 
 
 def load(path: StrPath) -> Card:
-    """Read a saved card, refusing one that is damaged or that a newer sqlscore wrote."""
+    """Read a saved card, refusing one that is damaged or that a newer sqlscore wrote.
+
+    Args:
+        path: The card's JSON file, of this format version or an earlier one.
+
+    Example:
+        card = sqlscore.load("card.json")
+    """
     fields = read_document(path, "card", parse_json)
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if not isinstance(version, int) or version < 1:

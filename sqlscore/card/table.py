@@ -81,7 +81,14 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
 
 
 def points_table(card: CardLike) -> pd.DataFrame:
-    """Return the card's rules, one per row, as `sqlscore show --format csv` prints them."""
+    """Return the card's rules, one per row, as `sqlscore show --format csv` prints them.
+
+    Args:
+        card: A card, or its path.
+
+    Example:
+        sqlscore.points_table("card.json")[["feature", "bin", "points"]]
+    """
     import pandas as pd
 
     rows = list(table_rows(as_card(card)))

@@ -4,6 +4,7 @@ import os
 import sys
 import warnings
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -11,6 +12,7 @@ import click
 
 from sqlscore.cli.terminal import notice
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, redacted, suggestion
+from sqlscore.flags import on_command_line
 
 # In the order of a card's life. Each command is the function `<name>_command` of its module.
 COMMANDS = {
@@ -48,6 +50,7 @@ class App(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        ctx.call_on_close(partial(on_command_line.reset, on_command_line.set(True)))
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", SqlscoreWarning)

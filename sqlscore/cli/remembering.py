@@ -31,7 +31,7 @@ def stated(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def say_kept(kept: dict[str, Any]) -> None:
-    from sqlscore.deployment.setups import as_flags
+    from sqlscore.deployment.setups import as_typed
 
     if kept:
-        notice(f"Kept from the last run: {as_flags(kept)}")
+        notice(f"Kept from the last run: {as_typed(kept)}")

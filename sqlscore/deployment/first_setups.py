@@ -7,7 +7,7 @@ import sqlglot
 from sqlglot import exp
 
 from sqlscore.card.model import Card
-from sqlscore.deployment.setups import Options, Setup, as_flags
+from sqlscore.deployment.setups import Options, Setup, as_typed
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core.relation import name_key
 from sqlscore.values import parse_window
@@ -41,7 +41,7 @@ def recovered_setup(
     doubts = {n: options[n] for n in cards if n in options and n not in stated and (cards[n] or n not in roles)}
     if doubts and not is_same_card:
         raise SqlscoreError(
-            f"{name} was made with {as_flags(doubts)}, and this card says otherwise. State which to use, "
+            f"{name} was made with {as_typed(doubts)}, and this card says otherwise. State which to use, "
             "or add --reset and state every option. Nothing was changed."
         )
     return Setup(options, roles, parts)

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError
+from sqlscore.flags import on_command_line, option_name
 from sqlscore.sql.monitoring.roles import RoleOptions, SourceRoles
 from sqlscore.sql.scoring.scores import OutputColumns
 
@@ -82,11 +83,15 @@ def role_options(options: Options) -> RoleOptions:
     return cast(RoleOptions, {name: value for name, value in options.items() if name in RoleOptions.__annotations__})
 
 
-def as_flags(options: Options) -> str:
+def as_typed(options: Options) -> str:
+    """Spell options as the caller would give them."""
+    if not on_command_line.get():
+        return ", ".join(f"`{name}={value!r}`" for name, value in sorted(options.items()))
+
     def flag(name: str, value: Any) -> str:
         if isinstance(value, list) and name not in ("keep", "adapters"):
             return " ".join(flag(name, str(each)) for each in value)
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        return f"--{name.replace('_', '-')}" + ("" if value is True else f" {shlex.quote(text)}")
+        return option_name(name) + ("" if value is True else f" {shlex.quote(text)}")
 
     return " ".join(flag(name, value) for name, value in sorted(options.items()))

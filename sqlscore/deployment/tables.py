@@ -1,6 +1,5 @@
 """Scores as a table in the source's own database, with the card and the time as a record of each decision."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace as changed
 
@@ -8,25 +7,23 @@ from sqlglot import exp
 
 from sqlscore.card.model import Card
 from sqlscore.deployment.column_types import alters
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing, plural
-from sqlscore.scoring.tally import ScoreSummary, count_unseen
+from sqlscore.engines.catalog import Stored
+from sqlscore.errors import SqlscoreError, listing, plural, warn
 from sqlscore.sources.base import Source
 from sqlscore.sources.tables import TableSource
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, call, case, op
 from sqlscore.sql.core.relation import Column, name_key
 from sqlscore.sql.scoring.logs import all_equal, is_compared, is_latest
-from sqlscore.sql.scoring.scores import OutputColumns, Scores, compile_scores, record_columns
+from sqlscore.sql.scoring.scores import Scores
 
 Pairs = Sequence[tuple[Column, Column]]
 """Each column of the scored rows, with the table's column that receives it."""
 
 
-def score_into(
-    card: Card, rows: Source, kept: Sequence[Column], added: OutputColumns, into: str, replace: bool, append: bool
-) -> ScoreSummary:
-    assert isinstance(rows, TableSource)
-    catalog, engine = rows.catalog, rows.engine
+def destination(rows: TableSource, into: str, replace: bool, append: bool) -> Stored:
+    """Return the table to write, refusing one whose rows could be lost."""
+    catalog = rows.catalog
     table = catalog.resolve(into)
     if table in catalog.reads(rows.stored):
         raise SqlscoreError(f"{table} is the source, or holds its rows. Choose another table for --into.")
@@ -34,18 +31,21 @@ def score_into(
         raise SqlscoreError(f"{table} exists and is not a table. Choose another name for --into.")
     if table.kind and not (replace or append):
         raise SqlscoreError(f"The table {table} exists. Add --replace to overwrite it, or --append to add to it.")
+    return table
 
-    scores = compile_scores(card, rows, kept, added, record_columns(card))
-    summary = count_unseen(scores, engine)
+
+def write_scores(
+    card: Card, rows: TableSource, kept: Sequence[Column], scores: Scores, count: int, table: Stored, append: bool
+) -> None:
+    catalog, engine = rows.catalog, rows.engine
     if table.kind is None:
         statements = [f"CREATE TABLE {catalog.name_of(table)} AS {engine.sql(scores.query())}"]
     else:
         catalog.take_turn(table)
         writer = _Writer(TableSource(catalog, table, catalog.columns(table)), scores, kept)
-        statements = writer.appending(card, rows) if append else writer.replacing(summary.rows)
+        statements = writer.appending(card, rows) if append else writer.replacing(count)
     for statement in statements:
         engine.rows(statement)
-    return summary
 
 
 class _Writer:
@@ -107,7 +107,7 @@ class _Writer:
             message = (
                 f"{table.description} already holds {old:,} of the {plural(old + new, 'row')}, so it gains {new:,}."
             )
-            warnings.warn(message, SqlscoreWarning, stacklevel=4)
+            warn(message)
         fresh = nodes.select([nodes.column(f"c{n}") for n in range(len(pairs))], matched, op(copy, ">", held))
         columns = ", ".join(engine.sql(nodes.name(theirs.name)) for _, theirs in pairs)
         insert = f"INSERT INTO {engine.sql(table.table)} ({columns}) {engine.sql(fresh if old else self.query)}"

@@ -50,10 +50,27 @@ def deploy(
     allow_drop: bool = False,
     **options: Unpack[RoleOptions],
 ) -> Deployment:
-    """Create or replace the views NAME_scores, NAME_bands, NAME_psi, NAME_drift and NAME_performance over `table`.
+    """Create or replace the views NAME_scores, NAME_bands, NAME_psi, NAME_drift and NAME_performance.
 
-    An option that is left out keeps the value that the views were deployed with, unless `reset` is set.
-    `allow_drop` lets a card with no cutoff, bands or target take away what the earlier card gave.
+    Args:
+        card: A card, or its path.
+        table: The table or view of the rows to score.
+        db: A SQLAlchemy URL or engine, or a DuckDB file.
+        name: The start of each view's name, with its schema if it needs one.
+        keep: The columns to pass on. By default, the card's key, date and inputs.
+        points: Add each feature's points.
+        reasons: Add this many reasons for lost points.
+        prefix: Put this before the name of each added column.
+        woe: Add each feature's weight of evidence.
+        where: A SQL condition that chooses the rows.
+        outcomes: A second table that holds the target, joined on the key, or "" for none.
+        dry_run: Return the statements, and change nothing.
+        reset: Forget the earlier options. Otherwise one that is left out keeps its earlier value.
+        allow_drop: Let a card with no cutoff, bands or target take away what the earlier card gave.
+        **options: The column roles, where they differ from the card's.
+
+    Example:
+        sqlscore.deploy("card.json", "loans", db="bank.duckdb", name="application", reasons=2)
     """
     check_names(options, RoleOptions.__annotations__)
     card = as_card(card)

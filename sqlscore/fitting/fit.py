@@ -1,6 +1,5 @@
 """Fitting a card on a source, and saving it."""
 
-import warnings
 from typing import Unpack
 
 from msgspec.structs import replace
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 from sqlscore.card.model import Card
 from sqlscore.card.storage import as_card, load
 from sqlscore.config.settings import Settings
-from sqlscore.errors import SqlscoreError, SqlscoreWarning
+from sqlscore.errors import SqlscoreError, warn
 from sqlscore.fitting.data.columns import sort_columns
 from sqlscore.fitting.data.opening import Config, opened
 from sqlscore.fitting.data.population import find_population
@@ -64,5 +63,5 @@ def _with_saved_cutoff(card: Card, path: StrPath) -> Card:
         raise SqlscoreError(
             f"{path} has a cutoff of {old.cutoff} on another scale. Restate it with --cutoff, or save elsewhere."
         )
-    warnings.warn(f"The card keeps the cutoff of {old.cutoff} that {path} had.", SqlscoreWarning, stacklevel=3)
+    warn(f"The card keeps the cutoff of {old.cutoff} that {path} had.")
     return card.with_policy(cutoff=old.cutoff).with_development(settings=replace(card.settings, cutoff=old.cutoff))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card, card_files
@@ -17,7 +17,7 @@ _PMML = (".pmml", ".xml")
 
 
 def import_card(
-    source: Any,
+    source: object,
     output: StrPath | None = None,
     *,
     scale: str | Scale | None = None,
@@ -29,10 +29,22 @@ def import_card(
     sheet: str | None = None,
     decimal: DecimalMark | None = None,
 ) -> Card:
-    """Make a card of a points table (CSV or xlsx), a PMML file, or an optbinning, scorecardpy or toad scorecard.
+    """Make a card of a scorecard from elsewhere. The card's `warnings` name whatever in the file was not used.
 
-    `scale` states what the scores mean. It changes no points. `columns` names a table's feature, bin and points.
-    The card's `warnings` name whatever in the file was not used.
+    Args:
+        source: A points table (CSV or xlsx), a PMML file, or an optbinning, scorecardpy or toad scorecard.
+        output: Where to save the card.
+        scale: What the scores mean, such as "600,50,20". It changes no points.
+        columns: The names of a table's feature, bin and points columns.
+        closed: Which end belongs to a range such as 25-40.
+        categorical: The features whose bins are categories, though they look like numbers.
+        split: The text between the categories of one bin, or "none".
+        encoding: The encoding of a text file, if it is not UTF-8.
+        sheet: The sheet of a workbook.
+        decimal: The decimal mark, if the file leaves it in doubt.
+
+    Example:
+        card = sqlscore.import_card("points.csv", scale="600,50,20")
     """
     check_options({"decimal": decimal})
     if closed not in (None, "left", "right"):
@@ -68,12 +80,22 @@ def import_card(
 
 
 def export_card(card: CardLike, output: StrPath | None = None) -> str:
-    """Return the card as a PMML 4.4 Scorecard, and write it to `output` if that is given."""
+    """Return the card as a PMML 4.4 Scorecard.
+
+    Args:
+        card: A card, or its path.
+        output: Also write the text to this file.
+
+    Example:
+        sqlscore.export_card("card.json", "card.pmml")
+    """
     from sqlscore.formats.pmml.writing import to_pmml
 
     text = to_pmml(as_card(card))
     if output is not None:
         if suffix_of(check_output(output, card_files(card))) not in _PMML:
-            raise SqlscoreError(f"{output} must end in .pmml or .xml. For a points table, use show --format csv.")
+            raise SqlscoreError(
+                f"{output} must end in .pmml or .xml. For a points table, use `sqlscore show --format csv`."
+            )
         write_text(output, text)
     return text

@@ -32,7 +32,15 @@ _WIDTH = 100
 
 
 def to_config(card: CardLike, output: StrPath | None = None) -> str:
-    """Return the settings that fit this card again, as TOML, and write them to `output` if that is given."""
+    """Return the settings that fit this card again, as TOML.
+
+    Args:
+        card: A card, or its path.
+        output: Also write the text to this file.
+
+    Example:
+        sqlscore.to_config("card.json", "build.toml")
+    """
     loaded = as_card(card)
     settings = loaded.settings or Settings(scale=loaded.scale or "bank", features=tuple(loaded.inputs))
     settings = replace(settings, cutoff=loaded.cutoff)

@@ -16,6 +16,7 @@ from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card, card_files
 from sqlscore.errors import SqlscoreError, check_names, listing
+from sqlscore.flags import option_name
 from sqlscore.output import StrPath, check_output, replacing
 from sqlscore.reporting.evidence import Evidence, from_card, from_source
 from sqlscore.sql.dialects import dialect_named
@@ -86,7 +87,7 @@ def _opened(card: Card, source: Any, reference: object, options: AnalysisOptions
         return
     stated = [name for name, value in {**options, "reference": reference}.items() if value not in (None, ())]
     if stated:
-        names = listing(f"--{name.replace('_', '-')}" for name in stated)
+        names = listing(map(option_name, stated))
         raise SqlscoreError(f"{names} would have no effect without a source. Name the rows to report on.")
     yield None
 

@@ -1,9 +1,8 @@
 """Scoring a whole source: to a file, a frame or a table."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 
 from sqlglot import exp
 
@@ -11,22 +10,52 @@ from sqlscore import progress
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card, card_files
 from sqlscore.engines.duck import Duck
-from sqlscore.errors import SqlscoreError, SqlscoreWarning
+from sqlscore.errors import SqlscoreError, warn
 from sqlscore.output import StrPath, check_output
 from sqlscore.scoring.tally import ScoreSummary, Tally, count_unseen
 from sqlscore.sources.base import Source
 from sqlscore.sources.files.writing import copy_options, write_rows
 from sqlscore.sources.opening import local_duck, open_source
 from sqlscore.sources.options import SourceOptions
+from sqlscore.sources.tables import TableSource
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.relation import Column
 from sqlscore.sql.core.zones import zone_for
-from sqlscore.sql.scoring.scores import OutputColumns, Scores, compile_scores, refuse_clashes
+from sqlscore.sql.scoring.scores import OutputColumns, Scores, compile_scores, record_columns, refuse_clashes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Frame = TypeVar("Frame")
 
 
+class ScoreOptions(SourceOptions, total=False):
+    keep: Sequence[str] | None
+    points: bool
+    reasons: int
+    prefix: str
+    woe: bool
+
+
+@overload
+def score(card: CardLike, source: object, output: StrPath, **options: Unpack[ScoreOptions]) -> ScoreSummary: ...
+@overload
 def score(
     card: CardLike,
-    source: Any,
+    source: str,
+    *,
+    into: str,
+    replace: bool = False,
+    append: bool = False,
+    **options: Unpack[ScoreOptions],
+) -> ScoreSummary: ...
+@overload
+def score(card: CardLike, source: StrPath, output: None = None, **options: Unpack[ScoreOptions]) -> "pd.DataFrame": ...
+@overload
+def score(card: CardLike, source: Frame, output: None = None, **options: Unpack[ScoreOptions]) -> Frame: ...
+def score(
+    card: CardLike,
+    source: object,
     output: StrPath | None = None,
     *,
     keep: Sequence[str] | None = None,
@@ -39,11 +68,28 @@ def score(
     append: bool = False,
     **options: Unpack[SourceOptions],
 ) -> Any:
-    """Score every row with the card's SQL.
+    """Score every row with the card's SQL. Values that the card never saw raise a `SqlscoreWarning`.
 
-    Returns the source's columns (or only `keep`) followed by `score` and `probability`: a frame of the source's own
-    kind, or a pandas frame for files and tables. With `output` the rows are streamed to that file, and with `into`
-    to that table of `db`; a `ScoreSummary` is then returned. Values that the card never saw raise a `SqlscoreWarning`.
+    Args:
+        card: A card, or its path.
+        source: A file, a frame or a table of `db`.
+        output: Stream the rows to this file.
+        keep: The source's columns to pass on. By default, all.
+        points: Add each feature's points.
+        reasons: Add this many reasons for lost points.
+        prefix: Put this before the name of each added column.
+        woe: Add each feature's weight of evidence.
+        into: Write the rows to this table of `db`.
+        replace: Let `into` overwrite a table of scores.
+        append: Let `into` add the rows that its table does not yet hold.
+        **options: How to read the source.
+
+    Returns:
+        With `output` or `into`, a `ScoreSummary`. Otherwise the kept columns, `score`, `probability` and the other
+        added columns: as a frame of the source's own kind, or as a pandas frame for a file or table.
+
+    Example:
+        scored = sqlscore.score("card.json", "new_loans.csv", keep=["loan_id"], reasons=2)
     """
     loaded, added = as_card(card), OutputColumns(points, reasons, prefix, woe)
     if into is not None and (output is not None or options.get("db") is None):
@@ -55,9 +101,7 @@ def score(
         kept = rows.columns if keep is None else rows.chosen(keep)
         progress.step("Scoring", rows.engine.percent)
         if into is not None:
-            from sqlscore.deployment.tables import score_into
-
-            result = summary = score_into(loaded, rows, kept, added, into, replace, append)
+            result = summary = _to_table(loaded, rows, kept, added, into, replace, append)
         elif output is not None:
             path = check_output(output, [*rows.files, *card_files(card)])
             copy_options(path)
@@ -66,8 +110,21 @@ def score(
         else:
             result, summary = _to_frame(loaded, rows, kept, added, options, stack)
     if summary.notice:
-        warnings.warn(summary.notice, SqlscoreWarning, stacklevel=2)
+        warn(summary.notice)
     return result
+
+
+def _to_table(
+    card: Card, rows: Source, kept: Sequence[Column], added: OutputColumns, into: str, replace: bool, append: bool
+) -> ScoreSummary:
+    from sqlscore.deployment.tables import destination, write_scores
+
+    assert isinstance(rows, TableSource)
+    table = destination(rows, into, replace, append)
+    scores = compile_scores(card, rows, kept, added, record_columns(card))
+    summary = count_unseen(scores, rows.engine)
+    write_scores(card, rows, kept, scores, summary.rows, table, append)
+    return summary
 
 
 def _to_frame(

@@ -3,7 +3,6 @@
 import datetime
 import numbers
 import threading
-import warnings
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
@@ -12,7 +11,7 @@ from sqlglot import exp
 
 from sqlscore.card.storage import CardLike, as_card
 from sqlscore.engines.duck import Duck
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
+from sqlscore.errors import SqlscoreError, listing, warn
 from sqlscore.scoring.score import score
 from sqlscore.scoring.tally import ScoreSummary
 from sqlscore.sources.parsing.cells import literal
@@ -34,9 +33,16 @@ class _Applicant(Relation):
 
 
 class Scorer:
-    """Call it with a mapping of column names to values. Threads may share one.
+    """Scores one applicant at a time. Call it with a dict of columns and values. Threads may share one.
 
-    Scorer("card.json", reasons=2)({"age": 41, "housing": "own"}) gives a dict of the columns that `score` adds.
+    Args:
+        card: A card, or its path.
+        points: Add each feature's points.
+        reasons: Add this many reasons for lost points.
+
+    Example:
+        scorer = sqlscore.Scorer("card.json", reasons=2)
+        scorer({"age": 41, "housing": "own"})  # a dict of the columns that `score` adds
     """
 
     def __init__(self, card: CardLike, *, points: bool = False, reasons: int = 0) -> None:
@@ -56,6 +62,8 @@ class Scorer:
         self._duck.rows(f"PREPARE scoring AS {self._duck.sql(query)}")
 
     def __call__(self, applicant: Mapping[str, Any]) -> dict[str, Any]:
+        if not hasattr(applicant, "keys"):  # a pandas row will do, though it is no Mapping
+            raise SqlscoreError(f"`applicant` takes a dict of columns and values, not a {type(applicant).__name__}.")
         values = self._values(applicant)
         literals = [_literal(value, type) for value, type in zip(values, self._inputs.values(), strict=True)]
         if None in literals or self._may_lack_a_sign(values):
@@ -63,7 +71,7 @@ class Scorer:
         with self._lock:
             (row,) = self._duck.rows(f"EXECUTE scoring({', '.join(map(str, literals))})")
         if unseen := {name: 1 for name, flag in zip(self._flags, row[len(self._columns) :], strict=True) if flag}:
-            warnings.warn(str(ScoreSummary(1, 1, unseen).notice), SqlscoreWarning, stacklevel=2)
+            warn(str(ScoreSummary(1, 1, unseen).notice))
         return dict(zip(self._columns, row, strict=False))
 
     def _may_lack_a_sign(self, values: list[Any]) -> bool:
@@ -84,7 +92,7 @@ class Scorer:
 
         frame = pd.DataFrame([values], columns=list(self._inputs))
         scored = score(self.card, frame, keep=[], points=self._added.points, reasons=self._added.reasons)
-        return {name: None if pd.isna(value) else value for name, value in scored.to_dict("records")[0].items()}
+        return {str(name): None if pd.isna(value) else value for name, value in scored.to_dict("records")[0].items()}
 
 
 def _literal(value: Any, type: InputType) -> str | None:

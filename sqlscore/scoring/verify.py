@@ -58,9 +58,15 @@ class Verification:
 
 
 def verify(card: CardLike, db: Any = ":memory:", name: str | None = None) -> Verification:
-    """Run probe rows through the engine, writing nothing. With `name`, also check the views deployed under it.
+    """Check on probe rows that an engine gives the points that the card prints. The result is true if nothing differs.
 
-    The result is true if nothing differs.
+    Args:
+        card: A card, or its path.
+        db: A SQLAlchemy URL or engine, or a DuckDB file. Nothing is written to it.
+        name: Also check the views that were deployed under this name.
+
+    Example:
+        assert sqlscore.verify("card.json", "bank.duckdb", name="application")
     """
     card = as_card(card)
     with connect(db, {}) as catalog:

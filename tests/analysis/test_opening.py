@@ -19,10 +19,10 @@ def test_a_baseline_needs_no_outcomes(card, loans):
 
 def test_rows_that_are_all_too_young_point_to_the_as_of_date(card):
     rows = make_loans(600, seed=2, first_month="2025-01", months=2)
-    with pytest.raises(SqlscoreError, match=f"window on {max(rows.applied_on):%Y-%m-%d}.*--as-of"):
+    with pytest.raises(SqlscoreError, match=f"window on {max(rows.applied_on):%Y-%m-%d}.*`as_of`"):
         sqlscore.evaluate(card, rows, outcome_window="12 months")
     assert sqlscore.evaluate(card, rows, outcome_window="12 months", as_of="2027-01-01").bads == rows.bad.sum()
-    with pytest.warns(SqlscoreWarning, match="--as-of"):
+    with pytest.warns(SqlscoreWarning, match="`as_of`"):
         sqlscore.monitor(card, rows.drop(columns="bad"), outcomes=rows[["loan_id", "bad"]], outcome_window="12 months")
 
 

@@ -51,7 +51,7 @@ def test_real_rows_are_never_weighted_into_an_all_clear(sampled):
         return later.assign(bad=(draws < chance * factor / (chance * factor + 1 - chance)).astype(int))
 
     assert sqlscore.monitor(card, risen(3.5)).status == "Alert"
-    with pytest.raises(SqlscoreError, match="--not-oversampled"):
+    with pytest.raises(SqlscoreError, match="`oversampled=False`"):
         sqlscore.monitor(card, risen(0.88 / 0.12))
     assert sqlscore.monitor(card, risen(0.88 / 0.12), oversampled=False).status == "Alert"
 

@@ -86,7 +86,7 @@ def test_the_first_releases_views_are_upgraded_with_their_options(engine, old_ca
     engine.run((DEPLOYED / f"{engine.dialect}.sql").read_text())
     before = figures(engine)
     assert all("dry run" in each for each in sqlscore.verify(old_card, engine.db, "app").differences)
-    with pytest.raises(SqlscoreError, match="made with --outcome-window '18 months', and this card says otherwise"):
+    with pytest.raises(SqlscoreError, match="made with `outcome_window='18 months'`, and this card says otherwise"):
         sqlscore.deploy(with_fields(old_card, outcome_window="6 months"), "loans", db=engine.db, name="app")
     with pytest.raises(SqlscoreError, match="has no cutoff"):
         sqlscore.deploy(with_fields(old_card, cutoff=None), "loans", db=engine.db, name="app")

@@ -27,7 +27,7 @@ def private_error(source, **options):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("{}\tM\xfcller\t41", "--encoding"),
+        ("{}\tM\xfcller\t41", "`encoding`"),
         ("{}\t41", "has 2 cells"),
         ('{}\t"a"b\t41', "quot"),
         ("{}\ta\t4\xa01", "UTF-8"),

@@ -160,9 +160,9 @@ def test_a_small_missing_bin_keeps_its_line_with_neutral_points():
 def test_targets_with_more_values(loans):
     loans["status"] = np.where(loans.pop("bad"), "Default", "paid")
     loans.loc[:99, "status"], loans.loc[100:109, "status"], loans.loc[110:119, "status"] = "pending", None, "PAID "
-    with pytest.raises(SqlscoreError, match=r"'paid' \(5,.*'Default' .*'pending' \(100\).*--bad.*--good"):
+    with pytest.raises(SqlscoreError, match=r"'paid' \(5,.*'Default' .*'pending' \(100\).*`bad`.*`good`"):
         sqlscore.fit(loans, "status")
-    with pytest.raises(SqlscoreError, match="--good"):
+    with pytest.raises(SqlscoreError, match="`good`"):
         sqlscore.fit(loans, "status", bad="default")
     with pytest.raises(SqlscoreError, match="Did you mean 'Default'"):
         sqlscore.fit(loans, "status", bad="defualt", good="paid")

@@ -76,5 +76,5 @@ def test_faulty_rejects_are_named(applications):
         sqlscore.fit(accepted, "bad", rejects=rejected.drop(columns="age"))
     with pytest.raises(SqlscoreError, match="has no rows"):
         sqlscore.fit(accepted, "bad", rejects=rejected[:0])
-    with pytest.raises(SqlscoreError, match="needs --rejects"):
+    with pytest.raises(SqlscoreError, match="needs `rejects`"):
         sqlscore.fit(accepted, "bad", reject_inference="fuzzy")

@@ -134,7 +134,7 @@ def test_passed_columns_keep_their_text(folder):
 @pytest.mark.parametrize("name", ["score", "Probability", "points_age", "reason_1"])
 def test_a_column_that_scoring_adds_needs_a_prefix(card, loans, name):
     loans[name] = 0
-    with pytest.raises(SqlscoreError, match=f"'{name}'.*--prefix"):
+    with pytest.raises(SqlscoreError, match=f"'{name}'.*`prefix`"):
         sqlscore.score(card, loans, points=True, reasons=1)
     assert sqlscore.score(card, loans, points=True, reasons=1, prefix="new_").new_score.min() > 0
 

@@ -116,7 +116,7 @@ def test_a_percentage_is_the_double_that_a_spreadsheet_stores(folder):
     "text", ["id;x\n1;1.234\n", "id;x\n1;1,234\n", 'id,x\n1,"1,234"\n', "id;x\n1;1,5\n2;1,6\n3;2.5\n"]
 )
 def test_a_number_that_reads_two_ways_is_refused(folder, text):
-    with pytest.raises(SqlscoreError, match=r"data row \d, column 'x': '[\d.,]+' .*--decimal"):
+    with pytest.raises(SqlscoreError, match=r"data row \d, column 'x': '[\d.,]+' .*`decimal"):
         points(text)
 
 
@@ -131,7 +131,7 @@ def test_a_doubt_is_settled_by_the_option_the_other_rows_or_the_card(folder):
         low, high = (card.base_points + bin.points for bin in card.features[0].of_kind("range"))
         assert points(f"id;x\n1;1{other}234\n2;1{mark}234\n", card) == [high, low]
         # Alone it would be over a thousand, so other rows must not quietly make it 1.234.
-        with pytest.raises(SqlscoreError, match="--decimal"):
+        with pytest.raises(SqlscoreError, match="`decimal"):
             points(f"id;x\n1;1{other}234\n2;0{other}5\n", card)
 
 
@@ -173,7 +173,7 @@ def test_a_columns_type_does_not_depend_on_the_order_of_rows(folder, early, late
 def test_another_encoding_is_named_and_never_guessed(folder, encoding, padding):
     Path("rows.csv").write_bytes(("id,x\n" + "1,a\n" * padding + "2,é\n").encode(encoding))
     card = card_of(category_feature("x", {"a": 1, "é": 2}))
-    with pytest.raises(SqlscoreError, match="--encoding"):
+    with pytest.raises(SqlscoreError, match="`encoding`"):
         sqlscore.score(card, "rows.csv")
     assert sqlscore.score(card, "rows.csv", encoding=encoding).score.iloc[-1] == 502
 
@@ -201,7 +201,7 @@ def test_a_repeated_header_matters_only_if_the_card_needs_it(folder):
 def test_workbooks(folder):
     card = card_of(number_feature("x", [2], [1, 2], missing=9), base=0)
     save_workbook("book.xlsx", Old=[["id", "x"], [1, 1.234]], New=[["id", "x"], [1, 5], [2, None], [3, "#N/A"]])
-    with pytest.raises(SqlscoreError, match=r"'Old', 'New'.*--sheet"):
+    with pytest.raises(SqlscoreError, match=r"'Old', 'New'.*`sheet`"):
         sqlscore.score(card, "book.xlsx")
     assert [sqlscore.score(card, "book.xlsx", sheet=name).score.tolist() for name in ("old", "New")] == [[1], [2, 9, 9]]
     for cell, message in (("#DIV/0!", "'#DIV/0!' is not a number"), ("=1+1", "cell B2: the formula has never been")):
@@ -227,7 +227,7 @@ def test_dates(folder, cell):
 
 def test_day_and_month_are_never_guessed(folder):
     text = "day,x\n01/02/2025,1\n02/01/2025,5\n"
-    with pytest.raises(SqlscoreError, match="--date-order"):
+    with pytest.raises(SqlscoreError, match="`date_order"):
         points(text, where="day >= '2025-02-01'")
     assert [points(text, where="day >= '2025-02-01'", date_order=order) for order in ("dmy", "mdy")] == [[1], [2]]
 
@@ -235,7 +235,7 @@ def test_day_and_month_are_never_guessed(folder):
 def test_a_lone_number_never_reads_otherwise_through_another_format(folder):
     german = card_of(number_feature("x", [1000], [1, 2], style=NumberStyle(",", ";", thousands=True)), base=0)
     assert points("id;x\n1;8.500\n", german) == [2]
-    with pytest.raises(SqlscoreError, match="--decimal"):
+    with pytest.raises(SqlscoreError, match="`decimal"):
         sqlscore.Scorer(german)({"x": "8.500"})
 
 
@@ -245,7 +245,7 @@ def test_a_decimal_mark_does_not_touch_cells_that_are_numbers(folder, kind):
     source = "book.xlsx" if kind == "workbook" else pd.DataFrame({"x": ["8.500,50", 1.125]})
     card = card_of(number_feature("x", [1000], [1, 2]), base=0)
     assert sqlscore.score(card, source, decimal=",").score.tolist() == [2, 1]
-    with pytest.raises(SqlscoreError, match="--decimal"):
+    with pytest.raises(SqlscoreError, match="`decimal"):
         sqlscore.score(card, source)
 
 

@@ -1,11 +1,10 @@
 """Which rows are for training and which are held out, by date or by a draw."""
 
 import datetime
-import warnings
 from collections.abc import Collection
 
 from sqlscore.config.settings import Settings
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, plural
+from sqlscore.errors import SqlscoreError, plural, warn
 from sqlscore.fitting.data.holdout import with_holdout
 from sqlscore.fitting.training_data import OUT_OF_TIME, VALIDATION
 from sqlscore.sources.base import Source
@@ -60,7 +59,7 @@ def count_months(source: Source, date: str) -> dict[datetime.date, int]:
     )
     counted = dict(source.engine.rows(query))
     if undated := counted.pop(None, 0):
-        warnings.warn(f"The backtest leaves out {plural(undated, 'row')} with no date.", SqlscoreWarning, stacklevel=3)
+        warn(f"The backtest leaves out {plural(undated, 'row')} with no date.")
     if len(counted) < 2:
         raise SqlscoreError(f"A backtest needs rows from two months or more, and {date!r} has {len(counted)}.")
     return dict(sorted(counted.items()))

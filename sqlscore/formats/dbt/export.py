@@ -64,10 +64,31 @@ def to_dbt(
 ) -> Changes:
     """Write the models NAME_scores, NAME_bands, NAME_psi, NAME_drift and NAME_performance, their tests and a macro.
 
-    The rows come from the model `ref` or from `source`, as SOURCE.TABLE; `outcomes` may be either, or "" for none.
-    An option that is left out keeps the value that the files were written with, unless `reset` is set.
-    `allow_drop` lets a card with no cutoff, bands or target take away what the earlier card gave.
-    `check` writes nothing, and tells what would change.
+    Args:
+        card: A card, or its path.
+        project: The folder that holds dbt_project.yml.
+        name: The start of each model's name.
+        ref: The model of the rows to score.
+        source: In place of `ref`, a dbt source as SOURCE.TABLE.
+        outcomes: A model or source that holds the target, or "" for none.
+        materialize: How the scores are stored: "view", "table", "incremental" or "log".
+        adapters: The warehouses to write SQL for. By default, all.
+        keep: The columns to pass on. By default, the card's key, date and inputs.
+        points: Add each feature's points.
+        reasons: Add this many reasons for lost points.
+        prefix: Put this before the name of each added column.
+        woe: Add each feature's weight of evidence.
+        exact_names: Keep the case of column names.
+        max_psi: The limit of the PSI test.
+        max_unseen: The limit of the test of unseen values, as a share of rows.
+        check: Write nothing, and return what would change.
+        force: Overwrite generated files that were edited.
+        reset: Forget the earlier options. Otherwise one that is left out keeps its earlier value.
+        allow_drop: Let a card with no cutoff, bands or target take away what the earlier card gave.
+        **options: The column roles, where they differ from the card's.
+
+    Example:
+        sqlscore.to_dbt("card.json", "analytics", name="application", ref="stg_applications")
     """
     check_names(options, RoleOptions.__annotations__)
     card, folder = as_card(card), Project(project, name)

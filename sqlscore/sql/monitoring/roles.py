@@ -1,14 +1,13 @@
 """The options that name a row's outcome, weight and date. A card supplies those that are left out."""
 
 import datetime
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
 from sqlscore.card.model import Card
 from sqlscore.card.roles import Conditions, Target
-from sqlscore.errors import SqlscoreError, SqlscoreWarning, listing
+from sqlscore.errors import SqlscoreError, listing, warn
 from sqlscore.sql.core.relation import Relation
 from sqlscore.stats.periods import PERIODS, Period
 from sqlscore.values import Value, match_key, parse_window, printed, typed_value
@@ -100,7 +99,7 @@ def source_roles(
             return relation.column(stated).name if stated else None
         if remembered and not relation.has(remembered):
             message = f"{relation.description} has no column {remembered!r}, so {absence}."
-            warnings.warn(message, SqlscoreWarning, stacklevel=4)
+            warn(message)
             return None
         return remembered
 
