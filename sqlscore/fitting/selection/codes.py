@@ -25,16 +25,16 @@ def without_placeholders(counts: NumberCounts) -> NumberCounts:
 def are_codes(name: str, counts: NumberCounts, totals: Totals) -> bool:
     if len(counts) < 3 or not counts.is_whole:
         return False
-    counts = without_placeholders(counts)
+    filled, counts = counts.rows.sum(), without_placeholders(counts)
     if counts.low[0] < 0:
         return False
     span = counts.high[-1] - counts.low[0] + 1
     if names.is_named_code(name) or names.is_named_group(name):
         return not (names.is_named_rank(name) and (span <= _MOST_RANKS or names.is_named_quantity(name)))
-    # Years and scores fill their range, and amounts are round or differ in length.
+    # Years and scores fill their range. Amounts are round, differ in length or are mostly zero.
     if names.is_named_quantity(name) or _digits(counts) < 3 or not 8 <= len(counts) < span / 2:
         return False
-    return bool(counts.rows @ (counts.low % 50 == 0) < counts.rows.sum() / 2) and _is_unordered(counts, totals)
+    return bool(counts.rows @ (counts.low % 50 != 0) > filled / 2) and _is_unordered(counts, totals)
 
 
 def _digits(counts: NumberCounts) -> int:
@@ -61,7 +61,7 @@ def are_identifiers(name: str, counts: NumberCounts, records_per_weight: float, 
     # The few values of a sparse column may all differ by chance.
     if rows < (9 if counts.rows.sum() > 0.8 * all_rows else 50) or not counts.is_whole:
         return False
-    is_long = _digits(counts) >= (6 if names.is_named_number(name) else 9) and not names.is_named_quantity(name)
+    is_long = (6 if names.is_named_number(name) else 9) <= _digits(counts) <= 20 and not names.is_named_quantity(name)
     if not is_long and not _may_be_serial(counts, rows, records_per_weight):
         return False
     filled, values = distinct(float(counts.low[0]), float(counts.high[-1]))

@@ -38,6 +38,7 @@ _QUANTITY = any_of(
     r"""amount amt balance bal income salary wages? pay payments? price cost value limit debt assets liabilities revenue
     sales turnover profit cents? usd eur total sum mean avg average median max min count cnt n rate ratio pct percent
     share score age population pop density distance size principal exposure instal+ments? rent spend deposits? fees?
+    gain loss
     \w*betrag einkommen umsatz saldo monto importe? ingresos? valor renda montant revenu сумма доход
     .*(金额|收入|余额)"""
 )

@@ -89,7 +89,7 @@ _TRAITS = {
         labels=r"""(un)?married divorc\w+ widow(ed|er)? husband wife casad[oa] solte(i)?r[oa] viud[oa] verheiratet ledig
             geschieden mariée? célibataire coniugat[oa] sposat[oa] (on)?gehuwd женат замужем холост
             [已未既]婚 [기미]혼""",
-        other_labels="single separated partner cohabiting",
+        other_labels="single separated partner cohabiting child relative family",
     ),
     "disability": _Trait(
         stems=r"""disabilit handicap discapaci minusv[aá]l behinder invalidit invalidez pessoa_com_defici niepełnospraw

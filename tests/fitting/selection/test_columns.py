@@ -42,6 +42,7 @@ def test_ordinary_names_are_no_traits():
         ("männlich|weiblich", "sex"),
         ("男|女", "sex"),
         ("Single|Married|Widow", "marital status"),
+        ("Husband|Wife|Own-child|Not-in-family", "marital status"),
         ("White|Black|Asian|Other", "race"),
         ("Catholic|Muslim|None", "religion"),
         ("white|black|silver|red", None),
@@ -152,3 +153,18 @@ def test_ordered_numbers_stay_quantities(name, values):
     column = rng.choice(values, ROWS)
     frame = loans(rng, 1.5 * (column - column.mean()) / column.std()).assign(**{name: column})
     assert sqlscore.fit(frame, "bad", features=[name]).features[0].of_kind("range")
+
+
+def test_an_amount_that_is_mostly_zero_is_no_code():
+    frame, _ = coded("x", codes=30)
+    frame = pd.concat([frame, frame.assign(x=0), frame.assign(x=0)])
+    assert sqlscore.fit(frame, "bad").features[0].of_kind("range")
+
+
+def test_codes_and_identifiers_are_told_in_a_database(engine):
+    frame, _ = coded("industry_code")
+    rng = np.random.default_rng(4)
+    engine.load("loans", frame.assign(x=np.where(rng.random(ROWS) < 0.5, rng.integers(10**9, 10**10, ROWS), np.nan)))
+    card = sqlscore.fit("loans", "bad", db=engine.db)
+    assert dropped(card) == {"x": "identifier"}
+    assert {value for bin in card.features[0].bins for value in bin.values} >= set(frame.industry_code.mode())
