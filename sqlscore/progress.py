@@ -1,4 +1,4 @@
-"""Long work announces its steps here. Nothing listens unless the command line runs on a terminal."""
+"""Long work announces its steps here. The command line shows them when it runs on a terminal."""
 
 from collections.abc import Callable
 from contextvars import ContextVar

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from sqlscore.cli.options import verbose
 from sqlscore.cli.terminal import notice
 from sqlscore.errors import SqlscoreError, SqlscoreWarning, redacted, suggestion
 from sqlscore.flags import on_command_line
@@ -47,7 +48,7 @@ class App(click.Group):
         if cmd_name not in COMMANDS:
             ctx.fail(f"There is no command {cmd_name!r}.{suggestion(cmd_name, COMMANDS)}")
         command: click.Command = getattr(import_module(f"sqlscore.cli.{COMMANDS[cmd_name]}"), f"{cmd_name}_command")
-        return command
+        return command if any(each.name == "verbose" for each in command.params) else verbose(command)
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.call_on_close(partial(on_command_line.reset, on_command_line.set(True)))

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from sqlscore.cli.terminal import logging_statements
+
 SCALES = "bank, consumer, card, or a base score, odds and PDO such as 600,50,20"
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -51,6 +53,19 @@ def files_before_environment(command: Callable[..., Any]) -> Callable[..., Any]:
 
     return call
 
+
+def _log_if_asked(ctx: click.Context, parameter: click.Parameter, asked: bool) -> None:
+    if asked:
+        ctx.with_resource(logging_statements())
+
+
+verbose = click.option(
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_log_if_asked,
+    help="Log each SQL statement with its time to stderr.",
+)
 
 text_options = together(
     click.option("--encoding", metavar="NAME", help="The encoding of a text file, if it is not UTF-8."),

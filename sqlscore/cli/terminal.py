@@ -29,6 +29,25 @@ def say(text: str = "") -> None:
 
 
 @contextmanager
+def logging_statements() -> Iterator[None]:
+    import logging
+
+    class Notices(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            notice(self.format(record))
+
+    logger, handler = logging.getLogger("sqlscore"), Notices()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+@contextmanager
 def showing_progress() -> Iterator[None]:
     """Show the current step on a terminal, and leave no trace of it."""
     if not sys.stderr.isatty():

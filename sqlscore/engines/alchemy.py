@@ -31,22 +31,23 @@ class Alchemy(Engine):
             self._connection = database.connect().execution_options(no_parameters=True)
 
     def rows(self, statement: Node | str) -> list[tuple[Any, ...]]:
-        with self._errors():
-            result = self._connection.exec_driver_sql(self.sql(statement))
+        with self._errors(), self.running(statement) as sql:
+            result = self._connection.exec_driver_sql(sql)
             return [tuple(row) for row in result] if result.returns_rows else []
 
     def records(self, statement: str) -> list[dict[str, Any]]:
-        with self._errors():
-            return [dict(row) for row in self._connection.exec_driver_sql(statement).mappings()]
+        with self._errors(), self.running(statement) as sql:
+            return [dict(row) for row in self._connection.exec_driver_sql(sql).mappings()]
 
     def shape(self, query: str) -> list[tuple[Any, ...]]:
         """Return the name and the full type of each column of a query, without running it."""
-        with self._errors(), self._connection.exec_driver_sql(f"SELECT * FROM ({query}\n) AS q LIMIT 0") as result:
+        empty = f"SELECT * FROM ({query}\n) AS q LIMIT 0"
+        with self._errors(), self.running(empty) as sql, self._connection.exec_driver_sql(sql) as result:
             return [tuple(column)[:6] for column in result.cursor.description]
 
     def batches(self, query: Node, stream: bool = True) -> Iterator[Sequence[Sequence[Any]]]:
-        with self._errors():
-            result = self._connection.exec_driver_sql(self.sql(query), execution_options={"stream_results": stream})
+        with self._errors(), self.running(query) as sql:
+            result = self._connection.exec_driver_sql(sql, execution_options={"stream_results": stream})
             yield from result.partitions(max(_BATCH_CELLS // len(result.keys()), 1))
 
     def arrays(self, query: Node) -> list[NDArray[np.generic]]:
@@ -60,7 +61,7 @@ class Alchemy(Engine):
             self.rows(f"SET LOCAL TIME ZONE {self.sql(nodes.text(zone))}")
 
     def commit(self) -> None:
-        with self._errors():
+        with self._errors(), self.running("COMMIT"):
             self._connection.commit()
 
     def close(self) -> None:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from sqlscore.engines.statement_log import logged
 from sqlscore.sql.core.nodes import Node
 from sqlscore.sql.dialects import FAULT_PREFIX, Dialect
 
@@ -20,6 +22,10 @@ class Engine(ABC):
 
     def sql(self, statement: Node | str) -> str:
         return statement if isinstance(statement, str) else self.dialect.render(statement)
+
+    def running(self, statement: Node | str) -> AbstractContextManager[str]:
+        """Give a statement's text to the block that runs it, and log it with the time that the block takes."""
+        return logged(self.sql(statement), self.dialect.name)
 
     @abstractmethod
     def rows(self, statement: Node | str) -> list[tuple[Any, ...]]:

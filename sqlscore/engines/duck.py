@@ -63,29 +63,29 @@ class Duck(Engine):
         settings |= {name: value for name, value in (("threads", threads), ("memory_limit", memory_limit)) if value}
         with self._errors():
             self.connection = duckdb.connect(database, read_only=read_only, config=settings)
-            self.connection.execute(
-                "SET enable_progress_bar = true; SET enable_progress_bar_print = false;"
-                "SET python_enable_replacements = false; SET parquet_metadata_cache = true"
-            )
+        self.rows(
+            "SET enable_progress_bar = true; SET enable_progress_bar_print = false;"
+            "SET python_enable_replacements = false; SET parquet_metadata_cache = true"
+        )
 
     def rows(self, statement: Node | str) -> list[tuple[Any, ...]]:
-        with self._errors():
-            return list(self.connection.execute(self.sql(statement)).fetchall())
+        with self._errors(), self.running(statement) as sql:
+            return list(self.connection.execute(sql).fetchall())
 
     def arrays(self, query: Node) -> list[NDArray[np.generic]]:
-        with self._errors():
-            return list(self.connection.sql(self.sql(query)).fetchnumpy().values())
+        with self._errors(), self.running(query) as sql:
+            return list(self.connection.sql(sql).fetchnumpy().values())
 
     def array_batches(self, query: Node, rows: int) -> Iterator[list[NDArray[np.generic]]]:
         import numpy as np
 
-        with self._errors():
-            for batch in self.connection.sql(self.sql(query)).to_arrow_reader(rows):
+        with self._errors(), self.running(query) as sql:
+            for batch in self.connection.sql(sql).to_arrow_reader(rows):
                 yield [np.from_dlpack(column) for column in batch.columns]  # `to_numpy` would load pandas
 
     def arrow(self, query: Node) -> pa.Table:
-        with self._errors():
-            return self.connection.sql(self.sql(query)).to_arrow_table()
+        with self._errors(), self.running(query) as sql:
+            return self.connection.sql(sql).to_arrow_table()
 
     def fresh_name(self, stem: str) -> str:
         return f"{stem}_{next(self._numbers)}"

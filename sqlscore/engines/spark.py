@@ -40,20 +40,20 @@ class Spark(Engine):
         self.session = session
 
     def frame(self, statement: Node | str) -> Any:
-        with _errors():
-            return self.session.sql(self.sql(statement))
+        with _errors(), self.running(statement) as sql:
+            return self.session.sql(sql)
 
     def rows(self, statement: Node | str) -> list[tuple[Any, ...]]:
-        with _errors():
-            return [tuple(row) for row in self.frame(statement).collect()]
+        with _errors(), self.running(statement) as sql:
+            return [tuple(row) for row in self.session.sql(sql).collect()]
 
     def arrays(self, query: Node) -> list[NDArray[np.generic]]:
-        with _errors():
-            return [column.to_numpy() for column in self.frame(query).toArrow().columns]
+        with _errors(), self.running(query) as sql:
+            return [column.to_numpy() for column in self.session.sql(sql).toArrow().columns]
 
     def batches(self, query: Node) -> Iterator[Sequence[Sequence[Any]]]:
-        with _errors():
-            rows = self.frame(query).toLocalIterator()
+        with _errors(), self.running(query) as sql:
+            rows = self.session.sql(sql).toLocalIterator()
             yield from iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
 
     def commit(self) -> None:
