@@ -130,6 +130,10 @@ class CteChain:
                 part.set("nulls_first", False)
             elif isinstance(part, exp.Greatest | exp.Least):
                 part.set("ignore_nulls", False)  # as in `nodes.greatest`
+        for key in list(query.find_all(exp.Ordered)):
+            # No window here depends on where NULLs sort, and not every engine lets a window say so.
+            if key.find_ancestor(exp.Window) and not key.args.get("desc"):
+                key.replace(key.this)
         return query
 
     def _free(self, hint: str) -> str:
