@@ -41,10 +41,10 @@ def column(kind: int, z: np.ndarray, rng: np.random.Generator) -> tuple[str, pa.
 
 def batch(first: int, rows: int, features: int, rng: np.random.Generator) -> pa.Table:
     standing, log_odds, columns = rng.standard_normal(rows), np.full(rows, -2.8), {}
-    for place in range(features):
-        name, values, effect = column(place % 10, 0.4 * standing + 0.92 * rng.standard_normal(rows), rng)
-        columns[f"{name}_{place // 10}"] = values
-        log_odds += effect * 0.6 ** (place // 10)
+    for index in range(features):
+        name, values, effect = column(index % 10, 0.4 * standing + 0.92 * rng.standard_normal(rows), rng)
+        columns[f"{name}_{index // 10}"] = values
+        log_odds += effect * 0.6 ** (index // 10)
     month = (np.datetime64("2024-07") + rng.integers(0, 18, rows)).astype("datetime64[D]")
     bad = (rng.logistic(size=rows) < log_odds).astype("int8")
     return pa.table({"id": first + np.arange(rows), "month": month, "bad": bad, **columns})

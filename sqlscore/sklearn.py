@@ -137,7 +137,7 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if X.ndim != 2:
                 raise ValueError(f"X must have two dimensions, not {X.ndim}. Reshape your data.")
         validate_data(self, X, reset=reset, skip_check_array=True)
-        names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(X.shape[1])])
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(X.shape[1])])
         return pd.DataFrame(X).set_axis(names, axis=1).infer_objects()
 
     def __sklearn_tags__(self) -> Any:

@@ -8,9 +8,19 @@ import pytest
 from helpers import EXAMPLES, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted(page for page in (ROOT / "docs").glob("*.md") if page.stem != "tutorial")]
+RUNNABLE = re.compile(r"```python|```sh\n(?:[^`]*\n)?sqlscore ")
+WITH_EXAMPLES = [page for page in PAGES if RUNNABLE.search(page.read_text())]
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
+WITH_LINKS = [
+    page for page in [*PAGES, ROOT / "docs/tutorial.md", *ROOT.glob("dialects/*/*.md")] if LINK.search(page.read_text())
+]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_and_links_are_found():
+    assert {"README", "card", "dbt", "scoring"} <= {page.stem for page in WITH_EXAMPLES} & {p.stem for p in WITH_LINKS}
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(shutil.copytree(EXAMPLES, tmp_path / "examples"))
     text = page.read_text().replace("\\\n", " ")
@@ -19,19 +29,20 @@ def test_the_examples_run(page, tmp_path, monkeypatch, request):
         for name in ("loans", "new_loans"):
             postgres.load(name, pd.read_csv(f"{name}.csv"), applied_on="DATE")
         text = text.replace("postgresql://me@localhost/bank", postgres.db)
-    names = {}
+    names, outputs = {}, []
     for kind, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if kind == "python":
             exec(block, names)
         elif kind == "toml":
             (tmp_path / "examples/build.toml").write_text(block)
         for line in re.findall("^sqlscore (.*)", block, re.MULTILINE) if kind == "sh" else ():
-            assert run(*shlex.split(line, comments=True)).output
+            outputs.append(run(*shlex.split(line, comments=True)).output)
+    assert (names or outputs) and all(outputs)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/tutorial.md", *ROOT.glob("dialects/*/*.md")], ids=str)
+@pytest.mark.parametrize("page", WITH_LINKS, ids=str)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in LINK.findall(page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in [

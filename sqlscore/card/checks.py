@@ -1,4 +1,4 @@
-"""What makes a card whole: every value has exactly one line in its table."""
+"""What makes a card whole: every value has exactly one bin."""
 
 import math
 from collections import Counter

@@ -48,8 +48,8 @@ def recovered_setup(
 
 
 def _read(scores: exp.Expr, performance: exp.Expr, dialect: str) -> tuple[Options, set[str], list[str]]:
-    steps = {step.alias.lower(): step.this for step in performance.find_all(exp.CTE)}
-    first = steps["sqlscore_inputs"]
+    ctes = {cte.alias.lower(): cte.this for cte in performance.find_all(exp.CTE)}
+    first = ctes["sqlscore_inputs"]
     values = {each.alias_or_name.lower(): each for each in first.selects}
     inputs = {name_key(c.name) for n, each in values.items() if n not in _ROLES for c in each.find_all(exp.Column)}
     found, has_decision = _added(scores)
@@ -60,7 +60,7 @@ def _read(scores: exp.Expr, performance: exp.Expr, dialect: str) -> tuple[Option
         for column in where.find_all(exp.Column):
             column.set("table", None)
         found["where"] = where.this.unnest().sql(dialect)
-    if joined := steps.get("sqlscore_outcomes"):
+    if joined := ctes.get("sqlscore_outcomes"):
         found["outcomes"] = ".".join('"' + part.name.replace('"', '""') + '"' for part in joined.find(exp.Table).parts)
         found["key"] = _column(values["key"])
     if has_outcomes := bool(joined or "bad" in values):
@@ -72,8 +72,8 @@ def _read(scores: exp.Expr, performance: exp.Expr, dialect: str) -> tuple[Option
 
 def _added(scores: exp.Expr) -> tuple[Options, bool]:
     """The kept columns come first, and then the score and the probability."""
-    steps = {step.alias.lower(): step.this for step in scores.find_all(exp.CTE)}
-    query = steps.get("sqlscore_recorded") or next(scores.find_all(exp.Select), None)
+    ctes = {cte.alias.lower(): cte.this for cte in scores.find_all(exp.CTE)}
+    query = ctes.get("sqlscore_recorded") or next(scores.find_all(exp.Select), None)
     names = query.named_selects if query else []
     lower = [name.lower() for name in names]
     start = [

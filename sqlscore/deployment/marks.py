@@ -21,7 +21,7 @@ _MARK = re.compile(r"Made by sqlscore: ([\w%=&+.~-]*)")
 @dataclass(frozen=True)
 class ViewMark:
     view: str
-    """A copy of the view under another name is somebody else's."""
+    """The view's name. A copy under another name does not count as sqlscore's."""
     card: str
     baseline: str
     definition: str = ""
@@ -86,7 +86,7 @@ def read_mark(catalog: Catalog, view: Stored) -> ViewMark | None:
 
 
 def definition_digest(catalog: Catalog, view: Stored) -> str:
-    """Hash the query as the engine keeps it: from its first step, since Snowflake puts the comment before that."""
+    """Hash the query as the engine keeps it: from its first CTE, since Snowflake puts the comment before that."""
     text = _MARK.sub("", catalog.definition(view))
     return _digest(text[max(text.lower().find("sqlscore_mark"), 0) :])
 

@@ -38,7 +38,7 @@ def span(
 
 
 def feature_of(name: str, type: FeatureType, bins: Iterable[Bin], fallback: float = 0, **fields: Any) -> Feature:
-    """Add the lines that the rules lack. They get `fallback`, and rows that land on them are reported."""
+    """Add the bins that the rules lack. They get `fallback`, and rows that land on them are reported."""
     found = list(bins)
     kinds = {bin.kind for bin in found}
     wanted: list[BinKind] = ["missing"] if "range" in kinds else ["missing", "unseen"]

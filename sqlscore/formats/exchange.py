@@ -65,7 +65,7 @@ def import_card(
 
             card = read_pmml(path)
         elif FORMATS.get(suffix_of(path)) in ("csv", "workbook"):
-            from sqlscore.formats.tables import read_table
+            from sqlscore.formats.tables.reading import read_table
 
             card = read_table(path, encoding, sheet, decimal, categorical or (), split, columns, closed)
         else:

@@ -44,22 +44,22 @@ def _ranges(cuts: Iterable[float], points: Sequence[float]) -> list[Bin]:
 def _listed(name: str, groups: Iterable[Group], missing: float) -> tuple[FeatureType, list[Bin]]:
     """Return value bins and their type. Of two groups that hold a value, the later wins."""
     owners: dict[Value, tuple[int, float]] = {}
-    for place, (values, points) in enumerate(groups):
+    for index, (values, points) in enumerate(groups):
         for value in values:
             plain = value.item() if isinstance(value, np.generic) else value
             if isinstance(plain, str) and not fold(plain):
                 if points != missing:
                     raise SqlscoreError(f"{name} scores blank text unlike a missing value, which a card cannot.")
             elif plain is not None and plain == plain:
-                owners[plain_number(plain) if isinstance(plain, float) else plain] = place, points
+                owners[plain_number(plain) if isinstance(plain, float) else plain] = index, points
     kinds = {type(value) for value in owners}
     if kinds == {str} and set(owners) <= {"True", "False"}:
         owners, kinds = {value == "True": owner for value, owner in owners.items()}, {bool}
     if not (kinds <= {int, float} or kinds in ({str}, {bool})):
         raise SqlscoreError(f"The categories of {name} are not all text, all numbers or all booleans.")
     bins = [
-        rule("value", points, values=tuple(value for value, owner in owners.items() if owner == (place, points)))
-        for place, points in sorted(set(owners.values()))
+        rule("value", points, values=tuple(value for value, owner in owners.items() if owner == (index, points)))
+        for index, points in sorted(set(owners.values()))
     ]
     return "text" if kinds == {str} else "boolean" if kinds == {bool} else "number", bins
 
@@ -106,14 +106,14 @@ def _scorecardpy(frames: Sequence[Any]) -> Card:
             tables.setdefault(str(name), []).extend((part, points) for part in str(label).split("%,%"))
     base = sum(points for _, points in tables.pop("basepoints", []))
     features, notes = [], []
-    for name, lines in tables.items():
-        absent = [points for label, points in lines if label == "missing"]
+    for name, entries in tables.items():
+        absent = [points for label, points in entries if label == "missing"]
         missing = rule("missing", absent[0] if absent else 0, seen=bool(absent))
-        ends = {label: re.fullmatch(r"\[(-inf|[-\d.e+]+),(inf|[-\d.e+]+)\)", label) for label, _ in lines}
-        ranges = [span(float(end[1]), float(end[2]), points) for label, points in lines if (end := ends[label])]
-        listed = [(label, points) for label, points in lines if not ends[label] and label != "missing"]
+        ends = {label: re.fullmatch(r"\[(-inf|[-\d.e+]+),(inf|[-\d.e+]+)\)", label) for label, _ in entries}
+        ranges = [span(float(end[1]), float(end[2]), points) for label, points in entries if (end := ends[label])]
+        listed = [(label, points) for label, points in entries if not ends[label] and label != "missing"]
         if not any(bin.lower is None for bin in ranges):
-            groups = [([label], points) for label, points in lines if label != "missing"]
+            groups = [([label], points) for label, points in entries if label != "missing"]
             pooled = [
                 ([v for (v,), p in groups if p == points], points) for points in dict.fromkeys(p for _, p in groups)
             ]

@@ -94,11 +94,11 @@ def _texts(feature: Feature) -> Iterator[tuple[Value | None, Bin]]:
     known = {match_key(value, feature.exact) for value in feature.values}
     strangers = ["a value never seen ☃"]
     for bin in feature.of_kind("value"):
-        for place, text in enumerate(map(str, bin.values)):
+        for index, text in enumerate(map(str, bin.values)):
             yield text, bin
-            spellings = [text.translate(_SWAP_CASE), f" {text}\t{NO_BREAK_SPACE}"] if place < 3 else []
+            spellings = [text.translate(_SWAP_CASE), f" {text}\t{NO_BREAK_SPACE}"] if index < 3 else []
             yield from ((spelling, bin) for spelling in spellings if not feature.exact)
-            strangers += [*spellings, f"{text}?", text.swapcase()] if place < 3 else []
+            strangers += [*spellings, f"{text}?", text.swapcase()] if index < 3 else []
     unseen = feature.of_kind("unseen")[0]
     yield from ((text, unseen) for text in dict.fromkeys(strangers) if match_key(text, feature.exact) not in known)
 
@@ -107,7 +107,7 @@ def probe_rows(card: Card, storage: NumberStorage = "double") -> list[list[Probe
     """Return rows with a probe for each feature, in which every probe occurs."""
     probes = [probes_of(feature, storage) for feature in card.features]
     return [
-        [each[(row + place) % len(each)] for place, each in enumerate(probes)] for row in range(max(map(len, probes)))
+        [each[(row + index) % len(each)] for index, each in enumerate(probes)] for row in range(max(map(len, probes)))
     ]
 
 

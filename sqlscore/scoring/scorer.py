@@ -50,9 +50,9 @@ class Scorer:
         self._inputs = self.card.scorecard.input_types
         self._duck, self._lock = Duck(threads=1), threading.Lock()
         parameters, columns = {}, []
-        for place, (name, type) in enumerate(self._inputs.items(), 1):
-            parameters[f"c{place}"] = nodes.cast(exp.Placeholder(this=str(place)), INPUT_STORAGES[type].upper())
-            columns.append(Column(name, nodes.column(f"c{place}"), INPUT_STORAGES[type]))
+        for index, (name, type) in enumerate(self._inputs.items(), 1):
+            parameters[f"c{index}"] = nodes.cast(exp.Placeholder(this=str(index)), INPUT_STORAGES[type].upper())
+            columns.append(Column(name, nodes.column(f"c{index}"), INPUT_STORAGES[type]))
         applicant = _Applicant(self._duck.dialect, nodes.select(parameters), columns, "The applicant")
         self._percents: list[CardInput] = []
         applicant.percents = self._percents

@@ -33,7 +33,7 @@ class Tally:
 
     def __init__(self, duck: Duck, flags: Mapping[str, Node]) -> None:
         self._duck, self._features = duck, list(flags)
-        self._counters = [f"tally_{id(self)}_{place}" for place in range(len(flags) + 1)]
+        self._counters = [f"tally_{id(self)}_{index}" for index in range(len(flags) + 1)]
         duck.rows(";".join(f"CREATE TEMP SEQUENCE {counter}" for counter in self._counters))
         ctes = [case([(flag, call("NEXTVAL", c))], 0) for flag, c in zip(flags.values(), self._counters, strict=False)]
         stepped = op(total([*ctes, call("NEXTVAL", self._counters[-1])]), ">", 0)

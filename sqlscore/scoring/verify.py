@@ -72,7 +72,7 @@ def verify(card: CardLike, db: Any = ":memory:", name: str | None = None) -> Ver
     with connect(db, {}) as catalog:
         engine, probes = catalog.engine, 0
         differences: list[str] = []
-        # A probe stands for a derived feature's value. The formula that gives it is compared on its own.
+        # Probes give a derived feature's value directly. Its formula is checked separately.
         direct = tuple(msgspec.structs.replace(feature, formula=None) for feature in card.features)
         for storage, is_known in [("double", False), *((each, True) for each in get_args(NumberStorage))]:
             count, found = _probed(card.with_scorecard(features=direct), engine, storage, is_known)  # type: ignore[arg-type]
@@ -94,7 +94,7 @@ def _probed(card: Card, engine: Engine, storage: NumberStorage, is_known: bool) 
         batch = rows[start : start + size]
         relation = inline_rows(engine, storages, [[probe.value for probe in row] for row in batch])
         if not is_known or storage == "real":
-            # Declared as they are, 4-byte floats would be refused for a special code that they cannot hold.
+            # Declared as they are, 4-byte floats would be refused for a special value that they cannot hold.
             relation.columns = [replace(c, storage="unknown") for c in relation.columns]
         scores = compile_scores(card, relation, relation.columns[:1], OutputColumns(points=True, reasons=reasons))
         for number, *results in engine.rows(scores.query()):
@@ -128,7 +128,7 @@ def inline_rows(engine: Engine, storages: dict[str, Storage], rows: Sequence[Seq
             return "NaN" if math.isnan(value) else str(value)
         return nodes.decimal(value).name if storage == "decimal" else printed(value)
 
-    names = ["n", *(f"c{place}" for place in range(len(storages)))]
+    names = ["n", *(f"c{index}" for index in range(len(storages)))]
     texts = [[number, *map(spelled, row, storages.values())] for number, row in enumerate(rows)]
     typed = {"n": nodes.column("n")}
     for name, storage in zip(names[1:], storages.values(), strict=True):

@@ -150,7 +150,7 @@ def test_import_shows_what_it_read_and_what_it_did_not_use():
     result = run("import", "points.csv", "-o", "new.json")
     assert "own | family: 257" in result.stdout
     assert "[30, 45): 260" in result.stdout
-    for unused in ("'Retail card'", "'Totals 2301'", "not used: column 1", "Special lines of age, home"):
+    for unused in ("'Retail card'", "'Totals 2301'", "not used: column 1", "Special rows of age, home"):
         assert unused in result.stderr
 
 

@@ -139,7 +139,7 @@ def test_categories():
         (["0", "1,2", "3"], r'row 3 .*split=","'),
         (["missing or < 25", ">= 25"], r"row 2 .*no range"),
         (["own", "Own "], r"row 3 .*twice"),
-        (["own", "missing", "null"], r"row 4 .*second line"),
+        (["own", "missing", "null"], r"row 4 .*second row"),
     ],
 )
 def test_faults_name_their_row(labels, message):

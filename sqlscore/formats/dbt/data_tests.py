@@ -84,15 +84,15 @@ def _wrong_types(plan: Plan, dialect: Dialect) -> Node:
     card_inputs |= {
         each.name: CardInput(each.name, each.type, each.values) for each in plan.card.features if not each.formula
     }
-    found = {f"type_{place}": _TYPE_OF[dialect.name](relation.column(name).sql) for place, name in enumerate(types)}
+    found = {f"type_{index}": _TYPE_OF[dialect.name](relation.column(name).sql) for index, name in enumerate(types)}
     first_row = nodes.select(found, relation.table).limit(1, copy=False)
-    lines: list[list[Operand]] = [
-        [place, name, " ".join(_readable(relation, card_inputs.get(name)))] for place, name in enumerate(types)
+    entries: list[list[Operand]] = [
+        [index, name, " ".join(_readable(relation, card_inputs.get(name)))] for index, name in enumerate(types)
     ]
-    place, name, accepted, type = map(nodes.column, ("place", "input", "accepted", "found"))
-    columns = {"input": name, "accepted": accepted, "found": nodes.switch(place, enumerate(map(nodes.column, found)))}
+    index, name, accepted, type = map(nodes.column, ("place", "input", "accepted", "found"))
+    columns = {"input": name, "accepted": accepted, "found": nodes.switch(index, enumerate(map(nodes.column, found)))}
     inputs = nodes.joined(
-        nodes.select(columns, first_row), nodes.values(lines, "inputs", ["place", "input", "accepted"])
+        nodes.select(columns, first_row), nodes.values(entries, "inputs", ["place", "input", "accepted"])
     )
 
     def like(value: Node, pattern: str) -> Node:

@@ -101,7 +101,7 @@ def to_dbt(
     remembered = earlier.updated(({"ref": None, "source": None} if ref or source else {}) | stated, _DEFAULTS)
     chosen = remembered | earlier.stand_ins(card, remembered)
     if all(each.get("materialize") in HISTORIES for each in (earlier.options, chosen)) and "key" not in chosen:
-        # The rows that the table holds are known by its key, whichever one a later card names.
+        # An existing table keeps its key, even if a later card names another.
         key = earlier.roles.get("key", "")
         chosen |= {"key": key} if key and key.lower() != (card.roles.key or "").lower() else {}
     plan = _plan(card, name, _DEFAULTS | chosen)

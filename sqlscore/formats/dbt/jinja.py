@@ -39,8 +39,8 @@ def template(query: Node, dialect: Dialect, pretty: bool = True) -> str:
 def by_adapter(dialects: Sequence[Dialect], body: Callable[[Dialect], str], name: str) -> str:
     """Choose a body by the adapter. Any other adapter still parses the project, and fails on compiling this node."""
     branches = [
-        f"{{%- {'elif' if place else 'if'} target.type == '{dialect.name}' %}}\n{body(dialect)}\n"
-        for place, dialect in enumerate(dialects)
+        f"{{%- {'elif' if index else 'if'} target.type == '{dialect.name}' %}}\n{body(dialect)}\n"
+        for index, dialect in enumerate(dialects)
     ]
     fault = f"The scorecard {name} is written for {', '.join(each.name for each in dialects)}, not for the adapter "
     raising = f"{{{{ exceptions.raise_compiler_error({string(fault)} ~ target.type) }}}}"

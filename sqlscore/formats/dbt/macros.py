@@ -75,7 +75,7 @@ class _Arguments(NamedTable):
 
 
 class _Inline(CteChain):
-    """Leaves each value where it is used, so that there are no steps."""
+    """Leaves each value where it is used, so that there are no CTEs."""
 
     def add(self, hint: str, value: Node, once: bool = False) -> Node:
         return value

@@ -31,14 +31,14 @@ def model_file(plan: Plan, query: str, setup: Setup) -> str:
     is_scores, reads_outcome = query == "scores", query in ("bands", "performance")
     config = CONFIGS[plan.materialize if is_scores or plan.materialize == "view" else "table"]
     config += ", on_schema_change='append_new_columns'" * (is_scores and plan.accumulates)
-    # Within its strings JSON can spell a brace without one, which keeps a user's text from becoming Jinja.
+    # Braces in JSON strings are escaped, so that a user's text cannot become Jinja.
     options = re.sub(r'"(?:[^"\\]|\\.)*"', lambda text: text[0].replace("{", r"\u007b"), str(setup))
     lines = [header(plan.card), SETUP_LINE + options, f"{{{{ config({config}) }}}}"]
     lines.append(f"{{%- set upstream = {plan.upstream} %}}")
     if plan.outcomes and reads_outcome:
         lines.append(f"{{%- set outcomes = {plan.outcomes} %}}")
     if not is_scores:
-        # They wait for the scores and their tests, but score the inputs again, so that no earlier card's rows count.
+        # Monitoring models run after the scores, but score the inputs again so that an earlier card's rows never count.
         lines.append(f"-- depends_on: {{{{ {plan.ref('scores')} }}}}")
 
     def body(dialect: Dialect) -> str:

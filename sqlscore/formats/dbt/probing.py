@@ -85,7 +85,7 @@ def _rows(card: Card, duck: Duck) -> list[Row]:
 
     def row(number: int) -> Row:
         rest = {name: _PLAIN_VALUES[type][0] for name, type in card.scorecard.input_types.items()}
-        return rest | {name: each[(number + place) % len(each)] for place, (name, each) in enumerate(values.items())}
+        return rest | {name: each[(number + index) % len(each)] for index, (name, each) in enumerate(values.items())}
 
     rows = [row(number) for number in range(max(map(len, values.values()), default=0))]
     for feature in card.features:

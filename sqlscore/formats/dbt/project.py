@@ -78,8 +78,8 @@ class Project:
             ours = {path: text for path in existing if (text := self._own_text(path))}
             # The team may have moved the files.
             home = next((path.parent for path in ours), self._paths[kind][0] / self.name)
-            places = {path.name: path for path in reversed(ours)}
-            wanted |= {places.get(file, home / file): self._marked(file, text) for file, text in files[kind].items()}
+            paths = {path.name: path for path in reversed(ours)}
+            wanted |= {paths.get(file, home / file): self._marked(file, text) for file, text in files[kind].items()}
             found |= ours
             # Two models or tests of one name would stop dbt, wherever they are.
             nodes = {file.lower() for file in files[kind] if file.endswith(".sql") and kind != "macro"}

@@ -150,8 +150,8 @@ def _feature_rows(feature: Feature) -> Iterator[tuple[str, str, str]]:
         return printed(bin.points) if feature.fixed_points(bin) is not None else str(feature.points_rule)
 
     title = _markdown(feature.name + (f" = {feature.formula.sql}" if feature.formula else ""))
-    for place, bin in enumerate(feature.bins):
-        yield "" if place else title, _markdown(bin.label) if bin.values else bin.label, points(bin)
+    for index, bin in enumerate(feature.bins):
+        yield "" if index else title, _markdown(bin.label) if bin.values else bin.label, points(bin)
     if feature.plausible_label:
         yield "", f"Plausible: {feature.plausible_label}. Any other number is referred.", ""
 

@@ -30,8 +30,10 @@ class Invalid(Exception):
     """The model gives no result for this value."""
 
 
-def unsupported(construct: str, place: str = "") -> SqlscoreError:
-    return SqlscoreError(f"The PMML uses {construct}{f' in {place!r}' if place else ''}, which a card cannot express.")
+def unsupported(construct: str, characteristic: str = "") -> SqlscoreError:
+    return SqlscoreError(
+        f"The PMML uses {construct}{f' in {characteristic!r}' if characteristic else ''}, which a card cannot express."
+    )
 
 
 @dataclass(frozen=True, eq=False)

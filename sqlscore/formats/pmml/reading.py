@@ -137,18 +137,18 @@ def _clamp(model: Element) -> tuple[float, float] | None:
 
 def _field_of(characteristic: Element, root: Element, model: Element) -> tuple[Field, bool]:
     """Return the one field that a characteristic tests, and whether through the folding that sqlscore exports."""
-    place = characteristic.get("name", "")
+    title = characteristic.get("name", "")
     names = {
         each.attrib["field"] for each in characteristic.iter() if each.tag in PREDICATES and "field" in each.attrib
     }
     if len(names) != 1:
-        raise unsupported(f"predicates on {len(names)} fields in one Characteristic", place)
+        raise unsupported(f"predicates on {len(names)} fields in one Characteristic", title)
     name = names.pop()
     derived = next((each for each in root.iter("DerivedField") if each.get("name") == name), None)
     if derived is not None:
         source = derived.find(".//FieldRef")
         if all(_extension(derived, mark) is None for mark in ("folded", "exact")) or source is None:
-            raise unsupported(f"the DerivedField {name!r}", place)
+            raise unsupported(f"the DerivedField {name!r}", title)
         name = source.get("field", "")
     data, mining = (
         next((e for e in parent.iter(tag) if e.get("name") == name), None)
@@ -174,12 +174,12 @@ def _bins(characteristic: Element, field: Field, texts: Mapping[str, str] | None
             prepared = field.prepared(value)
         except Invalid:
             return None
-        return next((place for place, test in enumerate(tests) if test(prepared)), None)
+        return next((index for index, test in enumerate(tests) if test(prepared)), None)
 
-    def fields(place: int | None) -> dict[str, Any]:
-        if place is None:
+    def fields(index: int | None) -> dict[str, Any]:
+        if index is None:
             return {"points": 0, "seen": False}
-        attribute = attributes[place]
+        attribute = attributes[index]
         points = _number(attribute.get("partialScore"), "partialScore")
         return {
             "points": points,
@@ -187,8 +187,8 @@ def _bins(characteristic: Element, field: Field, texts: Mapping[str, str] | None
             "seen": _extension(attribute, "never seen") is None,
         }
 
-    def make(kind: BinKind, place: int | None, **more: Any) -> Bin:
-        return rule(kind, **fields(place), **more)
+    def make(kind: BinKind, index: int | None, **more: Any) -> Bin:
+        return rule(kind, **fields(index), **more)
 
     if field.type == "number":
         stretches, listed = _stretches(sorted(map(float, landmarks)), winner)
@@ -196,8 +196,8 @@ def _bins(characteristic: Element, field: Field, texts: Mapping[str, str] | None
         has_ranges = len(stretches) > 1 or not listed or is_whole
         if has_ranges:
             yield from (
-                span(low, high, **fields(place), lower_open=opens, upper_closed=closes)
-                for low, high, opens, closes, place in stretches
+                span(low, high, **fields(index), lower_open=opens, upper_closed=closes)
+                for low, high, opens, closes, index in stretches
             )
         rest = None if has_ranges else make("unseen", stretches[0][-1])
     else:
@@ -207,9 +207,9 @@ def _bins(characteristic: Element, field: Field, texts: Mapping[str, str] | None
         values = [True, False] if field.type == "boolean" else [each for each in landmarks if each not in blanks]
         listed = {value: winner(value) for value in values}
         rest = make("unseen", winner("\0") if field.type == "text" else None)
-    for place in dict.fromkeys(listed.values()):
+    for index in dict.fromkeys(listed.values()):
         yield make(
-            "value", place, values=tuple(field.value(str(value)) for value, each in listed.items() if each == place)
+            "value", index, values=tuple(field.value(str(value)) for value, each in listed.items() if each == index)
         )
     yield make("missing", winner(None))
     yield from [rest] if rest else []
@@ -231,8 +231,8 @@ def _stretches(
         cut: on[cut] for cut, pair in zip(cuts, pairwise(between), strict=True) if on[cut] not in pair
     }
     stretches: list[Stretch] = []
-    for place, run in groupby(zip(gaps, between, strict=True), key=lambda each: each[1]):
+    for index, run in groupby(zip(gaps, between, strict=True), key=lambda each: each[1]):
         members = [gap for gap, _ in run]
         low, high = members[0][0], members[-1][1]
-        stretches.append((low, high, bool(stretches) and stretches[-1][3], on.get(high, -1) == place, place))
+        stretches.append((low, high, bool(stretches) and stretches[-1][3], on.get(high, -1) == index, index))
     return stretches, listed

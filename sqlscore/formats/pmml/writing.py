@@ -76,7 +76,7 @@ def to_pmml(card: Card) -> str:
         codes = {feature.reason_of(bin).code for bin in feature.bins}
         margin = margins.pop(codes.pop(), Decimal(0)) if len(codes) == 1 else Decimal(0)
         characteristics.append(_characteristic(card, feature, field, margin))
-    # A code that only some bins give has no baseline of its own to lower.
+    # A reason code that only some bins use has no baseline, so it gets a characteristic of 0 points.
     for code, margin in margins.items():
         element = SubElement(characteristics, "Characteristic", name=free(f"rank of {code}"), reasonCode=code)
         element.set("baselineScore", format(-margin, "f"))

@@ -27,7 +27,7 @@ _HOLDS = {"feature": "features", "bin": "rules", "base_points": "base points", "
 @dataclass(frozen=True)
 class Header:
     index: int
-    place: str
+    location: str
     titles: list[str]
     names: list[str]
     """For each title, the column of the full points table that it stands for, or one of the other roles."""
@@ -64,7 +64,7 @@ def find_columns(rows: list[list[str]], first: int, columns: Sequence[str] | Non
         raise SqlscoreError("--columns takes three names: those of the feature, the bin and the points.")
     for index, row in enumerate(rows[:200]):
         header = Header(index, f"{path}, row {index + 1}", [cell.strip() for cell in row], _names(row, columns))
-        labels = [place for place, name in enumerate(header.names) if name in ("feature", "bin")]
+        labels = [column for column, name in enumerate(header.names) if name in ("feature", "bin")]
         if "points" not in header.names or not labels:
             continue
         if header.is_joined:
@@ -106,9 +106,9 @@ def _check(header: Header) -> None:
     for name in filter(None, header.names):
         titles = [title for title, each in zip(header.titles, header.names, strict=True) if each == name]
         if len({*map(name_key, titles)}) < len(titles):
-            raise SqlscoreError(f"{header.place} has two columns named {titles[0]!r}. Keep one table in each file.")
+            raise SqlscoreError(f"{header.location} has two columns named {titles[0]!r}. Keep one table in each file.")
         if len(titles) > 1:
             raise SqlscoreError(
-                f"{header.place} has the columns {listing(titles)}, and either could hold the "
+                f"{header.location} has the columns {listing(titles)}, and either could hold the "
                 f"{_HOLDS.get(name, name)}. Rename one, or choose with --columns FEATURE,BIN,POINTS."
             )

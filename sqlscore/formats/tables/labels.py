@@ -31,7 +31,7 @@ _MEMBER = rf"{_QUOTED}|(-?\d+(?:\.\d*)?|True|False|nan|\.\.\.)"
 
 
 @dataclass(frozen=True)
-class Span:
+class Interval:
     """The ends as written. Whether an end belongs to the range is None where the label does not say."""
 
     lower: str = "-inf"
@@ -45,7 +45,7 @@ def is_number(label: str) -> bool:
     return bool(re.fullmatch(_NUMBER, label.strip())) and not re.fullmatch(r"0\d+", label.strip())
 
 
-def spans(label: str) -> list[Span]:
+def intervals(label: str) -> list[Interval]:
     """Return each way to read a label as a range: none, one, or several as for `[1,5,2,5)`."""
     text = label.strip()
     if len(text) > 100:
@@ -56,23 +56,31 @@ def spans(label: str) -> list[Span]:
         text = re.sub(words, sign, text, flags=re.IGNORECASE)
     if parts := re.fullmatch(r"([\[(\]])(.*)([\])\[])", text):
         ends = _splits(parts[2], r"\s*[;~]\s*|\s*\.\.\s*|,\s+|\s+,") or _splits(parts[2], ",")
-        return [Span(*pair, parts[1] == "[", parts[3] == "]", is_bracketed=True) for pair in ends]
+        return [Interval(*pair, parts[1] == "[", parts[3] == "]", is_bracketed=True) for pair in ends]
     if parts := re.fullmatch(rf"{_NAME}\s*(<=?|>=?)\s*({_NUMBER})", text):
         closed = "=" in parts[1]
-        return [Span(upper=parts[2], has_upper=closed) if "<" in parts[1] else Span(lower=parts[2], has_lower=closed)]
+        return [
+            Interval(upper=parts[2], has_upper=closed)
+            if "<" in parts[1]
+            else Interval(lower=parts[2], has_lower=closed)
+        ]
     if parts := re.fullmatch(rf"({_NUMBER})\s*(<=?)\s*{_NAME}\s*(<=?)\s*({_NUMBER})", text):
-        return [Span(parts[1], parts[4], "=" in parts[2], "=" in parts[3])]
+        return [Interval(parts[1], parts[4], "=" in parts[2], "=" in parts[3])]
     if parts := re.fullmatch(rf"{_NAME}\s*(>=?)\s*({_NUMBER})\s*(?i:and|&|to|,)\s*{_NAME}\s*(<=?)\s*({_NUMBER})", text):
-        return [Span(parts[2], parts[4], "=" in parts[1], "=" in parts[3])]
+        return [Interval(parts[2], parts[4], "=" in parts[1], "=" in parts[3])]
     if parts := re.fullmatch(rf"({_NUMBER})\s*(<=?|>=?)\s*{_NAME}", text):
         closed = "=" in parts[2]
-        return [Span(lower=parts[1], has_lower=closed) if "<" in parts[2] else Span(upper=parts[1], has_upper=closed)]
+        return [
+            Interval(lower=parts[1], has_lower=closed)
+            if "<" in parts[2]
+            else Interval(upper=parts[1], has_upper=closed)
+        ]
     if parts := re.fullmatch(rf"({_NUMBER})\s*\+", text):
-        return [Span(lower=parts[1], has_lower=True)]
+        return [Interval(lower=parts[1], has_lower=True)]
     return (
         []
         if is_number(text)
-        else [Span(*pair, None, None) for pair in _splits(text, r"\s*(?:-|–|—|~|\.\.|(?i:\bto\b))\s*")]
+        else [Interval(*pair, None, None) for pair in _splits(text, r"\s*(?:-|–|—|~|\.\.|(?i:\bto\b))\s*")]
     )
 
 
@@ -88,7 +96,7 @@ def members(label: str) -> list[tuple[str, bool]]:
     text = re.sub(r"(?s)^<\w+Array>\s*|(?<=\])\s+(?:Length: \d+|Categories \().*", "", label.strip())
     inside = re.fullmatch(r"(?s)\[(.*)\]|\{(.*)\}|(?:(?i:in) ?|c|(?=\(['\"]))\((.*)\)", text)
     body = "".join(inside.groups("")).strip() if inside else text if re.fullmatch(_QUOTED, text) else ""
-    if spans(text) or not re.fullmatch(rf"(?:(?:{_MEMBER})(?:,\s*|\s+|$))+", body):
+    if intervals(text) or not re.fullmatch(rf"(?:(?:{_MEMBER})(?:,\s*|\s+|$))+", body):
         return []
     return [
         (bare, False) if bare else (re.sub(r"\\(['\"\\])", r"\1", single or double), True)

@@ -9,17 +9,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sqlscore.card.features import Bin, Feature, Formula, NumberStyle
-from sqlscore.card.features import Line as PointsLine
+from sqlscore.card.features import Bin, Feature, Formula, Line, NumberStyle
 from sqlscore.card.model import Card
 from sqlscore.config.scale import Scale
 from sqlscore.config.settings import Reason
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.formats.building import as_points, card_from, feature_of, rule
-from sqlscore.formats.labels import is_number, read_numbers, spans
-from sqlscore.formats.table_layout import read_layout
-from sqlscore.formats.table_lines import Line, known_split, sorted_by_label, without_special
-from sqlscore.formats.table_ranges import Closed, range_bins
+from sqlscore.formats.tables.entries import Entry, known_split, sorted_by_label, without_special
+from sqlscore.formats.tables.labels import intervals, is_number, read_numbers
+from sqlscore.formats.tables.layout import read_layout
+from sqlscore.formats.tables.ranges import Closed, range_bins
 from sqlscore.records import converted
 from sqlscore.sources.options import DecimalMark
 from sqlscore.sql.core.relation import name_key
@@ -44,79 +43,81 @@ def read_table(
     closed: Closed | None,
 ) -> Card:
     layout = read_layout(path, encoding, sheet, decimal, columns)
-    lines, notes, groups = layout.lines, layout.notes, dict[str, list[Line]]()
-    for line in lines[1:]:
-        groups.setdefault(name_key(line["feature"]), []).append(line)
+    entries, notes, groups = layout.entries, layout.notes, dict[str, list[Entry]]()
+    for entry in entries[1:]:
+        groups.setdefault(name_key(entry["feature"]), []).append(entry)
     if not groups:
         raise SqlscoreError(f"{path} has no rules below its header.")
     texts = {name_key(name) for name in categorical}
     by_feature = [_agreed(each) for each in groups.values()]
-    if not lines[-1].kind:
+    if not entries[-1].kind:
         _check_spellings([each[0] for each in by_feature])
-        kept, split = [without_special(each) for each in by_feature], split or known_split(lines)
+        kept, split = [without_special(each) for each in by_feature], split or known_split(entries)
         if special := [old[0]["feature"] for old, new in zip(by_feature, kept, strict=True) if old != new]:
             notes.append(
-                f"The Special lines of {listing(special)} were not used, since the table does not give their values. "
+                f"The Special rows of {listing(special)} were not used, since the table does not give their values. "
                 "If the model has special values, write them in place of that word."
             )
         by_feature = [sorted_by_label(each, name_key(each[0]["feature"]) in texts, split, decimal) for each in kept]
     types = [_type_of(each, texts) for each in by_feature]
 
-    written = [line[column] for line in lines for column in _NUMERIC if line[column]]
-    for line in (line for each, type in zip(by_feature, types, strict=True) if type == "number" for line in each):
-        ends = [end for found in spans(line["bin"]) for end in (found.lower, found.upper)]
-        written += [line["bin"]] if line.kind == "value" else ends
+    written = [entry[column] for entry in entries for column in _NUMERIC if entry[column]]
+    for entry in (entry for each, type in zip(by_feature, types, strict=True) if type == "number" for entry in each):
+        ends = [end for found in intervals(entry["bin"]) for end in (found.lower, found.upper)]
+        written += [entry["bin"]] if entry.kind == "value" else ends
     table = _Table(read_numbers(written, layout.separator, decimal), closed)
     features = [table.feature(each, type) for each, type in zip(by_feature, types, strict=True)]
-    if not lines[0]["reason_basis"]:
+    if not entries[0]["reason_basis"]:
         features = [each if each.reason_baseline is not None else each.with_ordinary_baseline() for each in features]
     notes += [
         f"{each.name} has {value!r} as a category like any other. To give its points to unlisted values, write 'else'."
         for each in features
         for value in each.values
-        if match_key(value) in ("other", "others") and not lines[-1].kind and not each.of_kind("unseen")[0].seen
+        if match_key(value) in ("other", "others") and not entries[-1].kind and not each.of_kind("unseen")[0].seen
     ]
-    base = {name: table.number(lines[0], lines[0][name]) for name in _NUMERIC if lines[0][name] or name == "points"}
+    base = {
+        name: table.number(entries[0], entries[0][name]) for name in _NUMERIC if entries[0][name] or name == "points"
+    }
     scale = {name: base[name] for name in _SCALE if name in base}
     return card_from(
         features,
         base["points"],
-        converted(scale, Scale, f"{lines[0].place}: the scale is wrong") if scale else None,
+        converted(scale, Scale, f"{entries[0].location}: the scale is wrong") if scale else None,
         notes,
         cutoff=base.get("cutoff"),
         clamp=tuple(base[name] for name in _CLAMP if name in base) or None,
-        reason_basis=lines[0]["reason_basis"] or "best",
-        time_zone=lines[0]["time_zone"] or "UTC",
+        reason_basis=entries[0]["reason_basis"] or "best",
+        time_zone=entries[0]["time_zone"] or "UTC",
     )
 
 
-def _check_spellings(firsts: list[Line]) -> None:
-    """A slip in one line's name would split a feature in two."""
+def _check_spellings(firsts: list[Entry]) -> None:
+    """A slip in one row's name would split a feature in two."""
     names: dict[str, str] = {}
-    for line in firsts:
-        key = name_key(unicodedata.normalize("NFKC", line["feature"])).rstrip(".:*")
-        if names.setdefault(key, line["feature"]) != line["feature"]:
-            raise line.fault(f"the feature is also spelled {names[key]!r}. Use one spelling")
+    for entry in firsts:
+        key = name_key(unicodedata.normalize("NFKC", entry["feature"])).rstrip(".:*")
+        if names.setdefault(key, entry["feature"]) != entry["feature"]:
+            raise entry.fault(f"the feature is also spelled {names[key]!r}. Use one spelling")
 
 
-def _agreed(lines: list[Line]) -> list[Line]:
-    """Put on each line what any line says of the whole feature."""
+def _agreed(entries: list[Entry]) -> list[Entry]:
+    """Put on each entry what any of them says of the whole feature."""
     shared: dict[str, str] = {}
-    for line in lines:
+    for entry in entries:
         for name in _OF_A_FEATURE:
-            if line[name] and shared.setdefault(name, line[name]) != line[name]:
-                raise line.fault(f"its {name} differs from that on the feature's other lines")
-    return [Line(line.place, line.cells | shared, line.kind) for line in lines]
+            if entry[name] and shared.setdefault(name, entry[name]) != entry[name]:
+                raise entry.fault(f"its {name} differs from that on the feature's other rows")
+    return [Entry(entry.location, entry.cells | shared, entry.kind) for entry in entries]
 
 
-def _type_of(lines: Sequence[Line], categorical: Collection[str]) -> FeatureType:
-    stated = "text" if name_key(lines[0]["feature"]) in categorical else name_key(lines[0]["type"])
+def _type_of(entries: Sequence[Entry], categorical: Collection[str]) -> FeatureType:
+    stated = "text" if name_key(entries[0]["feature"]) in categorical else name_key(entries[0]["type"])
     if stated:
         if stated not in ("number", "text", "boolean"):
-            raise lines[0].fault("the type must be number, text or boolean")
+            raise entries[0].fault("the type must be number, text or boolean")
         return stated  # type: ignore[return-value]
-    values = [line["bin"] for line in lines if line.kind == "value"]
-    if any(line.kind == "range" for line in lines) or all(map(is_number, values)):
+    values = [entry["bin"] for entry in entries if entry.kind == "value"]
+    if any(entry.kind == "range" for entry in entries) or all(map(is_number, values)):
         return "number"
     return "boolean" if {name_key(value) for value in values} <= {"true", "false"} else "text"
 
@@ -126,41 +127,41 @@ class _Table:
         self.numbers = numbers
         self.closed = closed
 
-    def number(self, line: Line, text: str) -> float:
+    def number(self, entry: Entry, text: str) -> float:
         found = self.numbers.get(text)
         if found is None or math.isnan(found):
             if is_number(text):
-                raise line.fault(
+                raise entry.fault(
                     f"{text!r} can be read two ways. Name the decimal mark with --decimal . or --decimal ,"
                 )
-            raise line.fault(f"{text!r} is not a number" if text else "the points are missing")
+            raise entry.fault(f"{text!r} is not a number" if text else "the points are missing")
         return found if math.isinf(found) else plain_number(found)
 
-    def filled(self, line: Line, bin: Bin) -> Bin:
-        """Give a rule the points, counts and reason of its line."""
-        fields: dict[str, Any] = {name: self.number(line, line[name]) for name in _COUNTS if line[name]}
+    def filled(self, entry: Entry, bin: Bin) -> Bin:
+        """Give a rule the points, counts and reason of its entry."""
+        fields: dict[str, Any] = {name: self.number(entry, entry[name]) for name in _COUNTS if entry[name]}
         if endless := [name for name, number in fields.items() if math.isinf(number)]:
-            raise line.fault(f"its {endless[0]} is infinite. Give a number, or leave the cell empty")
-        points = self.number(line, line["points"])
+            raise entry.fault(f"its {endless[0]} is infinite. Give a number, or leave the cell empty")
+        points = self.number(entry, entry["points"])
         try:
             fields["points"] = as_points(points)
         except SqlscoreError as error:
-            raise line.fault(str(error).rstrip(".")) from None
-        reason = Reason(line["reason_code"], line["reason_text"] or None) if line["reason_code"] else None
-        return replace(bin, **fields, reason=reason, seen=typed_value(line["seen"] or True, "boolean") is not False)
+            raise entry.fault(str(error).rstrip(".")) from None
+        reason = Reason(entry["reason_code"], entry["reason_text"] or None) if entry["reason_code"] else None
+        return replace(bin, **fields, reason=reason, seen=typed_value(entry["seen"] or True, "boolean") is not False)
 
-    def feature(self, lines: Sequence[Line], type: FeatureType) -> Feature:
-        first = lines[0]
+    def feature(self, entries: Sequence[Entry], type: FeatureType) -> Feature:
+        first = entries[0]
         exact = typed_value(first["exact"] or False, "boolean") is True
         lone: dict[str, Bin] = {}
-        for line in lines:
-            if line.kind in lone:
-                raise line.fault(f"the feature has a second line for {line.kind} values")
-            if line.kind in ("missing", "unseen"):
-                lone[line.kind] = self.filled(line, rule(line.kind, 0))  # type: ignore[arg-type]
-        bins = self._values([line for line in lines if line.kind == "value"], type, exact)
+        for entry in entries:
+            if entry.kind in lone:
+                raise entry.fault(f"the feature has a second row for {entry.kind} values")
+            if entry.kind in ("missing", "unseen"):
+                lone[entry.kind] = self.filled(entry, rule(entry.kind, 0))  # type: ignore[arg-type]
+        bins = self._values([entry for entry in entries if entry.kind == "value"], type, exact)
         otherwise = lone["unseen"].points if "unseen" in lone else None
-        if ranges := [line for line in lines if line.kind == "range"]:
+        if ranges := [entry for entry in entries if entry.kind == "range"]:
             if type != "number":
                 raise ranges[0].fault(f"a feature of the type {type} has no ranges")
             codes = {float(value) for bin in bins for value in bin.values}
@@ -171,31 +172,31 @@ class _Table:
         usual = max(reasons, key=reasons.count) if all(reasons) else None
         bins = [replace(bin, reason=None) if bin.reason == usual else bin for bin in bins]
         return feature_of(
-            first["feature"], type, bins, otherwise or 0, exact=exact, reason=usual, **self._extras(lines)
+            first["feature"], type, bins, otherwise or 0, exact=exact, reason=usual, **self._extras(entries)
         )
 
-    def _values(self, lines: Sequence[Line], type: FeatureType, exact: bool) -> list[Bin]:
+    def _values(self, entries: Sequence[Entry], type: FeatureType, exact: bool) -> list[Bin]:
         """Categories with one `group` and equal points share a bin."""
         groups: dict[Any, tuple[Bin, list[Value]]] = {}
         listed: set[Value] = set()
-        for place, line in enumerate(lines):
+        for index, entry in enumerate(entries):
             texts = {
-                "text": line.text if exact else line.text.strip(BLANKS),
-                "boolean": typed_value(line["bin"], "boolean"),
+                "text": entry.text if exact else entry.text.strip(BLANKS),
+                "boolean": typed_value(entry["bin"], "boolean"),
             }
-            value = self.number(line, line["bin"]) if type == "number" else texts[type]
+            value = self.number(entry, entry["bin"]) if type == "number" else texts[type]
             if value is None or value == "" or value in (math.inf, -math.inf):
-                raise line.fault(f"this is no value of the type {type}")
+                raise entry.fault(f"this is no value of the type {type}")
             if match_key(value, exact) in listed:
-                raise line.fault("this value is listed twice")
+                raise entry.fault("this value is listed twice")
             listed.add(match_key(value, exact))
-            bin = self.filled(line, rule("value", 0))
-            group = line["group"] or (place if len(lines) < 50 else "")
+            bin = self.filled(entry, rule("value", 0))
+            group = entry["group"] or (index if len(entries) < 50 else "")
             groups.setdefault((group, bin.points, bin.reason), (bin, []))[1].append(value)
         return [replace(bin, values=tuple(values)) for bin, values in groups.values()]
 
-    def _extras(self, lines: Sequence[Line]) -> dict[str, Any]:
-        first, extras = lines[0], dict[str, Any]()
+    def _extras(self, entries: Sequence[Entry]) -> dict[str, Any]:
+        first, extras = entries[0], dict[str, Any]()
         if first["reason_baseline"]:
             extras["reason_baseline"] = self.number(first, first["reason_baseline"])
         if any(first[name] for name in _PLAUSIBLE):
@@ -206,14 +207,14 @@ class _Table:
             raise first.fault('style and inputs must be JSON, such as {"income": "number"}') from None
         if first["formula"]:
             fields = {"sql": first["formula"], "inputs": inputs, "styles": style}
-            formula = converted(fields, Formula, f"{first.place}: the formula is wrong")
-            # A table from before formulas matched text as categories do has no such column.
+            formula = converted(fields, Formula, f"{first.location}: the formula is wrong")
+            # A table that format version 1 printed has no such column, and its formulas are exact.
             is_exact = typed_value(first["formula_exact"] or True, "boolean") is True
             extras["formula"] = replace(formula, exact=is_exact)
         elif style:
-            extras["style"] = converted(style, NumberStyle, f"{first.place}: the style is wrong")
-        for line in lines:
-            if line["line_of"]:
-                fields = {"input": line["line_of"], "slope": self.number(line, line["line_slope"])}
-                extras["line"] = converted(fields, PointsLine, f"{line.place}: the line is wrong")
+            extras["style"] = converted(style, NumberStyle, f"{first.location}: the style is wrong")
+        for entry in entries:
+            if entry["line_of"]:
+                fields = {"input": entry["line_of"], "slope": self.number(entry, entry["line_slope"])}
+                extras["line"] = converted(fields, Line, f"{entry.location}: the line is wrong")
         return extras

@@ -8,16 +8,16 @@ from typing import Literal
 
 from sqlscore.card.features import Bin
 from sqlscore.formats.building import span
-from sqlscore.formats.labels import spans
-from sqlscore.formats.table_lines import Line
+from sqlscore.formats.tables.entries import Entry
+from sqlscore.formats.tables.labels import intervals
 
-Number = Callable[[Line, str], float]
+Number = Callable[[Entry, str], float]
 Closed = Literal["left", "right"]
 
 
 @dataclass
 class _Range:
-    line: Line
+    entry: Entry
     lower: float
     upper: float
     has_lower: bool | None
@@ -26,15 +26,15 @@ class _Range:
 
 
 def range_bins(
-    lines: Sequence[Line],
+    entries: Sequence[Entry],
     codes: Collection[float],
     otherwise: float | None,
     number: Number,
     make: Callable[..., Bin],
     closed: Closed | None,
 ) -> list[Bin]:
-    """`otherwise` is the points of an `else` line, which fills every gap."""
-    ranges = sorted((_read(line, number) for line in lines), key=lambda each: (each.lower, each.upper))
+    """`otherwise` is the points of an `else` row, which fills every gap."""
+    ranges = sorted((_read(entry, number) for entry in entries), key=lambda each: (each.lower, each.upper))
     for left, right in pairwise(ranges):
         _settle(left, right, closed)
     bins: list[Bin] = []
@@ -43,25 +43,25 @@ def range_bins(
         start, has_start = (each.lower, each.has_lower is not False) if each else (math.inf, True)
         if end < start or (end == start and not (has_end or has_start) and math.isfinite(end)):
             if otherwise is None and last and each and not _is_harmless(last, each, codes):
-                raise each.line.fault(f"there is a gap between this and {last.line['bin']!r}")
+                raise each.entry.fault(f"there is a gap between this and {last.entry['bin']!r}")
             bins.append(span(end, start, otherwise or 0, has_end, not has_start, seen=otherwise is not None))
         if each:
             end, has_end, last = each.upper, each.has_upper is not False, each
-            bins.append(make(each.line, span(start, end, 0, not has_start, has_end)))
+            bins.append(make(each.entry, span(start, end, 0, not has_start, has_end)))
     return bins
 
 
-def _read(line: Line, number: Number) -> _Range:
-    readings = spans(line["bin"])
+def _read(entry: Entry, number: Number) -> _Range:
+    readings = intervals(entry["bin"])
     if len(readings) != 1:
-        raise line.fault(
+        raise entry.fault(
             "this range can be read two ways; write it like [1.5, 2.5)" if readings else "this is no range"
         )
     found = readings[0]
-    lower, upper = number(line, found.lower), number(line, found.upper)
+    lower, upper = number(entry, found.lower), number(entry, found.upper)
     if lower > upper or (lower == upper and (False in (found.has_lower, found.has_upper) or math.isinf(lower))):
-        raise line.fault("this range is empty")
-    return _Range(line, lower, upper, found.has_lower, found.has_upper, found.is_bracketed)
+        raise entry.fault("this range is empty")
+    return _Range(entry, lower, upper, found.has_lower, found.has_upper, found.is_bracketed)
 
 
 def _settle(left: _Range, right: _Range, closed: Closed | None) -> None:
@@ -69,8 +69,8 @@ def _settle(left: _Range, right: _Range, closed: Closed | None) -> None:
     if left.upper == right.lower:
         if left.has_upper is None and right.has_lower is None:
             if closed is None:
-                raise right.line.fault(
-                    f"this and {left.line['bin']!r} overlap, since either could hold {right.lower:g}. "
+                raise right.entry.fault(
+                    f"this and {left.entry['bin']!r} overlap, since either could hold {right.lower:g}. "
                     "Say which end a range holds with --closed left or --closed right"
                 )
             left.has_upper, right.has_lower = closed == "right", closed == "left"
@@ -79,7 +79,7 @@ def _settle(left: _Range, right: _Range, closed: Closed | None) -> None:
         if right.has_lower is None and left.has_upper:
             right.has_lower = False
     if left.upper > right.lower or (left.upper == right.lower and left.has_upper and right.has_lower):
-        raise right.line.fault(f"this overlaps {left.line['bin']!r}")
+        raise right.entry.fault(f"this overlaps {left.entry['bin']!r}")
 
 
 def _is_harmless(left: _Range, right: _Range, codes: Collection[float]) -> bool:

@@ -1,0 +1,1 @@
+"""Points tables in CSV files and workbooks, read as cards."""
