@@ -1,4 +1,4 @@
-"""When a period's figures deserve a warning or an alert. Nothing that sampling error explains raises either."""
+"""The tests that raise a warning or an alert. Each needs a change beyond both its threshold and sampling error."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -90,7 +90,7 @@ def ranking_alerts(
     if scores.ks is not None and overall_ks is not None:
         gap = scores.ks - overall_ks
         if abs(gap) > max(limits.ks_gap, (_Z_DROP if gap < 0 else Z_SHIFT + 1) * (scores.ks_error or 0)):
-            # A small sample's KS runs high, and a period that ranks better than the rest is no emergency.
+            # A small sample's KS runs high, so a high one needs more evidence and is only a warning.
             message = f"KS is {scores.ks:.3f}, far {'below' if gap < 0 else 'above'} the overall {overall_ks:.3f}."
             yield Alert(period, "alert" if gap < 0 else "warning", "ks_gap", message, drifted)
 

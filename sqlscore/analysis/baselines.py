@@ -1,9 +1,13 @@
 """Setting what PSI compares with."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
+from sqlscore.analysis.counting import count_bins, count_scores
+from sqlscore.analysis.counts import unseen_notice
+from sqlscore.analysis.opening import open_scored
+from sqlscore.analysis.options import CardOptions
 from sqlscore.analysis.oversampling import bad_weight
-from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored, unseen_notice
+from sqlscore.analysis.scored import Scored
 from sqlscore.card.development import Baseline
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
@@ -12,10 +16,19 @@ from sqlscore.output import StrPath, check_output
 from sqlscore.stats.distribution import Distribution, count
 
 
-def baseline(card: CardLike, source: Any, output: StrPath | None = None, **options: Unpack[AnalysisOptions]) -> Card:
+def baseline(card: CardLike, source: object, output: StrPath | None = None, **options: Unpack[CardOptions]) -> Card:
     """Return the card with the distribution of another source, such as all applicants, as its baseline.
 
     No score changes, and neither do the training counts or the AUC and KS that monitoring expects.
+
+    Args:
+        card: A card or its path.
+        source: A file, a folder or a glob; a pandas, Polars, Arrow or Spark frame; or a table of `db`.
+        output: Where to save the new card.
+        **options: How to read the source, and its weight if that is not the card's.
+
+    Example:
+        card = sqlscore.baseline("card.json", "new_loans.csv")
     """
     loaded = as_card(card)
     # Outcomes are read only to count new bands, or to weight an oversampled file back.
@@ -24,7 +37,7 @@ def baseline(card: CardLike, source: Any, output: StrPath | None = None, **optio
     with open_scored(loaded, source, {**options, "outcome_window": ""}) as scored:
         if output is not None:
             check_output(output, scored.source.files)
-        counted = scored.distributions()
+        counted = count_scores(scored)
         result = with_reference(loaded, counted.overall, scored)
     if notice := unseen_notice(counted.unseen):
         warn(f"{notice} They are now part of the baseline.")
@@ -35,7 +48,7 @@ def baseline(card: CardLike, source: Any, output: StrPath | None = None, **optio
 
 def with_reference(card: Card, scores: Distribution, scored: Scored) -> Card:
     """Bands are cut too, if the card has none."""
-    bins = scored.bins()[None]
+    bins = count_bins(scored)[None]
     bands = card.bands or scores.bands()
     counts = {feature.name: tuple(map(count, each.rows)) for feature, each in zip(card.features, bins, strict=True)}
     reference = Baseline(tuple(map(count, scores.by_band(bands, scores.rows))), counts, count(scores.effective_rows))

@@ -41,7 +41,16 @@ class Diff(Result):
 
 
 def diff(old: CardLike, new: CardLike) -> Diff:
-    """List the changed scale, cuts, points and reasons. The result is false if there are none."""
+    """List the changed scale, cuts, points and reasons. The result is false if there are none.
+
+    Args:
+        old: A card or its path.
+        new: The card or path to compare with it.
+
+    Example:
+        if result := sqlscore.diff("card.json", "challenger.json"):
+            print(result.changes)
+    """
     before, after = as_card(old), as_card(new)
     changes = [("", *change) for change in _changed(_card_facts(before), _card_facts(after))]
     olds, news = ({feature.name: feature for feature in card.features} for card in (before, after))

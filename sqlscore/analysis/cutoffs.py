@@ -1,23 +1,31 @@
-"""Where to draw the line between approving and declining."""
+"""Finding or checking the score from which to approve."""
 
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from sqlscore.analysis.counting import count_scores, find_cutoff
+from sqlscore.analysis.counts import ScoreCounts, oriented, unseen_notice
 from sqlscore.analysis.groups import Group
+from sqlscore.analysis.opening import open_scored
+from sqlscore.analysis.options import AnalysisOptions
 from sqlscore.analysis.results import Result, Row, frame
-from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, open_scored, unseen_notice
+from sqlscore.analysis.scored import Scored
+from sqlscore.analysis.segments import segment_by, shown_groups
 from sqlscore.card.model import Card
+from sqlscore.card.storage import CardLike
 from sqlscore.errors import SqlscoreError
-from sqlscore.sql.monitoring.continuous import Form, best_cutoff_query
+from sqlscore.sql.monitoring.continuous import Form
 from sqlscore.stats.distribution import Distribution, count, ratio
 from sqlscore.stats.tests import Z_95
+from sqlscore.values import plain_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,8 +78,8 @@ class Cutoff(Result):
 
 
 def cutoff(
-    card: Any,
-    source: Any = None,
+    card: CardLike | object,
+    source: object = None,
     *,
     approval_rate: float | None = None,
     max_bad_rate: float | None = None,
@@ -82,9 +90,23 @@ def cutoff(
     save: bool = False,
     **options: Unpack[AnalysisOptions],
 ) -> Cutoff:
-    """Find a cutoff by one rule, or check the one `at` a score or in the card.
+    """Find a cutoff by one rule, or check one. With no rule it checks the card's own.
 
-    `costs` is the loss on an approved bad and on a declined good. `save` writes the cutoff into the card's file.
+    Args:
+        card: A card or its path. With `score_column` there is none, and the source comes first.
+        source: A file, a folder or a glob; a pandas, Polars, Arrow or Spark frame; or a table of `db`.
+        approval_rate: Find the highest cutoff that approves at least this share of the rows.
+        max_bad_rate: Find the lowest cutoff whose approved rows have at most this bad rate.
+        max_ks: Find the cutoff that best separates goods from bads.
+        costs: Find the least loss, given the loss on an approved bad and that on a declined good.
+        at: Check this cutoff.
+        by: A column whose groups' approval rates are compared.
+        save: Write the cutoff into the card's file.
+        **options: How to read the source, and its target, weight and date where they are not the card's.
+
+    Example:
+        result = sqlscore.cutoff("card.json", "new_loans.csv", max_bad_rate=0.07)
+        print(result.cutoff, result.approval_rate, result.refer_rate)
     """
     rules = [approval_rate, max_bad_rate, max_ks or None, costs, at]
     check_rate(approval_rate)
@@ -93,24 +115,25 @@ def cutoff(
         raise SqlscoreError("--costs takes two positive numbers: the loss on an approved bad, and on a declined good.")
     if at is not None and not math.isfinite(at):
         raise SqlscoreError("--at takes a finite score.")
-    if save and (source is None or card is None or isinstance(card, Card)):
+    path = card if source is not None and isinstance(card, str | os.PathLike) else None
+    if save and path is None:
         raise SqlscoreError("--save needs the path of a card. In Python, the result's `card` has the cutoff too.")
     with open_scored(card, source, options) as scored:
         if rules.count(None) == len(rules) and scored.card and scored.card.cutoff is not None:
             at = scored.card.cutoff
         elif rules.count(None) != len(rules) - 1:
             raise SqlscoreError("Choose one of --approval-rate, --max-bad-rate, --max-ks, --costs and --at.")
-        group, line = scored.grouping(by), scored.shown(at)
-        counted = scored.distributions(group, [] if line is None else [line])
+        group, score = segment_by(scored, by), oriented(at, scored.higher_is_riskier)
+        counted = count_scores(scored, group, [] if score is None else [score])
         _check_direction(scored, counted.overall, options.get("higher_is_riskier") is not None)
-        if line is None:
+        if score is None:
             _check_referrals(counted, approval_rate)
-            line = _search(scored, counted.overall, approval_rate, max_bad_rate, costs)
-            counted = scored.distributions(group, [line]) if counted.overall.exact else counted
-        groups = scored.groups(by, counted) if by else []
-    result = _result(scored, counted, line, costs, groups)
-    if save and result.card:
-        result.card.save(card)
+            score = _search(scored, counted.overall, approval_rate, max_bad_rate, costs)
+            counted = count_scores(scored, group, [score]) if counted.overall.exact else counted
+        groups = shown_groups(scored, by, counted) if by else []
+    result = _result(scored, counted, score, costs, groups)
+    if save and path and result.card:
+        result.card.save(path)
     return result
 
 
@@ -123,7 +146,7 @@ def _check_direction(scored: Scored, scores: Distribution, is_stated: bool) -> N
     """A cutoff on a score that runs the wrong way approves the riskiest rows."""
     auc = scores.auc
     if auc is not None and auc < 0.5 - _SLACK:
-        flag = "Leave out" if scored.shown(1) == -1 else "Add"
+        flag = "Leave out" if scored.higher_is_riskier else "Add"
         cure = "Check --bad and the card's points" if scored.card else f"{flag} --higher-is-riskier, or check --bad"
         raise SqlscoreError(
             f"The score ranks the wrong way, with an AUC of {auc:.3f}, so a cutoff would approve the riskiest rows. "
@@ -137,7 +160,7 @@ def _check_direction(scored: Scored, scores: Distribution, is_stated: bool) -> N
         )
 
 
-def _check_referrals(counted: Counted, approval_rate: float | None) -> None:
+def _check_referrals(counted: ScoreCounts, approval_rate: float | None) -> None:
     most = 1 - (counted.overall.refer_rate or 0)
     if most <= _SLACK or most + _SLACK < (approval_rate or 0):
         raise SqlscoreError(f"No cutoff approves more than {most:.2%} of the rows. {unseen_notice(counted.unseen)}")
@@ -156,47 +179,48 @@ def _search(
         return float(best_cutoff(scored, scores, (1, 0, 0, (_SLACK - approval_rate) * rows), (-1, 0, 0, 0)) or 0)
     scored.need_outcomes(scores)
     if bad_rate is not None:
-        line = best_cutoff(scored, scores, (0, bad_rate + _SLACK, bad_rate + _SLACK - 1, -1e-300), (1, 0, 0, 0))
-        if line is None:
-            rates = [row["bad_rate"] for row in trade_off(scores, scored) if row["bad_rate"] is not None]
+        score = best_cutoff(scored, scores, (0, bad_rate + _SLACK, bad_rate + _SLACK - 1, -1e-300), (1, 0, 0, 0))
+        if score is None:
+            rates = [row["bad_rate"] for row in trade_off(scores) if row["bad_rate"] is not None]
             if not rates:
                 raise SqlscoreError("Every row that has an outcome is referred, so no cutoff has a bad rate.")
             lowest = min(rates)
             raise SqlscoreError(f"No cutoff keeps the bad rate at {bad_rate:g} or under. The lowest is {lowest:.4g}.")
-        return line
+        return score
     if not scores.has_both:
         raise SqlscoreError("This rule needs both goods and bads, and the rows have only one class.")
     merit: Form = (0, costs[1], -costs[0], 0) if costs else (0, bads, -goods, 0)
-    line = best_cutoff(scored, scores, (*merit[:3], 0), merit)
-    if line is None:
+    score = best_cutoff(scored, scores, (*merit[:3], 0), merit)
+    if score is None:
         raise SqlscoreError("By this rule no cutoff does better than declining everyone.")
-    return line
+    return score
 
 
 def best_cutoff(scored: Scored, scores: Distribution, limit: Form, merit: Form) -> float | None:
     """Return the lowest score with the greatest merit among those that keep the limit at or above zero.
 
-    A rule on outcomes may choose only a score that has some. Rejected applicants have none, and are not thereby safe.
+    A rule on outcomes may choose only a score that has some. Rejected applicants have none, so their risk is unknown.
     """
     on_outcomes = any(limit[1:3])
     if scores.exact:
-        found = scored.source.engine.rows(best_cutoff_query(scored.counts(), limit, merit, on_outcomes))
-        return float(found[0][0]) if found else None
+        return find_cutoff(scored, limit, merit, on_outcomes)
     approved = [np.cumsum(each[::-1])[::-1] for each in scores.decided]
     kept, value = (np.array(form) @ [*approved, np.ones(len(scores.scores))] for form in (limit, merit))
     allowed = (kept >= 0) & ((scores.decided[1:].sum(axis=0) if on_outcomes else scores.decided[0]) > 0)
     return float(scores.scores[np.where(allowed, value, -np.inf).argmax()]) if allowed.any() else None
 
 
-def figures_at(scores: Distribution, line: float, scored: Scored, costs: Sequence[float] | None = None) -> Row:
-    return _figures(scored.shown(line), scores.approved(line), _totals(scores), costs)
+def figures_at(
+    scores: Distribution, score: float, higher_is_riskier: bool = False, costs: Sequence[float] | None = None
+) -> Row:
+    return _figures(oriented(score, higher_is_riskier), scores.approved(score), _totals(scores), costs)
 
 
-def trade_off(scores: Distribution, scored: Scored, costs: Sequence[float] | None = None) -> list[Row]:
+def trade_off(scores: Distribution, higher_is_riskier: bool = False, costs: Sequence[float] | None = None) -> list[Row]:
     sums, totals = np.cumsum(scores.decided[:, ::-1], axis=1).T[::-1].tolist(), _totals(scores)
     return [
-        _figures(scored.shown(line), each, totals, costs)
-        for line, each in zip(scores.scores.tolist(), sums, strict=True)
+        _figures(oriented(score, higher_is_riskier), each, totals, costs)
+        for score, each in zip(scores.scores.tolist(), sums, strict=True)
     ]
 
 
@@ -206,14 +230,14 @@ def _totals(scores: Distribution) -> list[list[float]]:
 
 
 def _figures(
-    line: float | None, approved: Sequence[float], totals: Sequence[Sequence[float]], costs: Sequence[float] | None
+    score: float | None, approved: Sequence[float], totals: Sequence[Sequence[float]], costs: Sequence[float] | None
 ) -> Row:
     (rows, goods, bads), (every, referred) = approved, totals
     rests = ((whole - part - aside, whole) for whole, part, aside in zip(every, approved, referred, strict=True))
     declined = [rest if rest > _SLACK * whole else 0 for rest, whole in rests]
     kept, let_in = ratio(goods, every[1]), ratio(bads, every[2])
     return {
-        "cutoff": line,
+        "cutoff": score,
         "approval_rate": ratio(rows, every[0]),
         "bad_rate": ratio(bads, goods + bads),
         "goods_kept": kept,
@@ -226,8 +250,8 @@ def _figures(
     }
 
 
-def approval_by_group(groups: Sequence[Group], line: float, scored: Scored) -> list[Row]:
-    figures = [(group, figures_at(group.scores, line, scored)) for group in groups]
+def approval_by_group(groups: Sequence[Group], score: float, higher_is_riskier: bool = False) -> list[Row]:
+    figures = [(group, figures_at(group.scores, score, higher_is_riskier)) for group in groups]
     highest = max((each["approval_rate"] or 0 for group, each in figures if not group.is_mixed), default=0)
     return [
         {"segment": group.name, "rows": count(group.scores.rows.sum())}
@@ -238,14 +262,14 @@ def approval_by_group(groups: Sequence[Group], line: float, scored: Scored) -> l
 
 
 def _result(
-    scored: Scored, counted: Counted, line: float, costs: Sequence[float] | None, groups: list[Group]
+    scored: Scored, counted: ScoreCounts, score: float, costs: Sequence[float] | None, groups: list[Group]
 ) -> Cutoff:
     return Cutoff(
-        **figures_at(counted.overall, line, scored, costs),
-        _table=trade_off(counted.overall, scored, costs),
+        **figures_at(counted.overall, score, scored.higher_is_riskier, costs),
+        _table=trade_off(counted.overall, scored.higher_is_riskier, costs),
         unseen_by_feature=counted.unseen,
-        _groups=approval_by_group(groups, line, scored),
-        card=scored.card and scored.card.with_policy(cutoff=scored.shown(line)),
+        _groups=approval_by_group(groups, score, scored.higher_is_riskier),
+        card=scored.card and scored.card.with_policy(cutoff=plain_number(score)),
     )
 
 

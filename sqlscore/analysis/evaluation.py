@@ -1,4 +1,4 @@
-"""Does the score rank risk, and do its odds hold?"""
+"""A score's ranking power and calibration, overall and by band."""
 
 from __future__ import annotations
 
@@ -6,13 +6,18 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack
 
 import numpy as np
 
+from sqlscore.analysis.counting import count_scores
+from sqlscore.analysis.counts import Segment, oriented, unseen_notice
+from sqlscore.analysis.opening import open_scored
+from sqlscore.analysis.options import AnalysisOptions
 from sqlscore.analysis.results import Result, Row, frame
-from sqlscore.analysis.scored import AnalysisOptions, Scored, Segment, open_scored, unseen_notice
+from sqlscore.analysis.segments import segment_by, shown_groups
 from sqlscore.card.development import Band
+from sqlscore.card.storage import CardLike
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.stats.distribution import Distribution, count, ratio
 from sqlscore.stats.tests import Z_95, bads_variance, class_weights, p_value, rate_interval
@@ -24,7 +29,13 @@ Interval = tuple[float, float] | None
 LEAST_LIFT = 2
 LEAST_KS = 0.2
 MOST_BANDS = 100
-_WHOLE = ("segments", "unseen_by_feature")
+_WHOLE = ("segments", "details", "unseen_by_feature")
+
+
+@dataclass(frozen=True)
+class Finding(Result):
+    kind: Literal["one_class", "wrong_way", "reversal", "low_lift", "low_ks", "miscalibrated", "unseen"]
+    message: str
 
 
 @dataclass(frozen=True)
@@ -45,11 +56,16 @@ class Evaluation(Result):
     expected_bads: float | None
     p_value: float | None
     """Of the two-sided test that the observed bads are as many as expected."""
-    findings: list[str]
+    findings: list[str] = field(init=False)
+    """The message of each of `details`."""
+    details: list[Finding] = field(repr=False)
     _bands: list[Row] = field(repr=False)
     _segments: list[Evaluation] = field(default_factory=list, repr=False)
     unseen_by_feature: dict[str, float] = field(default_factory=dict)
     """The rows, of the whole source, with a value that training gives no evidence for."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "findings", [each.message for each in self.details])
 
     @cached_property
     def bands(self) -> pd.DataFrame:
@@ -63,31 +79,45 @@ class Evaluation(Result):
 
 
 def evaluate(
-    card: Any,
-    source: Any = None,
+    card: CardLike | object,
+    source: object = None,
     *,
     by: str | None = None,
     bands: int | None = None,
     **options: Unpack[AnalysisOptions],
 ) -> Evaluation:
-    """Return AUC, Gini, KS and the band table: over the card's stored bands, or `bands` fresh ones."""
+    """Return AUC, Gini, KS, the bad rate of each score band, and the findings.
+
+    Args:
+        card: A card or its path. With `score_column` there is none, and the source comes first.
+        source: A file, a folder or a glob; a pandas, Polars, Arrow or Spark frame; or a table of `db`.
+        by: A column to split by, or a period such as `quarter`.
+        bands: How many fresh bands to cut, in place of the card's.
+        **options: How to read the source, and its target, weight and date where they are not the card's.
+
+    Example:
+        result = sqlscore.evaluate("card.json", "new_loans.csv", by="channel")
+        print(result.auc, result.findings, result.bands)
+    """
     if bands is not None and not 2 <= bands <= MOST_BANDS:
         raise SqlscoreError(f"--bands takes a number from 2 to {MOST_BANDS}, not {bands}.")
     with open_scored(card, source, options) as scored:
         scored.need_outcomes()
-        counted = scored.distributions(scored.grouping(by))
-        groups = scored.groups(by, counted) if by else []
+        counted = count_scores(scored, segment_by(scored, by))
+        groups = shown_groups(scored, by, counted) if by else []
     scored.need_outcomes(counted.overall)
     stored = scored.card.bands if scored.card and bands is None else ()
     cut = stored or counted.overall.bands(bands or 10)
-    segments = [evaluation(each.scores, cut, scored, each.name) for each in groups]
-    result = evaluation(counted.overall, cut, scored)
-    findings = [*result.findings, *filter(None, [unseen_notice(counted.unseen)])]
-    return replace(result, findings=findings, _segments=segments, unseen_by_feature=counted.unseen)
+    segments = [evaluation(each.scores, cut, scored.higher_is_riskier, each.name) for each in groups]
+    result = evaluation(counted.overall, cut, scored.higher_is_riskier)
+    unseen = [Finding("unseen", notice)] if (notice := unseen_notice(counted.unseen)) else []
+    return replace(result, details=result.details + unseen, _segments=segments, unseen_by_feature=counted.unseen)
 
 
-def evaluation(scores: Distribution, bands: tuple[Band, ...], scored: Scored, segment: Segment = None) -> Evaluation:
-    table = band_table(scores, bands, scored)
+def evaluation(
+    scores: Distribution, bands: tuple[Band, ...], higher_is_riskier: bool = False, segment: Segment = None
+) -> Evaluation:
+    table = band_table(scores, bands, higher_is_riskier)
     goods, bads, auc = scores.goods.sum(), scores.bads.sum(), scores.auc
     auc_interval = confidence_interval(auc, scores.auc_error)
     expected = scores.expected_bads
@@ -106,13 +136,13 @@ def evaluation(scores: Distribution, bands: tuple[Band, ...], scored: Scored, se
         ks_interval=confidence_interval(scores.ks, scores.ks_error),
         expected_bads=expected,
         p_value=p_value(bads - (expected or 0), variance),
-        findings=[],
+        details=[],
         _bands=table,
     )
-    return replace(result, findings=_findings(result, table))
+    return replace(result, details=_findings(result, table))
 
 
-def band_table(scores: Distribution, bands: tuple[Band, ...], scored: Scored) -> list[Row]:
+def band_table(scores: Distribution, bands: tuple[Band, ...], higher_is_riskier: bool) -> list[Row]:
     """The `bands` query computes the same figures in SQL."""
     rows, goods, bads = (scores.by_band(bands, each) for each in (scores.rows, scores.goods, scores.bads))
     known, chances = goods + bads, scores.chances
@@ -122,29 +152,29 @@ def band_table(scores: Distribution, bands: tuple[Band, ...], scored: Scored) ->
     )
     weights = class_weights(scores, bands)
     variances = np.zeros(len(bands)) if chances is None else bads_variance(scores, bands, chances)
-    bounds = [scored.shown(band.lower) for band in bands] + [None]
+    bounds = [oriented(band.lower, higher_is_riskier) for band in bands] + [None]
     table = []
-    for place in range(len(bands)):
-        rate = ratio(bads[place], known[place])
-        expected = ratio(of_known[place], known[place]) or ratio(of_all[place], rows[place])
+    for index in range(len(bands)):
+        rate = ratio(bads[index], known[index])
+        expected = ratio(of_known[index], known[index]) or ratio(of_all[index], rows[index])
         expected = None if expected is None or math.isnan(expected) else expected
-        good_share, bad_share = (ratio(each[: place + 1].sum(), each.sum()) for each in (goods, bads))
-        low, high = (None, None) if rate is None else rate_interval(goods[place], bads[place], *weights[:, place])
+        good_share, bad_share = (ratio(each[: index + 1].sum(), each.sum()) for each in (goods, bads))
+        low, high = (None, None) if rate is None else rate_interval(goods[index], bads[index], *weights[:, index])
         table.append(
             {
-                "band": place + 1,
-                "scores": _span(bounds[place], bounds[place + 1], rising=scored.shown(1) == 1),
-                "score_from": bounds[place],
-                "score_to": bounds[place + 1],
-                "rows": count(rows[place]),
-                "share": ratio(rows[place], rows.sum()),
-                "goods": count(goods[place]),
-                "bads": count(bads[place]),
+                "band": index + 1,
+                "scores": _span(bounds[index], bounds[index + 1], rising=not higher_is_riskier),
+                "score_from": bounds[index],
+                "score_to": bounds[index + 1],
+                "rows": count(rows[index]),
+                "share": ratio(rows[index], rows.sum()),
+                "goods": count(goods[index]),
+                "bads": count(bads[index]),
                 "bad_rate": rate,
                 "bad_rate_low": low,
                 "bad_rate_high": high,
                 "expected_bad_rate": expected,
-                "p_value": p_value(bads[place] - of_known[place], variances[place]),
+                "p_value": p_value(bads[index] - of_known[index], variances[index]),
                 "lift": None if rate is None else ratio(rate, scores.bad_rate or 0),
                 "cumulative_goods": good_share,
                 "cumulative_bads": bad_share,
@@ -167,26 +197,28 @@ def confidence_interval(value: float | None, error: float | None) -> Interval:
     return None if value is None or error is None else (max(value - Z_95 * error, 0), min(value + Z_95 * error, 1))
 
 
-def _findings(result: Evaluation, table: list[Row]) -> list[str]:
+def _findings(result: Evaluation, table: list[Row]) -> list[Finding]:
     if result.auc is None or result.ks is None:
-        return ["There is only one class or none, so the ranking cannot be judged."]
+        return [Finding("one_class", "There is only one class or none, so the ranking cannot be judged.")]
     found = []
     if result.auc_interval and result.auc_interval[1] < 0.5:
-        found.append("AUC is under 0.5, so the score runs the wrong way. Check --bad and --higher-is-riskier.")
+        message = "AUC is under 0.5, so the score runs the wrong way. Check --bad and --higher-is-riskier."
+        found.append(Finding("wrong_way", message))
     filled = [band for band in table if band["bad_rate"] is not None]
     if reversals := [
         f"band {left['band']} ({left['bad_rate']:.1%}) to {right['band']} ({right['bad_rate']:.1%})"
         for left, right in pairwise(filled)
         if right["bad_rate"] >= left["bad_rate"] and right["bads"]
     ]:
-        found.append(f"The bad rate does not fall from {listing(reversals, 4)}.")
+        found.append(Finding("reversal", f"The bad rate does not fall from {listing(reversals, 4)}."))
     if filled[0]["lift"] < LEAST_LIFT:
-        found.append(f"The riskiest band's lift is {filled[0]['lift']:.2f}, under {LEAST_LIFT}.")
+        found.append(Finding("low_lift", f"The riskiest band's lift is {filled[0]['lift']:.2f}, under {LEAST_LIFT}."))
     if result.ks < LEAST_KS:
-        found.append(f"KS is {result.ks:.3f}, under {LEAST_KS}.")
+        found.append(Finding("low_ks", f"KS is {result.ks:.3f}, under {LEAST_KS}."))
     if result.p_value is not None and result.p_value < 0.01:
-        found.append(
+        message = (
             f"There are {result.bads:,.0f} bads where the scale expects {result.expected_bads:,.0f} "
             f"(p = {result.p_value:.2g}). `sqlscore calibrate` can align it again."
         )
+        found.append(Finding("miscalibrated", message))
     return found

@@ -11,7 +11,7 @@ from sqlscore.stats.distribution import Distribution, Floats
 from sqlscore.stats.tests import NORMAL
 
 _SEARCH = 2
-"""Each bin costs a degree of freedom for its points, and about one more for the search that placed it."""
+"""Each bin costs a degree of freedom for its points, and about one more for the choice of its cuts."""
 
 
 @dataclass(frozen=True)

@@ -64,8 +64,8 @@ def _runs(values: list[Value], sizes: Mapping[Value | None, float], most: int) -
     parts = ((np.cumsum(rows) - rows / 2) / rows.sum() * _PARTS).astype(int) if len(rows) > most else range(len(rows))
     runs: list[list[Value]] = []
     held = 0.0
-    for place, value in enumerate(values):
-        if not runs or (held >= LEAST_GROUP and parts[place] != parts[place - 1]):
+    for index, value in enumerate(values):
+        if not runs or (held >= LEAST_GROUP and parts[index] != parts[index - 1]):
             runs.append([])
             held = 0
         runs[-1].append(value)

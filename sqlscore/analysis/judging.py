@@ -1,4 +1,4 @@
-"""Judging pools of periods against a reference, and keeping account of what could not be judged."""
+"""Checking pools of periods against a reference, and recording the checks that could not be made."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from sqlscore.analysis.alerts import Alert, Thresholds, bad_rate_alerts, collapse, ranking_alerts
+from sqlscore.analysis.counts import BinCounts, ScoreCounts
 from sqlscore.analysis.drift import shift_alerts, unscored_alerts
 from sqlscore.analysis.expectations import Expectation, observed_level, stored_level, stored_ranking
 from sqlscore.analysis.pooling import Pool, pools, span
-from sqlscore.analysis.scored import Counted, Scored, Segment
+from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError, plural, warn
 from sqlscore.stats.distribution import Cells, Distribution
 
@@ -23,9 +24,10 @@ class Judgement:
     """`reference` holds the periods that the user chose in place of what the card stores."""
 
     def __init__(
-        self, scored: Scored, counted: Counted, bins: dict[Segment, list[Cells]], reference: Periods, limits: Thresholds
+        self, card: Card | None, counted: ScoreCounts, bins: BinCounts, reference: Periods, limits: Thresholds
     ) -> None:
-        self._scored, self._counted, self._bins, self._limits = scored, counted, bins, limits
+        self._card, self._counted, self._bins, self._limits = card, counted, bins, limits
+        self._length = counted.period or "month"
         present = {*counted.segments, *counted.unscored}
         self.periods: Periods = [
             *sorted(each for each in present if isinstance(each, str)),
@@ -46,7 +48,7 @@ class Judgement:
         return Distribution.pooled(parts) if parts else Distribution.of([], [], [])
 
     def _span(self, periods: Periods) -> str:
-        return span(periods, self._scored.roles.period)
+        return span(periods, self._length)
 
     def _features(self, periods: Periods) -> list[Cells]:
         return [Cells.pooled(each) for each in zip(*(self._bins[p] for p in periods if self._bins), strict=True)]
@@ -57,7 +59,7 @@ class Judgement:
         return Cells(rows, rows / scores.ess_ratio)
 
     def _set_baseline(self, reference: Periods) -> None:
-        card, least = self._scored.card, self._limits.min_rows
+        card, least = self._card, self._limits.min_rows
         self._base: Periods = reference
         if card and card.bands and not reference:
             stored = card.reference
@@ -99,13 +101,13 @@ class Judgement:
                 self.found[period].append(replace(alert, message=alert.message + over))
 
     def _compared_with(self, check: str, periods: Periods) -> None:
-        """A period that is compared with itself alone passes no test."""
+        """Mark the reference periods. If there are no others, the check was not made."""
         self.references |= {*periods}
         for period in periods if len(periods) == len(self.periods) else ():
             self.skipped[period].setdefault(check, "there is nothing else to compare with")
 
     def _judge_drift(self) -> None:
-        card, limits = self._scored.card, self._limits
+        card, limits = self._card, self._limits
 
         def test(pool: Pool) -> Iterable[Alert]:
             period, bands = pool.judged[-1], (self.band_rows, self.scores(pool.counted).cells(self.bands))
@@ -120,7 +122,7 @@ class Judgement:
         self._compared_with(DRIFT, self._base)
 
     def _judge_outcomes(self, reference: Periods) -> None:
-        card, limits, least = self._scored.card, self._limits, self._limits.min_outcomes
+        card, limits, least = self._card, self._limits, self._limits.min_outcomes
         each = {period: self.scores([period]) for period in self.periods}
         ranked = pools({period: scores.effective_outcomes for period, scores in each.items()}, least)
         level, self.expectation = (stored_level(card), stored_ranking(card)) if card else (None, None)
@@ -154,7 +156,7 @@ class Judgement:
             return bad_rate_alerts(pool.judged[-1], scores, level, self.bands, limits) if level else ()
 
         def evidence(scores: Distribution) -> Sequence[float]:
-            """Bads that were expected and did not come are evidence too, and so are goods."""
+            """Count each class as observed or as expected, whichever is more, so that missing bads are judged too."""
             known = scores.goods + scores.bads
             bads = float(level.chances(scores) @ known) if level else scores.bads.sum()
             expected = (known.sum() - bads) * scores.good_ess_ratio, bads * scores.bad_ess_ratio
@@ -170,7 +172,7 @@ class Judgement:
             judged = [period for pool in found for period in pool.judged]
             for period in () if basis else judged:
                 self.skipped[period][check] = "the reference has too few goods or bads"
-            # What is too slight for any one pool to prove may still be plain in all of them together.
+            # A change that is significant in no single pool may be significant in all of them together.
             later = [pool for pool in found if not {*pool.counted} & {None, *own.get(check, [])}]
             kinds = {alert.kind for alerts in self.found.values() for alert in alerts if alert.level == "alert"}
             if len(later) > 1 and not kinds & ({"bad_rate"} if check == BAD_RATE else {"auc", "ks", "ks_gap"}):
@@ -179,11 +181,11 @@ class Judgement:
                 self._record(
                     whole, [alert for alert in test(whole) if alert.level == "alert" and alert.kind != "ks_gap"]
                 )
-        for period in self.periods if self._scored.is_presumed else ():
+        for period in self.periods if self._counted.is_presumed else ():
             self.skipped[period][BAD_RATE] = (
                 "the rows were presumed oversampled. Say --oversampled or --not-oversampled"
             )
-        if fall := collapse([(period, scores) for period, scores in each.items() if period], self._scored.roles.period):
+        if fall := collapse([(period, scores) for period, scores in each.items() if period], self._length):
             self.found[fall.period].append(fall)
 
     def status(self, period: str | None) -> str:

@@ -1,18 +1,24 @@
-"""Is the card still working, period by period?"""
+"""A score's drift, bad rate and ranking power, period by period."""
 
 from __future__ import annotations
 
 import datetime
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from sqlscore.analysis.alerts import Alert, Thresholds
+from sqlscore.analysis.counting import count_bins, count_scores
+from sqlscore.analysis.counts import BinCounts, ScoreCounts
 from sqlscore.analysis.drift import drift
 from sqlscore.analysis.judging import Judgement
+from sqlscore.analysis.opening import open_scored
+from sqlscore.analysis.options import AnalysisOptions
 from sqlscore.analysis.pooling import within
 from sqlscore.analysis.results import Result, Row, frame
-from sqlscore.analysis.scored import AnalysisOptions, Counted, Scored, Segment, open_scored
+from sqlscore.analysis.scored import Scored
+from sqlscore.card.model import Card
+from sqlscore.card.storage import CardLike
 from sqlscore.errors import SqlscoreError, warn
 from sqlscore.sql.core.nodes import Node
 from sqlscore.sql.monitoring.counts import period_of
@@ -52,19 +58,32 @@ class Monitoring(Result):
 
 
 def monitor(
-    card: Any,
-    source: Any = None,
+    card: CardLike | object,
+    source: object = None,
     *,
     reference: str | datetime.date | None = None,
     thresholds: Thresholds | None = None,
     **options: Unpack[AnalysisOptions],
 ) -> Monitoring:
-    """Compare each period with the card's baseline, or with `reference`, such as `2025-01` or `2025-01..2025-03`."""
+    """Check each period for drift, an unexpected bad rate and lost ranking power.
+
+    Args:
+        card: A card or its path. With `score_column` there is none, and the source comes first.
+        source: A file, a folder or a glob; a pandas, Polars, Arrow or Spark frame; or a table of `db`.
+        reference: The periods to compare with in place of the card's baseline, such as `2025-Q1` or `2025-01..2025-03`.
+        thresholds: The limits of warnings and alerts.
+        **options: How to read the source, and its target, weight and date where they are not the card's.
+
+    Example:
+        result = sqlscore.monitor("card.json", "new_loans.csv", period="quarter")
+        print(result.status, result.alerts, result.periods)
+    """
     with open_scored(card, source, options) as scored:
         group = monitored_period(scored, reference)
-        return monitoring(
-            scored, scored.distributions(group), scored.bins(group), reference, thresholds or Thresholds()
-        )
+        counted, bins = count_scores(scored, group), count_bins(scored, group)
+    if scored.roles.outcomes and counted.overall.bad_rate is None:
+        warn(scored.why_no_outcomes)
+    return monitoring(scored.card, counted, bins, reference, thresholds or Thresholds())
 
 
 def monitored_period(scored: Scored, reference: str | datetime.date | None) -> Node | None:
@@ -75,19 +94,22 @@ def monitored_period(scored: Scored, reference: str | datetime.date | None) -> N
 
 
 def monitoring(
-    scored: Scored,
-    counted: Counted,
-    bins: dict[Segment, list[Cells]],
+    card: Card | None,
+    counted: ScoreCounts,
+    bins: BinCounts,
     reference: str | datetime.date | None,
     limits: Thresholds,
 ) -> Monitoring:
+    length = counted.period or "month"
     dated = [period for period in counted.segments if isinstance(period, str)]
-    chosen = [] if reference is None else within(reference, dated, scored.roles.period)
-    judged = Judgement(scored, counted, bins, chosen, limits)
-    if scored.roles.outcomes and counted.overall.bad_rate is None:
-        warn(scored.why_no_outcomes)
-    periods = [*without_gaps(filter(None, judged.periods), scored.roles.period), *[None] * (None in judged.periods)]
-    table = [_row(period, judged, scored, bins.get(period, []), limits) for period in periods]
+    chosen = [] if reference is None else within(reference, dated, length)
+    judged = Judgement(card, counted, bins, chosen, limits)
+    periods = [*without_gaps(filter(None, judged.periods), length), *[None] * (None in judged.periods)]
+
+    def name(period: str | None) -> str:
+        return name_of(period, length) if period else "No date" if counted.period else "All rows"
+
+    table = [_row(period, judged, card, bins.get(period, []), limits) | {"name": name(period)} for period in periods]
     # A pool's alert shows in each of its periods, and counts once.
     found = [each for period in periods for each in judged.found[period] if each.period == period]
     statuses, gaps = {row["status"] for row in table} - {"No rows"}, judged.not_judged()
@@ -108,9 +130,9 @@ def monitoring(
     )
 
 
-def _row(period: str | None, judged: Judgement, scored: Scored, bins: list[Cells], limits: Thresholds) -> Row:
+def _row(period: str | None, judged: Judgement, card: Card | None, bins: list[Cells], limits: Thresholds) -> Row:
     """The `psi` and `performance` queries compute the same figures in SQL."""
-    scores, card = judged.scores([period]), scored.card
+    scores = judged.scores([period])
     row: Row = {
         "period": period,
         "rows": count(scores.rows.sum()),
@@ -141,5 +163,4 @@ def _row(period: str | None, judged: Judgement, scored: Scored, bins: list[Cells
         "status": judged.status(period),
         "not_judged": [*judged.skipped[period]],
         "pooled": judged.pooled[period],
-        "name": name_of(period, scored.roles.period) if period else "No date" if scored.roles.date else "All rows",
     }

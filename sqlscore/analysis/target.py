@@ -64,7 +64,7 @@ def roles_of(card: Card | None, rows: Source, options: OutcomeOptions) -> Source
 def _stated_target(
     source: Source, name: str, bad: Sequence[Value], good: Sequence[Value], indeterminate: Sequence[Value]
 ) -> Target:
-    """No fit has met this column, so what is left out is said here."""
+    """Warn of the values that are left out, since no fit has reported them."""
     target, _ = find_target(source, name, bad, good, needs_both=False, indeterminate=indeterminate)
     excused = _keys(indeterminate, target.type)
     if unnamed := [repr(printed(each)) for each in target.indeterminate if match_key(each) not in excused]:
@@ -129,7 +129,7 @@ def find_target(
     found.update({value: 0 for value in _typed(known, type) if match_key(value) not in present})
     found = Counter({value: rows for value, rows in found.items() if match_key(value) not in excused})
     if not needs_both:
-        # A month with no bads can still be watched, so a value need not occur if its meaning is plain.
+        # A month with no bads can still be monitored, so a value need not occur if its meaning is clear.
         is_flag = all(typed_value(value, "boolean") is not None for value in found) and type != "text"
         implied = [typed_value(value, type) for value in [*bad, *good, *([0, 1] if is_flag else [])]]
         for value in implied if len(found) == 1 else ():

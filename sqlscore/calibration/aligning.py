@@ -34,7 +34,7 @@ def aligned(card: Card, scores: Distribution, scale: Scale | None) -> Card:
         not card.scorecard.is_points_table
         or card.scorecard.decimals - int(stretch.as_tuple().exponent) > limits.DECIMALS
     )
-    # Where points have to be rounded, bounds give way by as much, so that a row on one stays on it.
+    # Where points have to be rounded, bounds are lowered by the rounding error, so that a row on one still passes.
     slack = Decimal(10) ** -limits.DECIMALS * (len(card.features) + 1) * is_rounded
 
     def moved(score: float, by: Decimal = shift) -> int | float:

@@ -5,25 +5,26 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack, get_args
+from typing import TYPE_CHECKING, Unpack, cast, get_args
 
 import numpy as np
 from msgspec.structs import replace
 
 from sqlscore.analysis.baselines import with_reference
+from sqlscore.analysis.counting import count_expected_bads, count_scores
+from sqlscore.analysis.opening import open_scored
+from sqlscore.analysis.options import CardOptions
 from sqlscore.analysis.results import Result, Row, frame
-from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
+from sqlscore.analysis.scored import Scored
 from sqlscore.calibration.aligning import aligned
 from sqlscore.calibration.outputs import Kind, Method, output_card
 from sqlscore.card.development import Training
 from sqlscore.card.model import Card
-from sqlscore.card.storage import as_card, card_files
+from sqlscore.card.storage import CardLike, as_card, card_files
 from sqlscore.config.scale import Scale, make_scale
-from sqlscore.errors import SqlscoreError, listing
+from sqlscore.errors import SqlscoreError, check_names, listing
 from sqlscore.output import StrPath, check_output
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.weights import weighted
-from sqlscore.sql.scoring.scores import band_of, probability
 from sqlscore.stats.distribution import Distribution, count, ratio
 
 if TYPE_CHECKING:
@@ -50,45 +51,60 @@ class Calibration(Result):
 
 
 def calibrate(
-    card: Any,
-    source: Any = None,
+    card: CardLike | object,
+    source: object = None,
     output: StrPath | None = None,
     *,
     column: str | None = None,
     kind: Kind | None = None,
     method: Method = "platt",
     scale: str | Scale | None = None,
-    **options: Unpack[AnalysisOptions],
+    **options: Unpack[CardOptions],
 ) -> Calibration:
-    """Align a card with the outcomes in a source, and give it bands and a baseline if it has none.
+    """Align a card, or another model's output, with the outcomes in a source.
 
-    With `column` and no card, make a card that turns another model's output into a calibrated score instead.
-    `method="none"` leaves the scores' meaning as it is, and needs no outcomes.
+    A card that has no bands gets them, and a baseline.
+
+    Args:
+        card: A card or its path. With `column` there is none, and the source comes first.
+        source: A file, a folder or a glob; a pandas, Polars, Arrow or Spark frame; or a table of `db`.
+        output: Where to save the new card.
+        column: Another model's output, which the new card turns into a score.
+        kind: Whether that column is the probability of bad or its log-odds.
+        method: `isotonic` needs `column`. `none` keeps the meaning of the scores, and needs no outcomes.
+        scale: The scale to meet, if not the card's.
+        **options: How to read the source, and its target, weight and date where they are not the card's.
+
+    Example:
+        result = sqlscore.calibrate("card.json", "new_loans.csv", "aligned.json")
+        print(result.expected_before, result.expected_after, result.bad_rate)
     """
+    check_names(options, CardOptions.__annotations__)
     if method not in get_args(Method):
         raise SqlscoreError(f"--method is one of {listing(get_args(Method))}, not {method!r}.")
-    if (column is None) != (source is not None and card is not None) or "score_column" in options:
+    if (column is None) != (source is not None and card is not None):
         raise SqlscoreError("Give either a card and a source, or a source and --column.")
     if (kind not in get_args(Kind)) if column else (kind or method == "isotonic"):
         raise SqlscoreError("--column needs --kind probability or --kind margin. --kind and isotonic need --column.")
     with open_scored(card, source, {**options, "score_column": column}) as scored:
         if output is not None:
-            check_output(output, [*scored.source.files, *card_files(None if column else card)])
+            check_output(output, [*scored.source.files, *card_files(None if column else cast(CardLike, card))])
         wanted = None if scale is None else make_scale(scale)
         if column and kind:
             old = output_card(scored, column, kind, "none", wanted or make_scale("bank"))
             new = old if method == "none" else output_card(scored, column, kind, method, wanted or make_scale("bank"))
         else:
-            old = scored.card or as_card(card)
+            assert scored.card
+            old = scored.card
             new = old.with_scorecard(scale=wanted or old.scale)
             if old.scale and new.scale != old.scale and (method == "none" or not scored.roles.outcome):
                 raise SqlscoreError("The card has a scale. Moving it to another takes outcomes, and not --method none.")
-            before = scored.distributions().overall
+            before = count_scores(scored).overall
             if method != "none" and (scored.roles.outcome or old.bands):
                 scored.need_outcomes(before)
                 new = aligned(old, before, new.scale)
         scored = changed(scored, scorer=as_card(new))
-        counted = scored.distributions()
+        counted = count_scores(scored)
         after = counted.overall
         lacks_figures = after.has_both and not (new.development.expected and new.development.expected.auc)
         new = _with_roles(_with_baseline(new, after, scored) if lacks_figures or not new.bands else new, scored)
@@ -140,31 +156,14 @@ def _table(card: Card, after: Distribution, old: Scored) -> list[Row]:
     weights = after.goods + after.bads if after.bad_rate is not None else after.rows
     sizes = after.by_band(card.bands, weights)
     now = None if after.chances is None else after.by_band(card.bands, weights * after.chances)
-    was = _expected_bads(old, card, by_outcome=after.bad_rate is not None)
+    was = count_expected_bads(old, card, by_outcome=after.bad_rate is not None)
     return [
         {
-            "band": place + 1,
-            **{name: count(each[place]) for name, each in (("rows", rows), ("goods", goods), ("bads", bads))},
-            "bad_rate": ratio(bads[place], goods[place] + bads[place]),
-            "expected_before": None if was is None else ratio(was.get(place, 0), sizes[place]),
-            "expected_after": None if now is None else ratio(now[place], sizes[place]),
+            "band": index + 1,
+            **{name: count(each[index]) for name, each in (("rows", rows), ("goods", goods), ("bads", bads))},
+            "bad_rate": ratio(bads[index], goods[index] + bads[index]),
+            "expected_before": None if was is None else ratio(was.get(index, 0), sizes[index]),
+            "expected_after": None if now is None else ratio(now[index], sizes[index]),
         }
-        for place in range(len(card.bands))
+        for index in range(len(card.bands))
     ]
-
-
-def _expected_bads(old: Scored, new: Card, by_outcome: bool) -> dict[int, float] | None:
-    if not (old.card and old.card.scale):
-        return None
-    dialect, observed = old.source.dialect, old.observed()
-    adders = [observed.scorer(each) for each in (old.card, new)]
-    observed.close()
-    before, after = (add() for add in adders)
-    band = observed.ctes.add("band", band_of(after, new.bands, dialect))
-    observed.ctes.close("bands")
-    known = nodes.not_null(observed.bad) if by_outcome and observed.bad else None
-    expected = weighted(observed.weight, probability(old.card.scorecard, before, dialect))
-    return {
-        number - 1: total
-        for number, total in old.source.engine.rows(observed.ctes.select([band, expected], known, [band]))
-    }

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from sqlscore.analysis.counting import count_scores, count_totals
 from sqlscore.analysis.scored import Scored
 from sqlscore.calibration.platt import log_odds_line, typical
 from sqlscore.card.features import Bin, BinKind, BinnedFeature, Line, LineFeature
@@ -26,7 +27,7 @@ Method = Literal["platt", "isotonic", "none"]
 _CELLS = 200
 """Isotonic steps are unions of this many equal parts, which keeps the table short and no step tiny."""
 _LEAST_TO_ESTIMATE = 20
-_PLACES = 6
+_DECIMALS = 6
 
 
 def output_card(scored: Scored, column: str, kind: Kind, method: Method, scale: Scale) -> Card:
@@ -34,12 +35,12 @@ def output_card(scored: Scored, column: str, kind: Kind, method: Method, scale: 
     (found,) = source.read([CardInput(column, "number")])
     value = call("NULLIF", found.double, cast("NaN", "DOUBLE"))
     held = nodes.all_of([op(value, ">", cast("-inf", "DOUBLE")), op(value, "<", cast("inf", "DOUBLE"))])
-    # Certainties have no log-odds, and at the limit they would bend the line. Each gets its own rate.
+    # Probabilities of 0 and 1 have no log-odds, so they stay out of the fit and each gets its own rate.
     ends = (0, 1) if (kind, method) == ("probability", "platt") else ()
     held = nodes.all_of([held, *(op(value, "<>", end) for end in ends)])
     if not source.engine.rows(nodes.select([1], source.table, source.narrowed(held).where).limit(1)):
         raise SqlscoreError(f"{found.name!r} has no finite value{' between 0 and 1' * bool(ends)} to calibrate.")
-    outputs = replace(scored, source=source.narrowed(held)).distributions().overall
+    outputs = count_scores(replace(scored, source=source.narrowed(held))).overall
     if kind == "probability" and (outputs.scores[0] < 0 or outputs.scores[-1] > 1):
         odd = outputs.scores[0] if outputs.scores[0] < 0 else outputs.scores[-1]
         raise SqlscoreError(
@@ -63,7 +64,7 @@ def output_card(scored: Scored, column: str, kind: Kind, method: Method, scale: 
 
     predicted = float(outputs.rows @ (1 / (1 + np.exp(-log_odds))) / outputs.rows.sum())
     usual = predicted if method == "none" else outputs.bad_rate or predicted
-    rows, goods, bads = _sums(replace(scored, source=source.narrowed(nodes.is_null(value))))
+    rows, goods, bads = count_totals(replace(scored, source=source.narrowed(nodes.is_null(value))))
     own = (
         (bads + usual) / (goods + bads + 1)
         if (goods + bads) * outputs.ess_ratio >= _LEAST_TO_ESTIMATE and method != "none"
@@ -73,7 +74,7 @@ def output_card(scored: Scored, column: str, kind: Kind, method: Method, scale: 
 
     ranges = _ranges(outputs, starts, points, kind, neutral)
     for end in ends:
-        counts = _sums(replace(scored, source=source.narrowed(op(value, "=", end))))
+        counts = count_totals(replace(scored, source=source.narrowed(op(value, "=", end))))
         beside = scale.bad_probability(base - scale.factor * slope * float(log_odds[-end]))
         rate = min(max((counts[2] + beside) / (counts[1] + counts[2] + 1), 1e-9), 1 - 1e-9)
         ranges.append(_bin("value", scale.score((1 - rate) / rate) - base, counts, values=(end,)))
@@ -118,16 +119,11 @@ def _isotonic(outputs: Distribution) -> tuple[Any, list[float]]:
     return edges[firsts], rates.tolist()
 
 
-def _sums(scored: Scored) -> tuple[float, float, float]:
-    observed = scored.observed()
-    observed.close()
-    ((rows, goods, bads),) = scored.source.engine.rows(observed.ctes.select(observed.sums()))
-    return rows, goods, bads
-
-
 def _bin(kind: BinKind, points: float, counts: Any = (0, 0, 0), **rule: Any) -> Bin:
     rows, goods, bads = map(count, counts)
-    return Bin(kind=kind, points=plain_number(round(points, _PLACES)), rows=rows, goods=goods, bads=bads, woe=0, **rule)
+    return Bin(
+        kind=kind, points=plain_number(round(points, _DECIMALS)), rows=rows, goods=goods, bads=bads, woe=0, **rule
+    )
 
 
 def _ranges(outputs: Distribution, starts: Any, points: list[float], kind: Kind, neutral: float) -> list[Bin]:
@@ -138,8 +134,8 @@ def _ranges(outputs: Distribution, starts: Any, points: list[float], kind: Kind,
     bounds = list(pairwise([0 if is_bounded else None, *cuts, 1 if is_bounded else None]))
     sums = zip(*(np.add.reduceat(each, starts) for each in (outputs.rows, outputs.goods, outputs.bads)), strict=True)
     bins = [
-        _bin("range", each, counts, lower=lower, upper=upper, upper_closed=is_bounded and place == len(bounds))
-        for place, ((lower, upper), each, counts) in enumerate(zip(bounds, points, sums, strict=True), 1)
+        _bin("range", each, counts, lower=lower, upper=upper, upper_closed=is_bounded and number == len(bounds))
+        for number, ((lower, upper), each, counts) in enumerate(zip(bounds, points, sums, strict=True), 1)
     ]
     outside = _bin("range", neutral, upper=0, seen=False), _bin("range", neutral, lower=1, lower_open=True, seen=False)
     return [outside[0], *bins, outside[1]] if is_bounded else bins

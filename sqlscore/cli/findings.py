@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sqlscore.analysis.counts import unseen_notice
 from sqlscore.analysis.cutoffs import FAIR_RATIO
 from sqlscore.analysis.groups import LEAST_GROUP
-from sqlscore.analysis.scored import unseen_notice
 from sqlscore.cli.terminal import figure, print_table, say
 from sqlscore.errors import plural
 from sqlscore.values import printed
@@ -77,8 +77,8 @@ def _evaluation(result: Row) -> None:
     if result["segments"]:
         say()
         print_rows(result["segments"], "segment rows bads expected_bads bad_rate auc gini ks")
-    for place, finding in enumerate(result["findings"]):
-        say("\n" * (not place) + f"Note: {finding}")
+    for index, finding in enumerate(result["findings"]):
+        say("\n" * (not index) + f"Note: {finding}")
 
 
 def _monitoring(result: Row) -> None:
@@ -120,8 +120,8 @@ def _cutoff(result: Row) -> None:
         ]
         print_rows(matrix, "set rows goods bads")
     say()
-    steps = {round(row["approval_rate"] * _SHOWN_CUTOFFS - 0.49): row for row in result["table"]}
-    rows = {row["cutoff"]: row for row in steps.values()} | {result["cutoff"]: {**result, "status": "<"}}
+    spaced = {round(row["approval_rate"] * _SHOWN_CUTOFFS - 0.49): row for row in result["table"]}
+    rows = {row["cutoff"]: row for row in spaced.values()} | {result["cutoff"]: {**result, "status": "<"}}
     ordered = sorted(({"status": "", **row} for row in rows.values()), key=lambda row: -row["approval_rate"])
     print_rows(ordered, "cutoff approval_rate bad_rate goods_kept bads_declined ks cost status")
     say("--format csv lists every cutoff.")

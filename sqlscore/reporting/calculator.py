@@ -48,7 +48,7 @@ _UNREADABLE = "Check the values"
 
 @dataclass(frozen=True)
 class _Rules:
-    """The lines of the Rules sheet, numbered from 1."""
+    """The rows of the Rules sheet, numbered from 1."""
 
     rows: list[Row]
     letters: dict[str, str]
@@ -71,24 +71,24 @@ def add_calculator(card: Card, sheet: Sheet, rule_sheet: Sheet) -> None:
     sheet.write(1, 0, note, font_color=sheet.GREY)
     widest = max(text_width(feature.name) for feature in card.features)
     widths = (min(max(widest + 3, 24), 45), 30, 12, 36, 44, 18, 18, 18, 8, 8)
-    for place, width in enumerate(widths):
-        sheet.cells.set_column(place, place, width, None, {"level": int(place > 4)})
+    for index, width in enumerate(widths):
+        sheet.cells.set_column(index, index, width, None, {"level": int(index > 4)})
         sheet.write(
             _FIRST_INPUT - 3,
-            place,
-            _HEADERS[place],
+            index,
+            _HEADERS[index],
             **HEADING,
-            align="right" if place == 2 else "left",
-            indent=int(place == 3),
+            align="right" if index == 2 else "left",
+            indent=int(index == 3),
         )
     sheet.write(_FIRST_INPUT - 2, 0, "Base points", **_CELL)
     sheet.write(_FIRST_INPUT - 2, 2, card.base_points, **_CELL, bold=True)
     own: dict[str, list[Row]] = {}
     for row in rows:
         own.setdefault(row["feature"], []).append(row)
-    for line, feature in enumerate(card.features, _FIRST_INPUT):
-        _add_input(sheet, line, feature, own[feature.name], rules)
-        sheet.fit_row(line - 1, [(feature.name, widths[0]), (_hint(feature), widths[4])])
+    for number, feature in enumerate(card.features, _FIRST_INPUT):
+        _add_input(sheet, number, feature, own[feature.name], rules)
+        sheet.fit_row(number - 1, [(feature.name, widths[0]), (_hint(feature), widths[4])])
     sheet.cells.print_area(0, 0, _FIRST_INPUT + len(card.features), 4)
     _add_results(sheet, card)
     sheet.cells.set_selection(_FIRST_INPUT - 1, 1, _FIRST_INPUT - 1, 1)
@@ -120,8 +120,8 @@ def _upper_end(bin: Bin) -> Row:
     return {"upper": float(short), "closed": int(bin.upper_closed or short != exact(bin.upper))}
 
 
-def _add_input(sheet: Sheet, line: int, feature: Feature, own: list[Row], rules: _Rules) -> None:
-    typed, text, spaced, key, rule = (f"{letter}{line}" for letter in "BFGHI")
+def _add_input(sheet: Sheet, number: int, feature: Feature, own: list[Row], rules: _Rules) -> None:
+    typed, text, spaced, key, rule = (f"{letter}{number}" for letter in "BFGHI")
     missing = feature.of_kind("missing")[0]
     points = rules.look_up("points", rule)
     if isinstance(feature, LineFeature):
@@ -147,14 +147,14 @@ def _add_input(sheet: Sheet, line: int, feature: Feature, own: list[Row], rules:
         ),
         9: (rules.look_up("seen", rule) + _plausibility(feature, own, rule, key), int(missing.seen), working),
     }
-    sheet.write(line - 1, 0, feature.name, **_CELL, text_wrap=True)
-    sheet.write(line - 1, 1, None, **_INPUT, valign="top", num_format="@" if is_text else "General")
-    sheet.write(line - 1, 4, _hint(feature), **_CELL, text_wrap=True, font_color=sheet.GREY)
+    sheet.write(number - 1, 0, feature.name, **_CELL, text_wrap=True)
+    sheet.write(number - 1, 1, None, **_INPUT, valign="top", num_format="@" if is_text else "General")
+    sheet.write(number - 1, 4, _hint(feature), **_CELL, text_wrap=True, font_color=sheet.GREY)
     for column, (formula, result, style) in formulas.items():
-        sheet.cells.write_formula(line - 1, column, f"={formula}", sheet.style(**_CELL, **style), result)
+        sheet.cells.write_formula(number - 1, column, f"={formula}", sheet.style(**_CELL, **style), result)
     if is_text and (listed := [row for row in own if row["kind"] == "value"]):
         choices = {"validate": "list", "source": f"={rules.span('bin', listed)}", "show_error": False}
-        sheet.cells.data_validation(line - 1, 1, line - 1, 1, choices)
+        sheet.cells.data_validation(number - 1, 1, number - 1, 1, choices)
 
 
 def _plausibility(feature: Feature, own: list[Row], rule: str, value: str) -> str:
@@ -190,9 +190,9 @@ def _spaced(text: str) -> str:
 
 def _stripped(text: str, spaced: str) -> str:
     """TRIM would also shorten inner runs of spaces, so count the blank prefixes and the suffixes that are not."""
-    places = f'ROW(INDIRECT("1:"&LEN({text})))'
-    before = f'SUMPRODUCT(--(LEN(SUBSTITUTE(LEFT({spaced},{places})," ",""))=0))'
-    last = f'SUMPRODUCT(--(LEN(SUBSTITUTE(MID({spaced},{places},32767)," ",""))>0))'
+    lengths = f'ROW(INDIRECT("1:"&LEN({text})))'
+    before = f'SUMPRODUCT(--(LEN(SUBSTITUTE(LEFT({spaced},{lengths})," ",""))=0))'
+    last = f'SUMPRODUCT(--(LEN(SUBSTITUTE(MID({spaced},{lengths},32767)," ",""))>0))'
     return f'IF(LEN(SUBSTITUTE({spaced}," ",""))=0,"",MID(LEFT({text},{last}),{before}+1,32767))'
 
 

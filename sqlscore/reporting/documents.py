@@ -1,62 +1,78 @@
-"""The ways in: a report as a file, or its charts."""
+"""The public functions: a report as a file, or its charts."""
 
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from sqlscore import progress
 from sqlscore.analysis.alerts import Thresholds
-from sqlscore.analysis.scored import AnalysisOptions, Scored, open_scored
+from sqlscore.analysis.opening import open_scored
+from sqlscore.analysis.options import CardOptions
+from sqlscore.analysis.scored import Scored
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card, card_files
 from sqlscore.errors import SqlscoreError, check_names, listing
 from sqlscore.flags import option_name
 from sqlscore.output import StrPath, check_output, replacing
-from sqlscore.reporting.evidence import Evidence, from_card, from_source
+from sqlscore.reporting.evidence import Evidence, from_source
 from sqlscore.sql.dialects import dialect_named
 from sqlscore.sql.statements import to_sql
 
 if TYPE_CHECKING:
     from sqlscore.reporting.gallery import Charts
 
-_WRITERS = {".html": "page", ".htm": "page", ".xlsx": "workbook"}
+_SUFFIXES = (".html", ".htm", ".xlsx")
 
 
 def report(
     card: CardLike,
-    source: Any = None,
+    source: object = None,
     output: StrPath = "report.html",
     *,
     title: str = "Scorecard report",
     dialect: str | None = None,
     reference: str | datetime.date | None = None,
     thresholds: Thresholds | None = None,
-    **options: Unpack[AnalysisOptions],
+    **options: Unpack[CardOptions],
 ) -> Path:
-    """Write the model report as one `.html` page or `.xlsx` workbook, and return its path.
+    """Write the model report, and return its path.
 
-    With no source it shows what the card itself knows. The SQL in it is for `dialect`, by default the source's.
+    Args:
+        card: A card or its path.
+        source: A file, a folder or a glob; a pandas, Polars, Arrow or Spark frame; or a table of `db`.
+            Without one, only what the card records is shown.
+        output: A `.html` page or a `.xlsx` workbook.
+        title: The report's heading.
+        dialect: The dialect of the SQL in the report, if not the source's.
+        reference: The periods to compare with in place of the card's baseline, such as `2025-Q1` or `2025-01..2025-03`.
+        thresholds: The limits of warnings and alerts.
+        **options: How to read the source, and its target, weight and date where they are not the card's.
+
+    Example:
+        sqlscore.report("card.json", "new_loans.csv", "report.html")
     """
     path = check_output(output, card_files(card))
-    if path.suffix.lower() not in _WRITERS:
+    if path.suffix.lower() not in _SUFFIXES:
         raise SqlscoreError(f"A report is a .html or .xlsx file, not {path.name}. For a PDF, print the .html page.")
-    writer = f"sqlscore.reporting.{_WRITERS[path.suffix.lower()]}"
     engine, loaded = dialect and dialect_named(dialect).name, as_card(card)
     with _opened(loaded, source, reference, options) as scored:
         if scored:
             beside = getattr(scored.roles.outcomes, "files", ())
             check_output(path, [*scored.source.files, *beside])
             engine = engine or scored.source.dialect.name
-        evidence = _gather(loaded, scored, reference, thresholds, options, [writer])
+        evidence = _gather(loaded, scored, reference, thresholds, options)
     progress.step("Writing the report")
     sql = to_sql(loaded, dialect=engine or "duckdb")
-    content = import_module(writer).render(evidence, title, sql, engine or "duckdb")
+    # Each format loads its own libraries, which is slow.
+    if path.suffix.lower() == ".xlsx":
+        from sqlscore.reporting.workbook import render
+    else:
+        from sqlscore.reporting.page import render
+    content = render(evidence, title, sql, engine or "duckdb")
     with replacing(path) as partial:
         partial.write_bytes(content)
     return path
@@ -64,23 +80,37 @@ def report(
 
 def charts(
     card: CardLike,
-    source: Any = None,
+    source: object = None,
     *,
     reference: str | datetime.date | None = None,
     thresholds: Thresholds | None = None,
-    **options: Unpack[AnalysisOptions],
+    **options: Unpack[CardOptions],
 ) -> Charts:
-    """Count once, and return the report's charts by name: `charts(card, loans)["roc"]`, or `.feature("age")`."""
+    """Count once, and return the report's charts by name, as Matplotlib figures.
+
+    Args:
+        card: A card or its path.
+        source: A file, a folder or a glob; a pandas, Polars, Arrow or Spark frame; or a table of `db`.
+            Without one, only what the card records is shown.
+        reference: The periods to compare with in place of the card's baseline, such as `2025-Q1` or `2025-01..2025-03`.
+        thresholds: The limits of warnings and alerts.
+        **options: How to read the source, and its target, weight and date where they are not the card's.
+
+    Example:
+        charts = sqlscore.charts("card.json", "new_loans.csv")
+        charts["roc"].savefig("roc.png")
+        charts.feature("age")
+    """
     from sqlscore.reporting.gallery import Charts
 
     loaded = as_card(card)
     with _opened(loaded, source, reference, options) as scored:
-        return Charts(_gather(loaded, scored, reference, thresholds, options, []))
+        return Charts(_gather(loaded, scored, reference, thresholds, options))
 
 
 @contextmanager
-def _opened(card: Card, source: Any, reference: object, options: AnalysisOptions) -> Iterator[Scored | None]:
-    check_names(options, AnalysisOptions.__annotations__.keys() - {"score_column", "higher_is_riskier"})
+def _opened(card: Card, source: object, reference: object, options: CardOptions) -> Iterator[Scored | None]:
+    check_names(options, CardOptions.__annotations__)
     if source is not None:
         with open_scored(card, source, options) as scored:
             yield scored
@@ -97,12 +127,8 @@ def _gather(
     scored: Scored | None,
     reference: str | datetime.date | None,
     thresholds: Thresholds | None,
-    options: AnalysisOptions,
-    modules: Sequence[str],
+    options: CardOptions,
 ) -> Evidence:
     if scored is None:
-        return from_card(card)
-    with ThreadPoolExecutor(1) as pool:
-        for module in modules:
-            pool.submit(import_module, module)  # they take over a second to load, which the scans hide
-        return from_source(card, scored, options.get("where"), reference, thresholds or Thresholds())
+        return Evidence(card)
+    return from_source(card, scored, options.get("where"), reference, thresholds or Thresholds())

@@ -7,21 +7,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any, cast
 
 import numpy as np
 
 from sqlscore.analysis.alerts import Thresholds
+from sqlscore.analysis.counting import count_bins, count_scores
+from sqlscore.analysis.counts import BinCounts, ScoreCounts
 from sqlscore.analysis.cutoffs import approval_by_group, figures_at
 from sqlscore.analysis.evaluation import evaluation
 from sqlscore.analysis.groups import LEAST_GROUP, Group
 from sqlscore.analysis.monitoring import monitored_period, monitoring
 from sqlscore.analysis.oversampling import bad_weight
 from sqlscore.analysis.results import Row
-from sqlscore.analysis.scored import Counted, Scored, Segment
+from sqlscore.analysis.scored import Scored
+from sqlscore.analysis.segments import segment_by, shown_groups
 from sqlscore.card.development import Band
 from sqlscore.card.model import Card
-from sqlscore.errors import SqlscoreError
+from sqlscore.errors import SqlscoreError, warn
 from sqlscore.reporting.stops import even_scores, planned_edges
 from sqlscore.sources.base import Source
 from sqlscore.sql.monitoring.roles import SourceRoles
@@ -35,12 +37,14 @@ _USUAL_APPROVAL = 0.8
 @dataclass(frozen=True)
 class Evidence:
     card: Card
-    scored: Scored
+    roles: SourceRoles = field(default_factory=SourceRoles)
+    bad_weight: float = 1
+    """The weight of each of the source's bad rows, if it is oversampled."""
     source: str | None = None
     where: str | None = None
-    counted: Counted | None = None
-    bins: dict[Segment, list[Cells]] = field(default_factory=dict)
-    outcome_bins: dict[Segment, list[Cells]] = field(default_factory=dict)
+    counted: ScoreCounts | None = None
+    bins: BinCounts = field(default_factory=dict)
+    outcome_bins: BinCounts = field(default_factory=dict)
     """The goods under 0 and the bads under 1, counted only for a card that has none of its own."""
     protected: dict[str, list[Group]] = field(default_factory=dict)
     monitoring: Row | None = None
@@ -80,7 +84,7 @@ class Evidence:
 
     @cached_property
     def evaluation(self) -> Row | None:
-        return evaluation(self.judged, self.bands, self.scored).to_dict() if self.judged else None
+        return evaluation(self.judged, self.bands).to_dict() if self.judged else None
 
     @property
     def psi(self) -> float | None:
@@ -117,47 +121,46 @@ class Evidence:
             stops = sorted({*even_scores(self.card, scores), *own})
         else:
             stops = scores.scores.tolist()
-        return [figures_at(scores, stop, self.scored) for stop in stops]
+        return [figures_at(scores, stop) for stop in stops]
 
     @cached_property
     def start(self) -> tuple[int, str]:
         """The stop at which the slider starts, and why."""
         rows = self.cutoffs
-        places = range(len(rows))
-        for place in places:
-            if rows[place]["cutoff"] == self.card.cutoff:
-                return place, "the card's cutoff"
+        indexes = range(len(rows))
+        for index in indexes:
+            if rows[index]["cutoff"] == self.card.cutoff:
+                return index, "the card's cutoff"
         if self.card.cutoff is not None:
             own = self.card.cutoff
-            nearest = min(places, key=lambda place: abs(rows[place]["cutoff"] - own))
+            nearest = min(indexes, key=lambda index: abs(rows[index]["cutoff"] - own))
             return nearest, f"the band edge nearest to the card's cutoff of {printed(own)}"
         if rows[0]["ks"] is not None:
-            return max(places, key=lambda place: round(rows[place]["ks"], 12)), "the stop with the highest KS"
-        nearest = min(places, key=lambda place: abs(rows[place]["approval_rate"] - _USUAL_APPROVAL))
+            return max(indexes, key=lambda index: round(rows[index]["ks"], 12)), "the stop with the highest KS"
+        nearest = min(indexes, key=lambda index: abs(rows[index]["approval_rate"] - _USUAL_APPROVAL))
         return nearest, f"the stop nearest to {_USUAL_APPROVAL:.0%} approved"
 
     def groups_at(self, cutoff: float) -> list[Row]:
         return [
             {"column": column, **row}
             for column, groups in self.protected.items()
-            for row in approval_by_group(groups, cutoff, self.scored)
+            for row in approval_by_group(groups, cutoff)
         ]
-
-
-def from_card(card: Card) -> Evidence:
-    # The pure functions of the analyses ask `Scored` only how to show a score, so it needs no source.
-    return Evidence(card, Scored(cast(Any, None), card, SourceRoles()))
 
 
 def from_source(
     card: Card, scored: Scored, where: str | None, reference: str | datetime.date | None, limits: Thresholds
 ) -> Evidence:
     source, period, edges = scored.source, monitored_period(scored, reference), planned_edges(card)
-    counted, bins = scored.distributions(period, edges), scored.bins(period)
+    counted, bins = count_scores(scored, period, edges), count_bins(scored, period)
     protected, notes = {}, []
+    if scored.roles.outcomes and counted.overall.bad_rate is None:
+        warn(scored.why_no_outcomes)
     for column in card.roles.protected:
         try:
-            if groups := scored.groups(column, scored.distributions(scored.grouping(column), edges), _MOST_GROUPS):
+            if groups := shown_groups(
+                scored, column, count_scores(scored, segment_by(scored, column), edges), _MOST_GROUPS
+            ):
                 protected[column] = groups
             else:
                 notes.append(f"Approval rates by {column} are not shown, since there are under {LEAST_GROUP} rows.")
@@ -166,14 +169,15 @@ def from_source(
     can_compare = bool(card.bands) or period is not None
     return Evidence(
         card,
-        scored,
+        scored.roles,
+        scored.bad_weight,
         _short_name(source),
         where,
         counted,
         bins,
-        scored.bins(by_outcome=True) if scored.roles.outcome and not knows_bad_rates(card) else {},
+        count_bins(scored, by_outcome=True) if scored.roles.outcome and not knows_bad_rates(card) else {},
         protected,
-        monitoring(scored, counted, bins, reference, limits).to_dict() if can_compare else None,
+        monitoring(card, counted, bins, reference, limits).to_dict() if can_compare else None,
         notes,
     )
 

@@ -42,13 +42,13 @@ class Charts(Mapping[str, Chart]):
 
     def feature(self, name: str) -> Chart:
         """Return the volume, bad rate and points of each of a feature's bins."""
-        return _drawn(partial(_feature, self._evidence, self._place(name)))
+        return _drawn(partial(_feature, self._evidence, self._index(name)))
 
     def stability(self, name: str) -> Chart:
         """Return a feature's PSI by period."""
-        return _drawn(partial(_stability, self._evidence, self._place(name)))
+        return _drawn(partial(_stability, self._evidence, self._index(name)))
 
-    def _place(self, name: str) -> int:
+    def _index(self, name: str) -> int:
         names = [feature.name for feature in self._evidence.card.features]
         if name not in names:
             raise SqlscoreError(f"The card has no feature {name!r}.{suggestion(name, names)}")
@@ -90,8 +90,8 @@ def _labelled_rows(title: str, labels: list[str], width: float) -> tuple[Chart, 
     return chart, labels
 
 
-def _feature(evidence: Evidence, place: int) -> Chart:
-    feature, rows = evidence.card.features[place], tables.bin_rows(evidence, place)
+def _feature(evidence: Evidence, index: int) -> Chart:
+    feature, rows = evidence.card.features[index], tables.bin_rows(evidence, index)
     title = (feature.label or feature.name) + ("" if feature.iv is None else f", IV {feature.iv:.3f}")
     chart, labels = _labelled_rows(title, [row["bin"] for row in rows], 9.5)
     panels = ("share", "Share of rows", BLUE), ("bad_rate", "Bad rate", ORANGE), ("points", "Points", GREY)
@@ -111,9 +111,9 @@ def _feature(evidence: Evidence, place: int) -> Chart:
     return chart
 
 
-def _stability(evidence: Evidence, place: int) -> Chart | None:
-    rows = [row | {"psi": row["features"][place]["psi"] if row["features"] else None} for row in evidence.periods]
-    title = f"PSI of {evidence.card.features[place].name}"
+def _stability(evidence: Evidence, index: int) -> Chart | None:
+    rows = [row | {"psi": row["features"][index]["psi"] if row["features"] else None} for row in evidence.periods]
+    title = f"PSI of {evidence.card.features[index].name}"
     return plots.finish(plots.over_time(evidence, rows, "psi", "PSI", title), *plots.psi_levels(evidence))
 
 

@@ -80,8 +80,8 @@ def _heat(evidence: Evidence) -> list[Row]:
     def cell(value: float | None, period: Row) -> Row:
         if value is None or period["too_small"]:
             return {"psi": value, "shade": "unjudged"}
-        steps = (limits["psi_warning"] / 2, limits["psi_warning"], limits["psi_alert"])
-        return {"psi": value, "shade": f"heat{sum(value > step for step in steps)}"}
+        levels = (limits["psi_warning"] / 2, limits["psi_warning"], limits["psi_alert"])
+        return {"psi": value, "shade": f"heat{sum(value > level for level in levels)}"}
 
     empty = [{"psi": None}] * len(evidence.card.features)
     return [
@@ -105,11 +105,11 @@ def _blocks(periods: Sequence[Row]) -> list[Sequence[Row]]:
 def _features(evidence: Evidence, heat: Sequence[Row]) -> list[Row]:
     described = tables.features(evidence.card).rows
     found = []
-    for place, about in enumerate(described):
-        bins = tables.bin_rows(evidence, place)
+    for index, about in enumerate(described):
+        bins = tables.bin_rows(evidence, index)
         goods, bads = (sum(row[key] or 0 for row in bins) for key in ("goods", "bads"))
         longest = {key: max(row[key] or 0 for row in bins) or math.inf for key in ("share", "bad_rate")}
-        stability = [{"name": period["name"], **period["cells"][place]} for period in heat]
+        stability = [{"name": period["name"], **period["cells"][index]} for period in heat]
         found.append(
             about | {"bins": bins, "longest": longest, "bad_rate": ratio(bads, goods + bads), "stability": stability}
         )
@@ -120,11 +120,11 @@ def _slider(evidence: Evidence, chart: Chart) -> dict[str, Any]:
     """Every figure is worked out and formatted here, so that the script has no arithmetic to get wrong."""
     table, (start, why) = tables.cutoffs(evidence), evidence.start
     stops = []
-    for place, row in enumerate(table.rows):
+    for index, row in enumerate(table.rows):
         texts = {column.key: column.cell(row) for column in table.columns}
-        groups = tables.groups(evidence, place)
-        for line, group in enumerate(groups.rows):
-            texts |= {f"{line}.{column.key}": column.cell(group) for column in groups.columns[1:]}
+        groups = tables.groups(evidence, index)
+        for number, group in enumerate(groups.rows):
+            texts |= {f"{number}.{column.key}": column.cell(group) for column in groups.columns[1:]}
         stops.append(texts)
     axes = chart.axes[0]
     left, right = axes.get_xlim()

@@ -81,7 +81,7 @@ def distribution(evidence: Evidence) -> Chart | None:
         shares = np.diff(_below(scores, edges))
         axis, note = "Score", f"In steps of {edges[1] - edges[0]:.6g} points."
     else:
-        edges = [place + 0.5 for place in range(len(scores.scores) + 1)]
+        edges = [index + 0.5 for index in range(len(scores.scores) + 1)]
         shares = np.array([each / (each.sum() or 1) for each in (scores.rows, scores.goods, scores.bads)])
         axis, note = _BAND_AXIS, "The training rows, by band."
     is_split = scores.bad_rate is not None
@@ -89,19 +89,19 @@ def distribution(evidence: Evidence) -> Chart | None:
     chart, axes = new_chart("Score distribution", axis, "Share of group" if is_split else "Share of rows", note)
     series = [(1, "Goods", BLUE, "-"), (2, "Bads", ORANGE, "--")] if is_split else [(0, "All rows", BLUE, "-")]
     x = np.repeat(edges, 2)
-    for place, label, colour, dashes in series:
-        y = np.array([0, *np.repeat(shares[place], 2), 0])
+    for index, label, colour, dashes in series:
+        y = np.array([0, *np.repeat(shares[index], 2), 0])
         axes.fill(x, y, color=colour, alpha=0.16, linewidth=0)
         axes.plot(x, y, color=colour, linestyle=dashes, linewidth=1.4, label=label)
     if not evidence.counted:
-        _label_places(axes, [str(place) for place in range(1, len(edges))], 12, first=1)
+        _label_ticks(axes, [str(index) for index in range(1, len(edges))], 12, first=1)
     axes.set_ylim(0)
     percents(axes.yaxis)
     legend(axes)
     return chart
 
 
-def _label_places(axes: Axes, labels: Sequence[str], most: int, first: int = 0) -> None:
+def _label_ticks(axes: Axes, labels: Sequence[str], most: int, first: int = 0) -> None:
     stride = math.ceil(len(labels) / most)
     axes.set_xticks(range(first, first + len(labels), stride), labels[::stride])
     margin = max(0.6, len(labels) * 0.06)
@@ -112,7 +112,7 @@ def _band_chart(evidence: Evidence, title: str, y: str, note: str) -> tuple[Char
     assert evidence.evaluation
     chart, axes = new_chart(title, _BAND_AXIS, y, note)
     rows = evidence.evaluation["bands"]
-    _label_places(axes, [str(row["band"]) for row in rows], 12, first=1)
+    _label_ticks(axes, [str(row["band"]) for row in rows], 12, first=1)
     return chart, axes, rows
 
 
@@ -174,11 +174,11 @@ def over_time(evidence: Evidence, rows: Sequence[Row], key: str, name: str, titl
         return None
     is_small = np.array([row["too_small"] or (key == "ks" and row["too_few_outcomes"]) for row in rows])
     note = "Hollow points rest on too few rows to judge alone." * bool((is_small & ~np.isnan(values)).any())
-    chart, axes = new_chart(title, evidence.scored.roles.period.capitalize(), name, note)
+    chart, axes = new_chart(title, evidence.roles.period.capitalize(), name, note)
     colour, size = ORANGE if key == "bad_rate" else BLUE, 4.5 if len(rows) <= 40 else 2
     axes.plot(values, color=colour, marker="o", markersize=size, label=name)
     axes.plot(np.where(is_small, values, np.nan), "o", color=colour, markersize=size, markerfacecolor="white")
-    _label_places(axes, [row["name"] for row in rows], 4 if len(rows[0]["name"]) < 10 else 3)
+    _label_ticks(axes, [row["name"] for row in rows], 4 if len(rows[0]["name"]) < 10 else 3)
     return chart, axes
 
 

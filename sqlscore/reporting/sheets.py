@@ -80,15 +80,15 @@ class Sheet:
                 [TableColumn(str(key), title, each.form) for key, title in ends.items()] if each.until else [each]
             )
         self.cells.set_row(header, 2 * _LINE_HEIGHT + 4)
-        for place, column in enumerate(columns):
+        for index, column in enumerate(columns):
             is_text = column.form == "text"
-            side = {"align": "left", "indent": int(place > 0)} if is_text else {"align": "right"}
-            self.write(header, place, column.title, **HEADING, **side)
+            side = {"align": "left", "indent": int(index > 0)} if is_text else {"align": "right"}
+            self.write(header, index, column.title, **HEADING, **side)
             style = side | {"valign": "top", "bottom": 1, "bottom_color": "#DFE5EB", "text_wrap": is_text}
             for row, values in enumerate(table.rows, header + 1):
                 value = values.get(column.key)
                 form = "exact" if is_text and isinstance(value, int | float) else column.form
-                self.write(row, place, value, num_format=FORMATS[form][1], **style)
+                self.write(row, index, value, num_format=FORMATS[form][1], **style)
         return columns
 
     def fill(self, table: Table) -> None:
@@ -98,9 +98,9 @@ class Sheet:
         widths = [
             min(max(math.ceil(max(map(text_width, each)) * 1.1) + 3, 14), _WIDEST) for each in zip(*texts, strict=True)
         ]
-        for place, width in enumerate(widths):
-            self.cells.set_column(place, place, width)
-        for row, line in enumerate(texts, self.HEADER + 1):
-            self.fit_row(row, zip(line, widths, strict=True))
+        for index, width in enumerate(widths):
+            self.cells.set_column(index, index, width)
+        for row, cells in enumerate(texts, self.HEADER + 1):
+            self.fit_row(row, zip(cells, widths, strict=True))
         self.cells.freeze_panes(self.HEADER + 1, 0)
         self.cells.repeat_rows(self.HEADER)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from sqlscore.analysis.alerts import Thresholds
+from sqlscore.analysis.counts import unseen_notice
 from sqlscore.analysis.cutoffs import FAIR_RATIO
 from sqlscore.analysis.oversampling import were_fitted
-from sqlscore.analysis.scored import unseen_notice
 from sqlscore.card.model import Card
 from sqlscore.card.roles import Conditions, Target
 from sqlscore.errors import listing, plural
@@ -28,7 +28,7 @@ _KINDS = {
     "ks_gap": "KS is far from the overall KS",
     "bad_rate": "The bad rate is not as expected",
 }
-Finding = tuple[str, str]
+_Entry = tuple[str, str]
 
 
 def facts(evidence: Evidence) -> Table:
@@ -37,7 +37,7 @@ def facts(evidence: Evidence) -> Table:
 
 
 def _facts(evidence: Evidence) -> Iterator[tuple[str, str]]:
-    card, roles = evidence.card, evidence.scored.roles
+    card, roles = evidence.card, evidence.roles
     outcome = card.roles.outcome or roles.outcome
     yield "Predicts", _meaning(outcome, card.roles.outcome_window) if outcome else "The card names no outcome."
     if training := card.training:
@@ -77,7 +77,7 @@ def _meaning(outcome: Target | Conditions, window: str | None) -> str:
 def _source(evidence: Evidence) -> str:
     if not evidence.counted:
         return "No source was given, so this report shows what the card itself knows."
-    card, roles, scores = evidence.card, evidence.scored.roles, evidence.counted.overall
+    card, roles, scores = evidence.card, evidence.roles, evidence.counted.overall
     text = f"{evidence.source}{f', where {evidence.where}' if evidence.where else ''}: "
     text = (
         re.sub("^the ", "The ", text)
@@ -106,8 +106,8 @@ def findings(evidence: Evidence) -> Table:
     return Table("Findings", (TableColumn("status", "Level"), TableColumn("text", "Finding")), rows)
 
 
-def _over_time(evidence: Evidence) -> Iterator[Finding]:
-    """One line for each kind of alert, since the same one tends to repeat in every period."""
+def _over_time(evidence: Evidence) -> Iterator[_Entry]:
+    """One finding for each kind of alert, since the same one tends to repeat in every period."""
     alerts = tables.alerts(evidence).rows
     if evidence.monitoring:
         level = "Warning" if evidence.monitoring["status"] == "Not judged" else "Note"
@@ -128,7 +128,7 @@ def _over_time(evidence: Evidence) -> Iterator[Finding]:
         yield level, f"{_KINDS.get(kind, kind)}{when}{which}. {latest['name']}: {latest['message']}"
 
 
-def _of_card(card: Card) -> Iterator[Finding]:
+def _of_card(card: Card) -> Iterator[_Entry]:
     yield from (("Warning", text) for text in card.warnings)
     if weak := [each.name for each in card.features if each.coefficient and each.coefficient.p_value > _HIGH_P]:
         yield "Warning", f"Coefficients that chance could explain, with p above {_HIGH_P}: {listing(weak, 6)}."
@@ -146,21 +146,22 @@ def _is_training_data(evidence: Evidence) -> bool:
     card, scores = evidence.card, evidence.scores
     if not (card.training and scores and evidence.has_outcomes):
         return False
-    return were_fitted(card, scores.goods.sum(), scores.bads.sum() / evidence.scored.bad_weight)
+    return were_fitted(card, scores.goods.sum(), scores.bads.sum() / evidence.bad_weight)
 
 
-def _of_rows(evidence: Evidence) -> Iterator[Finding]:
+def _of_rows(evidence: Evidence) -> Iterator[_Entry]:
     if _is_training_data(evidence):
         yield "Warning", "The source has the counts of the rows that were fitted, so it is no independent check."
     if evidence.evaluation:
         origin = evidence.source if evidence.has_outcomes else "the training bands"
-        # AUC and KS through ten bands are not the card's, so only what is said of the bands holds without a source.
-        texts = [text for text in evidence.evaluation["findings"] if evidence.has_outcomes or "band" in text]
-        yield from (("Warning", f"On {origin}: {text}") for text in texts)
+        # Ten bands understate AUC and KS, so without a source only the findings on bands apply.
+        for each in evidence.evaluation["details"]:
+            if evidence.has_outcomes or each["kind"] in ("reversal", "low_lift"):
+                yield "Warning", f"On {origin}: {each['message']}"
     if unfair := [
         f"{row['group']} ({row['ratio']:.3f})"
         for row in tables.groups(evidence).rows
-        if row["flag"].startswith("Under")
+        if row["ratio"] is not None and row["ratio"] < FAIR_RATIO
     ]:
         cutoff = printed(evidence.cutoffs[evidence.start[0]]["cutoff"])
         text = f"At a cutoff of {cutoff}, approval is under {FAIR_RATIO} of the highest group's for "

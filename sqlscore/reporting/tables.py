@@ -56,9 +56,9 @@ def samples(evidence: Evidence) -> Table:
         notes += ["The source's PSI compares with the baseline that was set in the card."] * bool(
             card.development.baseline
         )
-    weight = evidence.scored.bad_weight
+    weight = evidence.bad_weight
     notes += [f"The source is oversampled, so each of its bads counts as {weight:.3g} rows."] * (weight != 1)
-    notes += ["Counts are sums of weights."] * bool(card.roles.weight or evidence.scored.roles.weight)
+    notes += ["Counts are sums of weights."] * bool(card.roles.weight or evidence.roles.weight)
     interval = TableColumn("auc_low", "AUC 95% interval", "figure", "auc_high")
     columns = (
         TableColumn("sample", "Sample"),
@@ -72,13 +72,13 @@ def samples(evidence: Evidence) -> Table:
     return Table("Samples", (*columns, _KS, _PSI), rows, " ".join(notes))
 
 
-def bin_rows(evidence: Evidence, place: int) -> list[Row]:
-    feature = evidence.card.features[place]
+def bin_rows(evidence: Evidence, index: int) -> list[Row]:
+    feature = evidence.card.features[index]
     counts = np.array([(bin.rows, bin.goods, bin.bads) for bin in feature.bins], dtype=float).T
     if evidence.borrows_counts:
         by_outcome = evidence.outcome_bins
-        outcomes = (by_outcome[bad][place].rows if bad in by_outcome else counts[1] for bad in (0, 1))
-        counts = np.array([evidence.source_bins[place], *outcomes])
+        outcomes = (by_outcome[bad][index].rows if bad in by_outcome else counts[1] for bad in (0, 1))
+        counts = np.array([evidence.source_bins[index], *outcomes])
     total, known = counts[0].sum(), counts[1:].sum()
     has_woe = any(bin.woe for bin in feature.bins)
     return [
@@ -103,8 +103,8 @@ def bin_rows(evidence: Evidence, place: int) -> list[Row]:
 def points(evidence: Evidence) -> Table:
     card = evidence.card
     rows: list[Row] = [{"feature": "Base points", "points": card.base_points}]
-    for place, feature in enumerate(card.features):
-        rows += [row | {"plausible": plausible_range(feature)} for row in bin_rows(evidence, place)]
+    for index, feature in enumerate(card.features):
+        rows += [row | {"plausible": plausible_range(feature)} for row in bin_rows(evidence, index)]
     columns = (
         _FEATURE,
         TableColumn("bin", "Bin"),
@@ -132,7 +132,7 @@ def features(card: Card) -> Table:
     rows = [
         {
             **{name: getattr(each, name) for name in ("label", "type", "trend", "iv", "rationale")},
-            **{"feature": each.name, "formula": each.formula and each.formula.sql, "line": each.points_rule},
+            **{"feature": each.name, "formula": each.formula and each.formula.sql, "rule": each.points_rule},
             **dict(zip(("lowest", "highest"), each.points_range, strict=True)),
             "matching": "exact" if each.exact else None,
             "plausible": plausible_range(each),
@@ -141,7 +141,7 @@ def features(card: Card) -> Table:
     ]
     texts = [
         TableColumn(key, key.capitalize())
-        for key in ("label", "type", "trend", "matching", "formula", "line", "rationale")
+        for key in ("label", "type", "trend", "matching", "formula", "rule", "rationale")
     ]
     figures = TableColumn("iv", "IV", "figure"), TableColumn("lowest", "Points", "points", "highest")
     return Table("Features", (_FEATURE, *texts[:3], *figures, *texts[3:], _PLAUSIBLE), rows)
@@ -251,19 +251,19 @@ def groups(evidence: Evidence, stop: int | None = None) -> Table:
 
 
 def settings(card: Card) -> Table:
-    def lines(name: str, value: Any) -> Iterator[Row]:
+    def flattened(name: str, value: Any) -> Iterator[Row]:
         if isinstance(value, dict):
             for key, each in value.items():
-                yield from lines(f"{name}.{key}" if name else key, each)
+                yield from flattened(f"{name}.{key}" if name else key, each)
         elif isinstance(value, list | tuple):
             if any(isinstance(each, dict | list | tuple) for each in value):
-                yield from lines(name, {str(place): each for place, each in enumerate(value, 1)})
+                yield from flattened(name, {str(index): each for index, each in enumerate(value, 1)})
             elif value:
                 yield {"setting": name, "value": ", ".join("none" if each is None else printed(each) for each in value)}
         elif value is not None:
             yield {"setting": name, "value": printed(value) if isinstance(value, bool) else value}
 
-    rows = list(lines("", msgspec.to_builtins(card.settings)))
+    rows = list(flattened("", msgspec.to_builtins(card.settings)))
     return Table(
         "Settings", (TableColumn("setting", "Setting"), TableColumn("value", "Value")), rows, "Unset ones are left out."
     )

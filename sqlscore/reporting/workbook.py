@@ -48,10 +48,10 @@ def _add_summary(sheet: Sheet, evidence: Evidence) -> None:
 
     def add_prose(table: Table, row: int) -> int:
         sheet.write(row, 0, table.title, bold=True, font_size=12)
-        for line, each in enumerate(table.rows, row + 1):
+        for number, each in enumerate(table.rows, row + 1):
             name, text = (each[column.key] for column in table.columns)
-            sheet.write(line, 0, name, valign="top")
-            sheet.paragraph(line, 1, last, text, 13 * last)
+            sheet.write(number, 0, name, valign="top")
+            sheet.paragraph(number, 1, last, text, 13 * last)
         return row + len(table.rows) + 2
 
     row = add_prose(summary.facts(evidence), row)

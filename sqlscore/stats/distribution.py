@@ -87,19 +87,19 @@ class Distribution:
 
     @classmethod
     def of(cls, scores: ArrayLike, goods: ArrayLike, bads: ArrayLike, rows: ArrayLike | None = None) -> "Distribution":
-        distinct, places = np.unique(np.asarray(scores, dtype=float), return_inverse=True)
+        distinct, indexes = np.unique(np.asarray(scores, dtype=float), return_inverse=True)
         sums = (goods, bads, np.add(goods, bads) if rows is None else rows)
-        good, bad, every = (round_sums(np.bincount(places, np.asarray(each, float), len(distinct))) for each in sums)
+        good, bad, every = (round_sums(np.bincount(indexes, np.asarray(each, float), len(distinct))) for each in sums)
         return cls(distinct, good, bad, every)
 
     @classmethod
     def pooled(cls, parts: Sequence["Distribution"]) -> "Distribution":
         if len(parts) == 1:
             return parts[0]
-        scores, places = np.unique(np.concatenate([each.scores for each in parts]), return_inverse=True)
+        scores, indexes = np.unique(np.concatenate([each.scores for each in parts]), return_inverse=True)
 
         def summed(arrays: Sequence[Floats]) -> Floats:
-            return np.array([np.bincount(places, each, len(scores)) for each in np.hstack(arrays)], dtype=float)
+            return np.array([np.bincount(indexes, each, len(scores)) for each in np.hstack(arrays)], dtype=float)
 
         chances = None
         if all(each.chances is not None for each in parts):
@@ -208,8 +208,8 @@ class Distribution:
         variance = 0.0
         classes = zip(self._shares, self._shares[::-1], self._squared_shares, self.effective_outcomes, strict=True)
         for own, other, squares, size in classes:
-            place = np.cumsum(other) - other / 2
-            variance += float(squares @ (place - own @ place) ** 2) * size / max(size - 1, 1)
+            ranks = np.cumsum(other) - other / 2
+            variance += float(squares @ (ranks - own @ ranks) ** 2) * size / max(size - 1, 1)
         return math.sqrt(variance)
 
     @property
@@ -234,13 +234,13 @@ class Distribution:
         found = {name: getattr(self, name) for name in ("auc", "auc_error", "ks", "ks_error")}
         return {name: None if value is None else round(value, 10) for name, value in found.items()}
 
-    def band_places(self, bands: tuple[Band, ...]) -> Ints:
+    def band_indexes(self, bands: tuple[Band, ...]) -> Ints:
         """Scores beyond the outer bands fall into them."""
         return np.searchsorted(np.array([band.lower for band in bands[1:]], dtype=float), self.scores, side="right")
 
     def by_band(self, bands: tuple[Band, ...], values: Floats) -> Floats:
         """Sum values that run beside the scores."""
-        return np.bincount(self.band_places(bands), values, len(bands)).astype(float)
+        return np.bincount(self.band_indexes(bands), values, len(bands)).astype(float)
 
     def cells(self, bands: tuple[Band, ...]) -> Cells:
         return Cells(self.by_band(bands, self.rows), self.by_band(bands, self.squared[0]))

@@ -36,7 +36,7 @@ def rate_interval(goods: float, bads: float, good_weight: float, bad_weight: flo
 
 def bads_variance(scores: Distribution, bands: tuple[Band, ...], chances: Floats) -> Floats:
     """Return each band's variance of observed less expected bads, if these chances of bad are right."""
-    good_weight, bad_weight = class_weights(scores, bands)[:, scores.band_places(bands)]
+    good_weight, bad_weight = class_weights(scores, bands)[:, scores.band_indexes(bands)]
     spread = chances * (1 - chances) * ((1 - chances) * bad_weight + chances * good_weight)
     return scores.by_band(bands, (scores.goods + scores.bads) * spread)
 

@@ -66,6 +66,13 @@ def test_small_periods_are_pooled(card, folder):
     assert months(sqlscore.monitor(card, rows.assign(bad=0)), "bad_rate")
 
 
+def test_stable_years_of_small_periods_raise_no_alert_and_tripled_odds_always_do(card):
+    rows = year(840 * 12, seed=8)
+    years = [each.reset_index(drop=True) for _, each in rows.groupby(rows.index % 12)]
+    assert [bool(sqlscore.monitor(card, each).alerts) for each in years] == [False] * 12
+    assert all(months(sqlscore.monitor(card, with_odds(card, each, 3)), "bad_rate") for each in years[:4])
+
+
 def test_a_large_neighbour_never_hides_a_small_period():
     sizes = dict(zip("abcdefg", ([70], [70], [70], [5000], [70], [5000], [100]), strict=True))
     found = [("".join(pool.judged), "".join(pool.counted)) for pool in pools(sizes, 100)]

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 import sqlscore
 from sqlscore import SqlscoreError, SqlscoreWarning
-from sqlscore.analysis import scored as counting
+from sqlscore.analysis import counting
 from sqlscore.stats.distribution import psi
 
 
@@ -76,7 +76,9 @@ def test_findings(card, book):
     assert not any("expects" in each or "under" in each for each in sqlscore.evaluate(card, book).findings)
     noise = " ".join(sqlscore.evaluate(card, book.assign(bad=np.arange(5000) % 2)).findings)
     assert all(words in noise for words in ("does not fall", "lift is", "KS is", "scale expects"))
-    assert "wrong way" in sqlscore.evaluate(book, score_column="p", target="bad").findings[0]
+    reversed_ = sqlscore.evaluate(book, score_column="p", target="bad")
+    assert "wrong way" in reversed_.findings[0]
+    assert reversed_.to_dict()["details"][0] == {"kind": "wrong_way", "message": reversed_.findings[0]}
 
 
 def test_a_score_column_in_either_direction(card, book, tmp_path):

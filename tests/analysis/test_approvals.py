@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 import sqlscore
 from sqlscore import SqlscoreError, SqlscoreWarning
-from sqlscore.analysis import scored as counting
+from sqlscore.analysis import counting
 
 
 @pytest.fixture(scope="module")

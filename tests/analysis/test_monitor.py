@@ -119,9 +119,8 @@ def test_small_empty_and_one_class_periods(card):
 
 
 def assert_agree(view, ours, least_columns):
-    shared = [
-        name for name in view if name in ours and name not in ("period", "feature", "status", "not_judged", "pooled")
-    ]
+    texts = "period", "name", "feature", "status", "not_judged", "pooled"
+    shared = [name for name in view if name in ours and name not in texts]
     assert len(shared) >= least_columns
     np.testing.assert_allclose(view[shared].astype(float), ours[shared].astype(float), rtol=1e-9, atol=1e-9)
 

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 import sqlscore
 from sqlscore import SqlscoreWarning
-from sqlscore.analysis import scored as counting
+from sqlscore.analysis import counting
 from sqlscore.card.table import to_csv
 
 

@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
 import sqlscore
-from sqlscore.analysis import scored
+from sqlscore.analysis import counting
 from sqlscore.card.roles import Target
 
 NEW = EXAMPLES / "new_loans.csv"
@@ -190,7 +190,7 @@ def test_a_calibrated_card_is_reported_with_and_without_its_rows(sheets, page, m
 
 @pytest.mark.parametrize("most_fetched", [100, 200_000])
 def test_a_continuous_score_has_exact_figures_at_round_cutoffs(sheets, page, monkeypatch, most_fetched):
-    monkeypatch.setattr(scored, "MOST_FETCHED", most_fetched)
+    monkeypatch.setattr(counting, "MOST_FETCHED", most_fetched)
     card, rows = report_cases.calibrated()
     scores, cutoffs = sqlscore.score(card, rows)["score"], sheets(card, rows, target="bad")["Cutoffs"]
     assert cutoffs["Approved"].tolist() == [(scores >= cutoff).sum() for cutoff in cutoffs["Cutoff"]]

@@ -1,0 +1,181 @@
+"""The counting layer: the queries from which analyses, calibration and the report take their counts."""
+
+import datetime
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sqlscore import limits, progress
+from sqlscore.analysis.counts import BinCounts, ScoreCounts, Segment
+from sqlscore.analysis.scored import Scored
+from sqlscore.analysis.target import no_rows
+from sqlscore.card.model import Card
+from sqlscore.card.policy import Policy
+from sqlscore.errors import SqlscoreError, warn
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, case, cast, op, switch
+from sqlscore.sql.core.weights import weighted
+from sqlscore.sql.monitoring.bin_counts import IMPLAUSIBLE, bin_counts
+from sqlscore.sql.monitoring.continuous import Form, best_cutoff_query, ranking_query, runs_query
+from sqlscore.sql.scoring.decision import DECLINE, REFER, decision
+from sqlscore.sql.scoring.scores import band_of, probability
+from sqlscore.stats.distribution import Cells, Distribution, Floats, count, round_sums
+from sqlscore.values import plain_number
+
+MOST_FETCHED = 200_000
+_RUNS = 2_000
+_SUMS = ("rows", "goods", "bads", "rows_squared", "goods_squared", "bads_squared", "records")
+
+
+def count_scores(scored: Scored, group: Node | None = None, edges: Sequence[float] = ()) -> ScoreCounts:
+    """Count in one scan. If there are too many scores, `edges` and the card's bands stay exact as boundaries."""
+    engine, card = scored.source.engine, scored.card
+    progress.step("Counting", engine.percent)
+    features = card.features if card else ()
+    names = _SUMS if scored.has_squares else _SUMS[:3]
+    query = scored.score_ctes(group).result("SELECT * FROM previous")
+    rows = engine.rows(query.limit(MOST_FETCHED + 1, copy=False))
+    exact = {}
+    if len(rows) > MOST_FETCHED:
+        ranked = engine.rows(ranking_query(scored.score_ctes(group)).limit(limits.GROUPS + 2, copy=False))
+        exact = {(is_overall, _segment(segment)): (auc, ks) for is_overall, segment, auc, ks in ranked}
+        _check_groups(len(exact) - 1)
+        bounds = [*edges, *(band.lower for band in (card.bands if card else ()) if band.lower is not None)]
+        bounds += [card.cutoff] if card and card.cutoff is not None else []
+        score = nodes.column(scored.source.spelled("score"))
+        chance = probability(card.scorecard, score, engine.dialect) if card else cast(None, "DOUBLE")
+        runs = max(min(_RUNS, MOST_FETCHED // len(exact)), 100)
+        rows = engine.rows(runs_query(scored.score_ctes(group), runs, bounds, chance, names))
+    unscored = {_segment(row[0]): row[3] for row in rows if row[1] is None}
+    if unscored:
+        message = f"{sum(unscored.values()):,.0f} rows have no score, and are left out."
+        warn(message)
+    rows = [row for row in rows if row[1] is not None]
+    if not any(row[3] for row in rows):
+        raise no_rows(scored.source)
+    table = np.array([(row[1], row[2] is not None, *row[3:]) for row in rows], dtype=float)
+    unseen: Counter[str] = Counter()
+    for marks, weight in (row[2:4] for row in rows if row[2] and row[3]):
+        unseen.update({f.name: weight for f, mark in zip(features, marks, strict=True) if mark == "1"})
+    if not np.isfinite(table[:, 0]).all():
+        raise SqlscoreError("Some scores are infinite. Leave those rows out with --where.")
+    members: dict[Segment, list[int]] = {}
+    for index, row in enumerate(rows):
+        members.setdefault(_segment(row[0]), []).append(index)
+    _check_groups(len(members))
+    return ScoreCounts(
+        _distribution(scored, table, exact.get((1, None))),
+        {
+            segment: _distribution(scored, table[members[segment]], exact.get((0, segment)))
+            for segment in sorted(members, key=lambda each: (each is None, each))
+        },
+        unscored,
+        {name: count(weight) for name, weight in sorted(unseen.items(), key=lambda each: (-each[1], each[0]))},
+        scored.roles.period if scored.roles.date else None,
+        scored.is_presumed,
+    )
+
+
+def _distribution(scored: Scored, table: Floats, exact: tuple[float | None, float | None] | None) -> Distribution:
+    scores, is_referred, rows, goods, bads = table.T[:5]
+    distinct, indexes = np.unique(scores, return_inverse=True)
+
+    def summed(columns: Floats) -> Floats:
+        return np.array([np.bincount(indexes, each) for each in columns], dtype=float)
+
+    sums = summed(table.T[2:5])
+    squares = summed(table.T[5:8]) if scored.has_squares else sums
+    found = Distribution.counted(distinct, sums, squares, summed(table.T[2:5] * is_referred))
+    found = replace(found, records=float(table[:, 8 if scored.has_squares else 2].sum()))
+    if not (scale := scored.card and scored.card.scale):
+        return replace(found, exact=exact)
+    if exact is None:
+        return replace(found, chances=np.array([scale.bad_probability(score) for score in found.scores.tolist()]))
+    weights = np.maximum(goods + bads, 1e-9 * rows)
+    pooled = Distribution.of(scores, weights * np.nan_to_num(table[:, -1]), weights)
+    return replace(found, exact=exact, chances=pooled.goods / np.maximum(pooled.bads, 1e-300))
+
+
+def count_bins(scored: Scored, group: Node | None = None, by_outcome: bool = False) -> BinCounts:
+    """Return, for each segment and feature, the rows in each bin. `by_outcome` makes 0 and 1 the segments."""
+    if not (card := scored.card):
+        return {}
+    progress.step("Counting bins", scored.source.engine.percent)
+    counting = (
+        scored if by_outcome or scored.bad_weight != 1 else replace(scored, roles=replace(scored.roles, outcome=None))
+    )
+    ctes = bin_counts(card, counting.observed(group), scored.has_squares, by_outcome)
+    counts: dict[Segment, list[Floats]] = {}
+    for raw, index, code, *sums in scored.source.engine.rows(ctes.result("SELECT * FROM previous")):
+        if (segment := _segment(raw)) not in counts:
+            counts[segment] = [np.zeros((len(feature.bins) + 1, 2)) for feature in card.features]
+        counts[segment][int(index)][int(code)] = sums
+    return {
+        segment: [Cells(round_sums(each[:-1, 0]), each[:-1, 1], float(each[IMPLAUSIBLE, 0])) for each in arrays]
+        for segment, arrays in counts.items()
+    }
+
+
+def count_totals(scored: Scored) -> tuple[float, float, float]:
+    """Return the rows, goods and bads."""
+    observed = scored.observed()
+    observed.close()
+    ((rows, goods, bads),) = scored.source.engine.rows(observed.ctes.select(observed.sums()))
+    return rows, goods, bads
+
+
+def count_sides(both: list[Scored], cutoffs: list[float]) -> Floats:
+    """Return the rows, goods and bads by whether each card puts them below, on or above its cutoff, or refers them."""
+    source = both[0].source
+    observed = both[0].observed()
+    adders = [observed.scorer(each.scorer) for each in both]
+    observed.close()
+    scores, ctes, verdicts = [add() for add in adders], observed.ctes, []
+    for score, cutoff, matchers in zip(scores, cutoffs, observed.matchers, strict=True):
+        made = decision(Policy(cutoff=cutoff), score, [each.lacks_evidence() for each in matchers], source.dialect)
+        assert made is not None
+        approved = case([(op(score, "=", source.dialect.double(cutoff)), 1)], 2)
+        verdicts.append(ctes.add("side", switch(made, [(REFER, 3), (DECLINE, 0)], approved)))
+    ctes.close("sides")
+    sides = np.zeros((4, 4, 3))
+    for first, second, *sums in source.engine.rows(ctes.select([*verdicts, *observed.sums().values()], group=verdicts)):
+        sides[first, second] = sums
+    return sides
+
+
+def count_expected_bads(old: Scored, new: Card, by_outcome: bool) -> dict[int, float] | None:
+    """Return the bads that the old card expects in each band of the new one, by index."""
+    if not (old.card and old.card.scale):
+        return None
+    dialect, observed = old.source.dialect, old.observed()
+    adders = [observed.scorer(each) for each in (old.card, new)]
+    observed.close()
+    before, after = (add() for add in adders)
+    band = observed.ctes.add("band", band_of(after, new.bands, dialect))
+    observed.ctes.close("bands")
+    known = nodes.not_null(observed.bad) if by_outcome and observed.bad else None
+    expected = weighted(observed.weight, probability(old.card.scorecard, before, dialect))
+    return {
+        number - 1: total
+        for number, total in old.source.engine.rows(observed.ctes.select([band, expected], known, [band]))
+    }
+
+
+def find_cutoff(scored: Scored, limit: Form, merit: Form, on_outcomes: bool) -> float | None:
+    """Search in the engine, among scores that are too many to fetch."""
+    found = scored.source.engine.rows(best_cutoff_query(scored.score_ctes(), limit, merit, on_outcomes))
+    return float(found[0][0]) if found else None
+
+
+def _segment(value: Any) -> Segment:
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return plain_number(value) if isinstance(value, float) else value
+
+
+def _check_groups(groups: int) -> None:
+    if groups > limits.GROUPS:
+        raise SqlscoreError(f"That makes more than the limit of {limits.GROUPS:,} groups. Choose a coarser split.")

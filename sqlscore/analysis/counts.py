@@ -1,0 +1,42 @@
+"""What the counting layer returns, and analyses take."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sqlscore.errors import listing, plural
+from sqlscore.stats.distribution import Cells, Distribution
+from sqlscore.stats.periods import Period
+from sqlscore.values import Value, plain_number
+
+Segment = Value | None
+"""A value of the `by` column. A period is its first day, in ISO form."""
+BinCounts = dict[Segment, list[Cells]]
+"""For each segment and feature, the rows in each bin."""
+
+
+@dataclass(frozen=True)
+class ScoreCounts:
+    """Higher is always safer here, so a score for which higher is riskier is negated."""
+
+    overall: Distribution
+    segments: dict[Segment, Distribution]
+    unscored: dict[Segment, float] = field(default_factory=dict)
+    """The rows of each segment in which a score column is missing."""
+    unseen: dict[str, float] = field(default_factory=dict)
+    """By feature, from the most, the rows with a value that training gives no evidence for."""
+    period: Period | None = None
+    """The length of the source's periods, if it has a date."""
+    is_presumed: bool = False
+    """Whether bads were weighted back for an oversampling that was inferred and not confirmed."""
+
+
+def oriented(score: float | None, higher_is_riskier: bool) -> float | None:
+    """Turn a counted score into the user's own units, or back."""
+    return None if score is None else plain_number(-score if higher_is_riskier else score)
+
+
+def unseen_notice(unseen: Mapping[str, float]) -> str | None:
+    if not unseen:
+        return None
+    named = listing(f"{name} ({plural(rows, 'row')})" for name, rows in unseen.items())
+    return f"Some rows have unseen values, for which training gives no evidence, and a cutoff refers them: {named}."

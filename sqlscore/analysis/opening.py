@@ -1,0 +1,70 @@
+"""Opening a source for an analysis, and weighting it back if it is oversampled."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, cast
+
+from sqlscore.analysis.counting import count_scores
+from sqlscore.analysis.options import AnalysisOptions
+from sqlscore.analysis.oversampling import bad_weight, is_oversampled, were_fitted
+from sqlscore.analysis.scored import Scored
+from sqlscore.analysis.target import roles_of
+from sqlscore.card.model import Card
+from sqlscore.card.storage import as_card
+from sqlscore.errors import SqlscoreError, check_names, warn
+from sqlscore.sources.opening import open_source
+from sqlscore.sources.options import SourceOptions
+from sqlscore.sql.core.zones import zone_for
+from sqlscore.sql.monitoring.counts import ScoreColumn
+
+
+@contextmanager
+def open_scored(card: Any, source: object, options: Mapping[str, Any]) -> Iterator[Scored]:
+    """With a score column there is no card, and the source may come first."""
+    check_names(options, AnalysisOptions.__annotations__)
+    column = options.get("score_column")
+    if source is None:
+        card, source = None, card
+    if (card is None) == (column is None):
+        raise SqlscoreError("Give either a card and a source, or a source and --score-column.")
+    if column is None and options.get("higher_is_riskier"):
+        raise SqlscoreError("--higher-is-riskier goes with --score-column. On a card, higher is always safer.")
+    loaded = None if column else as_card(card)
+    reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
+    if loaded:
+        reading["time_zone"] = zone_for(loaded, options.get("time_zone"))
+    with open_source(source, reading) as rows:
+        scorer = loaded or ScoreColumn(str(column), bool(options.get("higher_is_riskier")))
+        yield weighted_back(
+            Scored(rows, scorer, roles_of(loaded, rows, cast(AnalysisOptions, options))),
+            loaded,
+            options.get("oversampled"),
+        )
+
+
+def weighted_back(scored: Scored, card: Card | None, oversampled: bool | None) -> Scored:
+    """Undo the oversampling that the card was corrected for, if these rows have it too."""
+    weight, name = bad_weight(card), scored.source.description
+    if card is None or weight == 1 or oversampled is False:
+        if oversampled:
+            raise SqlscoreError("--oversampled needs a card that was fitted with true_bad_rate. Use --weight.")
+        return scored
+    is_presumed = False
+    if oversampled:
+        scored.need_outcomes()
+    elif scored.roles.outcome is None:
+        return scored
+    else:
+        scores = count_scores(replace(scored, scorer=card)).overall
+        if (oversampled := is_oversampled(card, scores)) is None:
+            raise SqlscoreError(
+                f"The card was fitted on an oversampled file, and the bad rate of {scores.bad_rate:.1%} in {name} "
+                "may be real or sampled. Say which with --oversampled or --not-oversampled."
+            )
+        if not oversampled:
+            return scored
+        is_presumed = not were_fitted(card, scores.goods.sum(), scores.bads.sum())
+        message = f"{name} is oversampled like the card's training file, so each bad counts as {weight:.3g} rows."
+        warn(f"{message} If its bad rate is real, say --not-oversampled.")
+    return replace(scored, bad_weight=weight, is_presumed=is_presumed)

@@ -1,0 +1,37 @@
+"""Splitting a source by a column or a period."""
+
+from dataclasses import replace
+
+from sqlscore import limits
+from sqlscore.analysis.counts import ScoreCounts
+from sqlscore.analysis.groups import Group, pooled_groups
+from sqlscore.analysis.scored import Scored
+from sqlscore.sql.core.nodes import Node, call, cast
+from sqlscore.sql.core.relation import NUMBERS
+from sqlscore.sql.monitoring.counts import period_of
+from sqlscore.stats.periods import PERIODS
+
+_MOST_NUMBER_GROUPS = 200
+
+
+def segment_by(scored: Scored, by: str | None) -> Node | None:
+    """Split by a column's values, by the periods of a date column, or by a period named such as `month`."""
+    if by is None:
+        return None
+    if by in PERIODS and scored.roles.date and not scored.source.has(by):
+        return period_of(scored.source, replace(scored.roles, period=by))  # type: ignore[arg-type]
+    column = scored.source.column(by)
+    if column.name == scored.roles.date or scored.source.holds_dates(by):
+        return period_of(scored.source, scored.roles, by)
+    (column,) = scored.source.naturally([by])
+    if column.storage in NUMBERS:
+        return call("NULLIF", column.double, cast("NaN", "DOUBLE"))
+    return column.sql if column.storage == "boolean" else call("NULLIF", cast(column.sql, "TEXT"), "")
+
+
+def shown_groups(scored: Scored, by: str, counted: ScoreCounts, most: int | None = None) -> list[Group]:
+    """Return the segments of `segment_by` as they may be shown. The source's own periods stay as they are."""
+    if not scored.source.has(by) or scored.source.column(by).name == scored.roles.date:
+        return [Group(period, scores) for period, scores in counted.segments.items()]
+    is_ordered = scored.source.holds_dates(by) or not any(isinstance(each, str | bool) for each in counted.segments)
+    return pooled_groups(counted.segments, is_ordered, most or (_MOST_NUMBER_GROUPS if is_ordered else limits.GROUPS))
