@@ -6,7 +6,8 @@ from sqlscore import limits
 from sqlscore.analysis.counts import ScoreCounts
 from sqlscore.analysis.groups import Group, pooled_groups
 from sqlscore.analysis.scored import Scored
-from sqlscore.sql.core.nodes import Node, call, cast
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, cast
 from sqlscore.sql.core.relation import NUMBERS
 from sqlscore.sql.monitoring.counts import period_of
 from sqlscore.stats.periods import PERIODS
@@ -25,8 +26,8 @@ def segment_by(scored: Scored, by: str | None) -> Node | None:
         return period_of(scored.source, scored.roles, by)
     (column,) = scored.source.naturally([by])
     if column.storage in NUMBERS:
-        return call("NULLIF", column.double, cast("NaN", "DOUBLE"))
-    return column.sql if column.storage == "boolean" else call("NULLIF", cast(column.sql, "TEXT"), "")
+        return scored.source.dialect.without_nan(column.double)
+    return column.sql if column.storage == "boolean" else nodes.nullif(cast(column.sql, "TEXT"), "")
 
 
 def shown_groups(scored: Scored, by: str, counted: ScoreCounts, most: int | None = None) -> list[Group]:

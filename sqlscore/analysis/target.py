@@ -172,7 +172,7 @@ def find_conditions(source: Source, bad_when: str, good_when: str | None) -> tup
     otherwise = f"NOT ({bad_when}\n)" if "--" in bad_when else f"NOT ({bad_when})"  # a comment runs to the line's end
     conditions = Conditions(make_formula(bad_when, source), make_formula(good_when or otherwise, source))
     conditions = with_known_values(conditions, source)
-    is_good = nodes.call("COUNT", nodes.case([(compile_formula(conditions.good, source).sql, 1)]))
+    is_good = nodes.count(nodes.case([(compile_formula(conditions.good, source).sql, 1)]))
     query = nodes.select(
         [outcome(conditions, source), nodes.count(), is_good], source.table, source.where, [nodes.node(1)]
     )

@@ -17,7 +17,7 @@ from sqlscore.config.scale import Scale
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.binning.cuts import short_cut
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import call, cast, op
+from sqlscore.sql.core.nodes import op
 from sqlscore.sql.core.relation import CardInput
 from sqlscore.stats.distribution import Distribution, Floats, count
 from sqlscore.values import plain_number
@@ -33,8 +33,10 @@ _DECIMALS = 6
 def output_card(scored: Scored, column: str, kind: Kind, method: Method, scale: Scale) -> Card:
     source = scored.source
     (found,) = source.read([CardInput(column, "number")])
-    value = call("NULLIF", found.double, cast("NaN", "DOUBLE"))
-    held = nodes.all_of([op(value, ">", cast("-inf", "DOUBLE")), op(value, "<", cast("inf", "DOUBLE"))])
+    value = source.dialect.without_nan(found.double)
+    held = nodes.all_of(
+        [op(value, ">", source.dialect.infinity(negative=True)), op(value, "<", source.dialect.infinity())]
+    )
     # Probabilities of 0 and 1 have no log-odds, so they stay out of the fit and each gets its own rate.
     ends = (0, 1) if (kind, method) == ("probability", "platt") else ()
     held = nodes.all_of([held, *(op(value, "<>", end) for end in ends)])

@@ -3,7 +3,7 @@
 import re
 
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import Node, call, op
+from sqlscore.sql.core.nodes import Node, op
 from sqlscore.sql.core.relation import TEXTS, Column
 
 _INTEGER_BITS = {"tiny": 8, "small": 16, "big": 64, "huge": 128}
@@ -33,8 +33,8 @@ def alters(theirs: Column, ours: Column, dialect: str) -> bool | Node:
     if ours.storage in ("integer", "decimal") and theirs.storage == "decimal":
         if not (sizes := _sizes(theirs)):
             return False
-        too_large = op(call("ABS", ours.sql), ">=", 10 ** (sizes[0] - sizes[1]))
-        return nodes.any_of([too_large, op(ours.sql, "<>", call("ROUND", ours.sql, sizes[1]))])
+        too_large = op(nodes.abs_(ours.sql), ">=", 10 ** (sizes[0] - sizes[1]))
+        return nodes.any_of([too_large, op(ours.sql, "<>", nodes.round_(ours.sql, sizes[1]))])
     return (ours.storage, theirs.storage) not in [("real", "double"), *((s, s) for s in ("real", "double", "boolean"))]
 
 
@@ -45,7 +45,7 @@ def _as_text(theirs: Column, ours: Column) -> bool | Node:
     if theirs.storage == "label":
         return bool(re.fullmatch(r"(?i)(bp)?char(acter)?(\(\d+\))?|name|uuid", theirs.type_name))
     most = next(iter(_sizes(theirs)), _UNLIMITED_TEXT)
-    return most < _UNLIMITED_TEXT and op(call("LENGTH", nodes.cast(ours.sql, "TEXT")), ">", most)
+    return most < _UNLIMITED_TEXT and op(nodes.length(nodes.cast(ours.sql, "TEXT")), ">", most)
 
 
 def _sizes(column: Column) -> list[int]:

@@ -12,7 +12,7 @@ from sqlscore.errors import SqlscoreError, listing, plural, warn
 from sqlscore.sources.base import Source
 from sqlscore.sources.tables import TableSource
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import Node, call, case, op
+from sqlscore.sql.core.nodes import Node, case, op
 from sqlscore.sql.core.relation import Column, name_key
 from sqlscore.sql.scoring.logs import all_equal, is_compared, is_latest
 from sqlscore.sql.scoring.scores import Scores
@@ -96,8 +96,8 @@ class _Writer:
         )
         matched = self._matched(pairs, key)
         copy, held = nodes.column("copy"), nodes.column("held")
-        counts = [call("COUNT", case([(each, 1)])) for each in (op(copy, ">", held), op(copy, "<=", held))]
-        ((new, old, copies),) = engine.rows(nodes.select([*counts, call("MAX", copy)], matched))
+        counts = [nodes.count(case([(each, 1)])) for each in (op(copy, ">", held), op(copy, "<=", held))]
+        ((new, old, copies),) = engine.rows(nodes.select([*counts, nodes.max_(copy)], matched))
         if new and old and copies > 1 and key is None and len(self.kept) < len(source.columns):
             raise SqlscoreError(
                 f"The kept columns do not tell one row from another, so {plural(old, 'row')} may or may not be in "
@@ -119,7 +119,7 @@ class _Writer:
         if certain := [column for column, verdict in verdicts if verdict is True]:
             return certain[0]
         doubts = [(verdict, n) for n, (_, verdict) in enumerate(verdicts) if isinstance(verdict, Node)]
-        first = self.engine.rows(nodes.select([call("MIN", case(doubts))], self.query))[0][0] if doubts else None
+        first = self.engine.rows(nodes.select([nodes.min_(case(doubts))], self.query))[0][0] if doubts else None
         return None if first is None else verdicts[first][0]
 
     def _matched(self, pairs: Pairs, key: int | None) -> exp.Select:
@@ -133,17 +133,17 @@ class _Writer:
         ours = dialect.comparable([nodes.column(f"c{n}") for n in compared])
         theirs = {f"v{n}": each for n, each in enumerate(dialect.comparable([pairs[n][1].sql for n in compared]))}
 
-        copy = nodes.over(call("ROW_NUMBER"), ours, nodes.column(f"c{len(pairs) - 1}"))
+        copy = nodes.over(nodes.row_number(), ours, nodes.column(f"c{len(pairs) - 1}"))
         is_single = False if key is None else op(nodes.over(nodes.count(), [nodes.column(f"c{key}")]), "=", 1)
         latest = False if key is None else is_latest(pairs[-1][1].sql, pairs[key][1].sql)
         columns = {name: nodes.column(name) for name in typed}
         numbered = nodes.select(columns | {"copy": copy, "is_single": is_single}, nodes.select(typed, self.query))
 
         values = {name: nodes.column(name) for name in theirs}
-        counts = {"ever": nodes.count(), "lately": call("COUNT", case([(nodes.column("is_latest"), 1)]))}
+        counts = {"ever": nodes.count(), "lately": nodes.count(case([(nodes.column("is_latest"), 1)]))}
         stored = nodes.select(theirs | {"is_latest": latest}, self.table.table)
         counted = nodes.subquery(nodes.select(values | counts, stored, group=list(values.values())), "stored")
-        held = call("COALESCE", case([(nodes.column("is_single"), nodes.column("lately"))], nodes.column("ever")), 0)
+        held = nodes.coalesce(case([(nodes.column("is_single"), nodes.column("lately"))], nodes.column("ever")), 0)
         query = nodes.select(columns | {"copy": nodes.column("copy"), "held": held}, numbered)
         return nodes.joined(query, counted, all_equal(ours, list(values.values()), dialect), "LEFT")
 

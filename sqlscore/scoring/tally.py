@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sqlscore.engines.base import Engine
 from sqlscore.engines.duck import Duck
 from sqlscore.errors import listing, plural
+from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, any_of, call, case, count, op, total
 from sqlscore.sql.scoring.scores import Scores
 
@@ -48,7 +49,7 @@ class Tally:
 def count_unseen(scores: Scores, engine: Engine) -> ScoreSummary:
     """Where the scores stay in the engine, the count takes a scan of its own."""
     flags = [any_of(scores.lacks_evidence.values()), *scores.lacks_evidence.values()]
-    counts = [count(), *(call("COUNT", case([(flag, 1)])) for flag in flags)]
+    counts = [count(), *(nodes.count(case([(flag, 1)])) for flag in flags)]
     ((total, unseen, *by_feature),) = engine.rows(scores.ctes.select(counts, index=0))
     return ScoreSummary(
         total, unseen, {name: n for name, n in zip(scores.lacks_evidence, by_feature, strict=True) if n}

@@ -13,7 +13,7 @@ from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcom
 from sqlscore.fitting.data.population import Population
 from sqlscore.fitting.fine_classes import Candidate
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import Node, all_of, call, case, cast, op
+from sqlscore.sql.core.nodes import Node, all_of, case, cast, op
 from sqlscore.sql.core.relation import Column
 from sqlscore.stats.distribution import Floats, round_sums
 from sqlscore.values import BLANKS, Value, fold, match_key, plain_number
@@ -59,19 +59,20 @@ def _numbers(population: Population, candidates: Sequence[Candidate]) -> list[Nu
 
 def _exponent(population: Population, column: Column) -> Node:
     """Return a value's power of ten, or NULL for one that is a group of its own."""
-    double, size = population.source.dialect.double, call("ABS", column.double)
-    magnitude = op(call("LN", op(size, "+", double(1e-200))), "*", double(1 / math.log(10)))
+    double, size = population.source.dialect.double, nodes.abs_(column.double)
+    magnitude = op(nodes.ln(op(size, "+", double(1e-200))), "*", double(1 / math.log(10)))
     # Small integers are spared the logarithm. The keys of larger ones start at 10,900.
-    is_rounded = op(size, ">=", 1000) if column.storage == "integer" else op(size, "<", cast("inf", "DOUBLE"))
-    return case([(is_rounded, call("FLOOR", op(magnitude, "+", double(1e-7))))])
+    infinity = population.source.dialect.infinity()
+    is_rounded = op(size, ">=", 1000) if column.storage == "integer" else op(size, "<", infinity)
+    return case([(is_rounded, nodes.floor(op(magnitude, "+", double(1e-7))))])
 
 
 def _rounded(population: Population) -> Node:
     """Return a key that is equal for values that share their sign, magnitude and first three digits."""
     double, x = population.source.dialect.double, cast(_X, "DOUBLE")
-    scale = call("EXP", op(op(2, "-", _EXPONENT), "*", double(math.log(10))))
-    key = op(call("FLOOR", op(op(x, "*", scale), "+", double(_NUDGE))), "+", op(_EXPONENT, "*", 4000))
-    return call("COALESCE", key, x)
+    scale = nodes.exponential(op(op(2, "-", _EXPONENT), "*", double(math.log(10))))
+    key = op(nodes.floor(op(op(x, "*", scale), "+", double(_NUDGE))), "+", op(_EXPONENT, "*", 4000))
+    return nodes.coalesce(key, x)
 
 
 def _too_coarse(counts: NumberCounts) -> Any:
@@ -92,9 +93,7 @@ def _finer(population: Population, candidate: Candidate, coarse: NumberCounts) -
     branches = []
     for place, (low, high) in enumerate(zip(coarse.low.tolist(), coarse.high.tolist(), strict=True)):
         scale = 10.0 ** min(2 - math.floor(math.log10(high - low) + 1e-3), 300)
-        step = op(
-            call("FLOOR", op(op(x, "*", double(scale)), "+", double(_NUDGE))), "-", double(math.floor(low * scale))
-        )
+        step = op(nodes.floor(op(op(x, "*", double(scale)), "+", double(_NUDGE))), "-", double(math.floor(low * scale)))
         branches.append((all_of([op(x, ">=", double(low)), op(x, "<=", double(high))]), op(step, "+", 4000 * place)))
     return case(branches), nodes.any_of(condition for condition, _ in branches)
 
@@ -102,7 +101,8 @@ def _finer(population: Population, candidate: Candidate, coarse: NumberCounts) -
 def _grouped(
     population: Population, candidates: Sequence[Candidate], keys: Sequence[tuple[Node, Node | None]]
 ) -> list[NumberCounts]:
-    ends = [call("COALESCE", cast(call(end, _X), "DOUBLE"), cast("NaN", "DOUBLE")) for end in ("MIN", "MAX")]
+    nan = population.source.dialect.nan()
+    ends = [nodes.coalesce(cast(end(_X), "DOUBLE"), nan) for end in (nodes.min_, nodes.max_)]
     queries = []
     for place, (candidate, (key, where)) in enumerate(zip(candidates, keys, strict=True)):
         column, double = population.columns[candidate.name], population.source.dialect.double

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
-from sqlscore.sql.core.nodes import Node, call, case, cast, op, total
+from sqlscore.sql.core.nodes import Node, case, cast, op, total
 
 _PRIME = 2**31 - 1
 
@@ -26,7 +26,7 @@ def drawn_query(ctes: CteChain, words: list[Node], weight: list[Node], of_goods:
     records, weights = nodes.column("records"), nodes.column("weights")
     sums = [
         nodes.aliased(nodes.count(), "records"),
-        nodes.aliased(call("SUM", *weight) if weight else nodes.count(), "weights"),
+        nodes.aliased(nodes.sum_(*weight) if weight else nodes.count(), "weights"),
     ]
     ctes.define("patterns", nodes.select([*words, *sums], ctes.last, group=words))
     mixed = total(
@@ -35,7 +35,7 @@ def drawn_query(ctes: CteChain, words: list[Node], weight: list[Node], of_goods:
     )
     draw = ctes.add("draw", op(mixed, "%", _PRIME))
     share = case([(op(op(words[0], "%", 2), "=", 1), double(of_bads))], double(of_goods))
-    chance = ctes.add("chance", call("LEAST", op(cast(records, "DOUBLE"), "*", share), 1))
+    chance = ctes.add("chance", nodes.least(op(cast(records, "DOUBLE"), "*", share), 1))
     ctes.close("draws")
     for _ in range(2):
         draw = ctes.add("draw", op(op(op(draw, "*", draw), "+", op(draw, "*", 16807)), "%", _PRIME))

@@ -10,7 +10,7 @@ from sqlscore.engines.duck import Duck
 from sqlscore.errors import SqlscoreError, plural
 from sqlscore.sources.base import Source
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import Node, call, case, cast, op
+from sqlscore.sql.core.nodes import Node, case, cast, op
 from sqlscore.sql.core.relation import NUMBERS, TEXTS, Column, name_key
 from sqlscore.sql.core.weights import weight_of
 
@@ -33,7 +33,7 @@ def with_holdout(source: Source, settings: Settings, outcomes: Collection[str]) 
     source, hash = _stored(source, _hash(source, content, settings), _HASH)
     size = weight_of(settings.weight if settings.frequency_weights else None, source) or nodes.node(1)
     large = nodes.select([hash], source.table, source.where, [nodes.node(1)])
-    large.set("having", exp.Having(this=op(call("SUM", size), ">=", _LARGE_GROUP)))
+    large.set("having", exp.Having(this=op(nodes.sum_(size), ">=", _LARGE_GROUP)))
     if not source.engine.rows(large.limit(1, copy=False)):
         return source, _is_drawn(hash, settings)
     return _stored(
@@ -45,7 +45,7 @@ def _check_key(source: Source, key: str) -> None:
     column = source.column(key)
     if (spelled := _spelled(column, source)) is None:
         raise SqlscoreError(f"The key {key!r} has the type {column.type_name}, which has no hash.")
-    keyless = source.narrowed(op(call("COALESCE", spelled, ""), "=", ""))
+    keyless = source.narrowed(op(nodes.coalesce(spelled, ""), "=", ""))
     if rows := source.engine.rows(nodes.select([nodes.count()], keyless.table, keyless.where))[0][0]:
         raise SqlscoreError(
             f"The key {key!r} is missing in {plural(rows, 'row')}, and the holdout is drawn by it. "
@@ -54,21 +54,21 @@ def _check_key(source: Source, key: str) -> None:
 
 
 def _hash(source: Source, columns: Sequence[Column], settings: Settings) -> Node:
-    parts = [call("COALESCE", text, "") for column in columns if (text := _spelled(column, source))]
-    runs = (call("CONCAT_WS", "|", *parts[at : at + _MOST_ARGUMENTS]) for at in range(0, len(parts), _MOST_ARGUMENTS))
-    return call("MD5", call("CONCAT_WS", "|", str(settings.seed), *runs))
+    parts = [nodes.coalesce(text, "") for column in columns if (text := _spelled(column, source))]
+    runs = (nodes.concat_ws("|", *parts[at : at + _MOST_ARGUMENTS]) for at in range(0, len(parts), _MOST_ARGUMENTS))
+    return nodes.md5(nodes.concat_ws("|", str(settings.seed), *runs))
 
 
 def _is_drawn(hash: Node, settings: Settings) -> Node:
     threshold = f"{round(settings.holdout * 16**_HEX_DIGITS):0{_HEX_DIGITS}x}"
-    return op(call("SUBSTR", hash, 1, _HEX_DIGITS), "<", threshold)
+    return op(nodes.substring(hash, 1, _HEX_DIGITS), "<", threshold)
 
 
 def _shared_out(source: Source, hash: Node, size: Node, columns: Sequence[Column], settings: Settings) -> Source:
     """Deal each large group's rows to the samples in turn. A row that stands for many appears on both sides."""
     order = [exp.Ordered(this=c.sql, nulls_first=False) for c in columns if c.storage not in ("other", "null")]
     so_far = exp.Window(
-        this=call("SUM", size),
+        this=nodes.sum_(size),
         partition_by=[hash],
         order=exp.Order(expressions=order),
         spec=exp.WindowSpec(kind="ROWS", start="UNBOUNDED", start_side="PRECEDING"),
@@ -76,10 +76,10 @@ def _shared_out(source: Source, hash: Node, size: Node, columns: Sequence[Column
     )
     share = source.dialect.double(settings.holdout)
     after, before = (
-        call("FLOOR", op(op(cast(each, "DOUBLE"), "*", share), "+", 0.5)) for each in (so_far, op(so_far, "-", size))
+        nodes.floor(op(op(cast(each, "DOUBLE"), "*", share), "+", 0.5)) for each in (so_far, op(so_far, "-", size))
     )
-    is_large = op(nodes.over(call("SUM", size), [hash]), ">=", _LARGE_GROUP)
-    held = case([(is_large, call("LEAST", op(after, "-", before), size)), (_is_drawn(hash, settings), size)], 0)
+    is_large = op(nodes.over(nodes.sum_(size), [hash]), ">=", _LARGE_GROUP)
+    held = case([(is_large, nodes.least(op(after, "-", before), size)), (_is_drawn(hash, settings), size)], 0)
     rows = nodes.select([exp.Star(), nodes.aliased(held, _HELD)], source.table, source.where)
     part = case([(op(nodes.column(_SIDE), "=", 1), nodes.column(_HELD))], op(size, "-", nodes.column(_HELD)))
     stored = {each.name: each for column in source.columns for each in column.sql.find_all(exp.Column)}
@@ -96,16 +96,16 @@ def _spelled(column: Column, source: Source) -> Node | None:
     value = column.sql
     if column.storage in TEXTS:
         text = cast(value, "TEXT")
-        whole = call("SUBSTR", text, 1, op(call("LENGTH", text), "-", 2))
-        return case([(op(call("RIGHT", text, 2), "=", ".0"), whole)], text)
+        whole = nodes.substring(text, 1, op(nodes.length(text), "-", 2))
+        return case([(op(nodes.right(text, 2), "=", ".0"), whole)], text)
     if column.storage == "integer":
         return cast(value, "TEXT")
     if column.storage in NUMBERS:
         value = value if column.storage == "decimal" else column.double
         # The odd offset keeps short decimals, even as 4-byte floats, clear of the edge between two results.
-        thousandths = call("FLOOR", op(op(value, "*", 1000), "+", 0.3719))
-        digits = cast(case([(op(value, "=", call("FLOOR", value)), value)], thousandths), "BIGINT")
-        return case([(op(call("ABS", value), "<", 9e18), cast(digits, "TEXT"))])
+        thousandths = nodes.floor(op(op(value, "*", 1000), "+", 0.3719))
+        digits = cast(case([(op(value, "=", nodes.floor(value)), value)], thousandths), "BIGINT")
+        return case([(op(nodes.abs_(value), "<", 9e18), cast(digits, "TEXT"))])
     if column.storage == "boolean":
         return case([(value, "1"), (nodes.negated(value), "0")])
     return cast(source.date(column.name).sql, "TEXT") if column.storage == "date" else None

@@ -15,7 +15,7 @@ from sqlscore.fitting.data.columns import Columns
 from sqlscore.fitting.data.samples import split
 from sqlscore.sources.base import Source
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import Node, call, cast, op
+from sqlscore.sql.core.nodes import Node, cast, op
 from sqlscore.sql.core.relation import Column
 from sqlscore.sql.core.weights import faulty_weights, weight_of, weighted
 from sqlscore.sql.monitoring.maturity import is_mature
@@ -84,7 +84,7 @@ def _mature_rows(source: Source, settings: Settings) -> tuple[Source, dict[str, 
     if settings.date is None:
         raise SqlscoreError("--outcome-window needs --date, the column from which a row's age is counted.")
     mature = is_mature(source.date(settings.date).sql, str(settings.outcome_window), settings.as_of, source.dialect)
-    query = nodes.select([nodes.count(), call("COUNT", nodes.case([(mature, 1)]))], source.table, source.where)
+    query = nodes.select([nodes.count(), nodes.count(nodes.case([(mature, 1)]))], source.table, source.where)
     ((rows, old),) = source.engine.rows(query)
     if rows and not old:
         raise SqlscoreError(
@@ -123,7 +123,7 @@ def with_weight(source: Source, name: str | None) -> tuple[Source, Node | None, 
     weight = weight_of(name, source)
     if weight is None:
         return source, None, {}
-    checks = [faulty_weights(weight), call("COUNT", nodes.case([(op(weight, "=", 0), 1)]))]
+    checks = [faulty_weights(weight), nodes.count(nodes.case([(op(weight, "=", 0), 1)]))]
     ((faulty, zeros),) = source.engine.rows(nodes.select(checks, source.table, source.where))
     if faulty:
         raise SqlscoreError(

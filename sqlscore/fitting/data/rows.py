@@ -14,8 +14,9 @@ from sqlscore.fitting.data.population import Population
 from sqlscore.fitting.fine_classes import FineClasses
 from sqlscore.fitting.training_data import Rows
 from sqlscore.sources.local import LocalSource
+from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
-from sqlscore.sql.core.nodes import Node, call, cast, op, total
+from sqlscore.sql.core.nodes import Node, cast, op, total
 from sqlscore.sql.scoring.bins import bind
 
 _WORD_BITS = 31
@@ -46,7 +47,7 @@ def read_rows(
     ctes.close("codes")
 
     if shares is None:
-        numbers = [call("COALESCE", cast(matcher.value, "DOUBLE"), cast("NaN", "DOUBLE")) for _, matcher in handed]
+        numbers = [nodes.coalesce(cast(matcher.value, "DOUBLE"), source.dialect.nan()) for _, matcher in handed]
         arrays = _fetched(population, ctes.select([*words, *weight, *numbers]), [each for each, _ in handed])
         weights, chance = arrays[len(words)].astype(float) if weight else None, None
     else:
@@ -62,7 +63,7 @@ def read_rows(
 
 
 def _month(date: Node) -> Node:
-    return call("COALESCE", cast(op(op(exp.Year(this=date), "*", 12), "+", exp.Month(this=date)), "INT"), 0)
+    return nodes.coalesce(cast(op(op(exp.Year(this=date), "*", 12), "+", exp.Month(this=date)), "INT"), 0)
 
 
 def _fetched(population: Population, query: exp.Select, last: Sequence[FineClasses]) -> list[NDArray[Any]]:

@@ -13,16 +13,10 @@ from sqlscore.formats.dbt.models import added_name
 from sqlscore.formats.dbt.plan import Plan
 from sqlscore.formats.dbt.probing import Batch
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import Node, Operand, call, cast, op
+from sqlscore.sql.core.nodes import Node, Operand, cast, op
 from sqlscore.sql.core.relation import CardInput, Column, Relation, Storage
 from sqlscore.sql.dialects import POSTGRES, Dialect
 
-_TYPE_OF: dict[str, Callable[[Node], Node]] = {
-    "duckdb": lambda value: call("TYPEOF", value),
-    # COALESCE turns a domain into its base type.
-    "postgres": lambda value: call("UPPER", cast(call("PG_TYPEOF", call("COALESCE", value, None)), "TEXT")),
-    "snowflake": lambda value: call("SYSTEM$TYPEOF", value),
-}
 # LIKE patterns for the names that the three engines give their types. The first match counts.
 _TYPE_NAMES: dict[Storage, tuple[str, ...]] = {
     "other": ("%[]",),
@@ -84,7 +78,7 @@ def _wrong_types(plan: Plan, dialect: Dialect) -> Node:
     card_inputs |= {
         each.name: CardInput(each.name, each.type, each.values) for each in plan.card.features if not each.formula
     }
-    found = {f"type_{index}": _TYPE_OF[dialect.name](relation.column(name).sql) for index, name in enumerate(types)}
+    found = {f"type_{index}": dialect.type_of(relation.column(name).sql) for index, name in enumerate(types)}
     first_row = nodes.select(found, relation.table).limit(1, copy=False)
     entries: list[list[Operand]] = [
         [index, name, " ".join(_readable(relation, card_inputs.get(name)))] for index, name in enumerate(types)
@@ -165,7 +159,7 @@ def _macro_faults(plan: Plan, batches: Sequence[Batch]) -> str:
         scored = nodes.select(
             {"n": number.sql, "score": hole(f"{plan.name}_score(columns={{{columns}}})")}, batch.table
         )
-        wanted = call("SPLIT_PART", " ".join(str(row["score"]) for row in batch.results), " ", op(number.sql, "+", 1))
+        wanted = nodes.split_part(" ".join(str(row["score"]) for row in batch.results), " ", op(number.sql, "+", 1))
         score = nodes.column("score")
         differs = nodes.any_of([nodes.is_null(score), op(cast(score, "DOUBLE"), "<>", cast(wanted, "DOUBLE"))])
         return nodes.select([exp.Star()], scored, differs)

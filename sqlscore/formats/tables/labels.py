@@ -116,7 +116,7 @@ def read_numbers(texts: Iterable[str], separator: str, mark: DecimalMark | None)
     distinct = sorted(set(texts))
     if not distinct:
         return {}
-    cell = nodes.call("REPLACE", nodes.call("REPLACE", nodes.column("cell"), "∞", "inf"), "−", "-")
+    cell = nodes.replace(nodes.replace(nodes.column("cell"), "∞", "inf"), "−", "-")
     readings = [nodes.column("cell"), nodes.call("cell_point", cell), nodes.call("cell_comma", cell)]
     with closing(Duck()) as duck:
         duck.define(MACROS)
