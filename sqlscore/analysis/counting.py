@@ -1,7 +1,8 @@
 """The counting layer: the queries from which analyses, calibration and the report take their counts."""
 
 import datetime
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,11 +19,11 @@ from sqlscore.errors import SqlscoreError, warn
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, case, cast, op, switch
 from sqlscore.sql.core.weights import weighted
-from sqlscore.sql.monitoring.bin_counts import IMPLAUSIBLE, bin_counts
+from sqlscore.sql.monitoring.bin_counts import bin_counts
 from sqlscore.sql.monitoring.continuous import Form, best_cutoff_query, ranking_query, runs_query
 from sqlscore.sql.scoring.decision import DECLINE, REFER, decision
 from sqlscore.sql.scoring.scores import band_of, probability
-from sqlscore.stats.distribution import Cells, Distribution, Floats, count, round_sums
+from sqlscore.stats.distribution import Cells, Distribution, Floats, round_sums
 from sqlscore.values import plain_number
 
 MOST_FETCHED = 200_000
@@ -57,9 +58,9 @@ def count_scores(scored: Scored, group: Node | None = None, edges: Sequence[floa
     if not any(row[3] for row in rows):
         raise no_rows(scored.source)
     table = np.array([(row[1], row[2] is not None, *row[3:]) for row in rows], dtype=float)
-    unseen: Counter[str] = Counter()
-    for marks, weight in (row[2:4] for row in rows if row[2] and row[3]):
-        unseen.update({f.name: weight for f, mark in zip(features, marks, strict=True) if mark == "1"})
+    unseen: dict[Segment, Counter[str]] = defaultdict(Counter)
+    for raw, _, marks, weight in (row[:4] for row in rows if row[2] and row[3]):
+        unseen[_segment(raw)].update({f.name: weight for f, mark in zip(features, marks, strict=True) if mark == "1"})
     if not np.isfinite(table[:, 0]).all():
         raise SqlscoreError("Some scores are infinite. Leave those rows out with --where.")
     members: dict[Segment, list[int]] = {}
@@ -73,7 +74,7 @@ def count_scores(scored: Scored, group: Node | None = None, edges: Sequence[floa
             for segment in sorted(members, key=lambda each: (each is None, each))
         },
         unscored,
-        {name: count(weight) for name, weight in sorted(unseen.items(), key=lambda each: (-each[1], each[0]))},
+        dict(unseen),
         scored.roles.period if scored.roles.date else None,
         scored.is_presumed,
     )
@@ -107,16 +108,27 @@ def count_bins(scored: Scored, group: Node | None = None, by_outcome: bool = Fal
     counting = (
         scored if by_outcome or scored.bad_weight != 1 else replace(scored, roles=replace(scored.roles, outcome=None))
     )
-    ctes = bin_counts(card, counting.observed(group), scored.has_squares, by_outcome)
+    ctes = bin_counts(card, counting.observed(group), scored.has_squares, by_outcome, implausible=False)
     counts: dict[Segment, list[Floats]] = {}
     for raw, index, code, *sums in scored.source.engine.rows(ctes.result("SELECT * FROM previous")):
         if (segment := _segment(raw)) not in counts:
-            counts[segment] = [np.zeros((len(feature.bins) + 1, 2)) for feature in card.features]
+            counts[segment] = [np.zeros((len(feature.bins), 2)) for feature in card.features]
         counts[segment][int(index)][int(code)] = sums
     return {
-        segment: [Cells(round_sums(each[:-1, 0]), each[:-1, 1], float(each[IMPLAUSIBLE, 0])) for each in arrays]
-        for segment, arrays in counts.items()
+        segment: [Cells(round_sums(each[:, 0]), each[:, 1]) for each in arrays] for segment, arrays in counts.items()
     }
+
+
+def count_periods(scored: Scored, period: Node | None, edges: Sequence[float] = ()) -> tuple[ScoreCounts, BinCounts]:
+    """Count scores and bins. Implausible rows are the unseen ones that no bin explains, so one scan tests for them."""
+    scores, bins = count_scores(scored, period, edges), count_bins(scored, period)
+    for segment, unseen in scores.unseen_by_segment.items():
+        for index, feature in enumerate(scored.card.features if scored.card else ()):
+            cells = bins[segment][index]
+            in_bins = float(cells.rows @ [not bin.seen for bin in feature.bins])
+            if not math.isclose(unseen[feature.name], in_bins):
+                bins[segment][index] = replace(cells, implausible=unseen[feature.name] - in_bins)
+    return scores, bins
 
 
 def count_totals(scored: Scored) -> tuple[float, float, float]:

@@ -1,10 +1,11 @@
 """What the counting layer returns, and analyses take."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sqlscore.errors import listing, plural
-from sqlscore.stats.distribution import Cells, Distribution
+from sqlscore.stats.distribution import Cells, Distribution, count
 from sqlscore.stats.periods import Period
 from sqlscore.values import Value, plain_number
 
@@ -22,12 +23,18 @@ class ScoreCounts:
     segments: dict[Segment, Distribution]
     unscored: dict[Segment, float] = field(default_factory=dict)
     """The rows of each segment in which a score column is missing."""
-    unseen: dict[str, float] = field(default_factory=dict)
-    """By feature, from the most, the rows with a value that training gives no evidence for."""
+    unseen_by_segment: dict[Segment, Counter[str]] = field(default_factory=dict)
+    """By feature, the rows with a value that training gives no evidence for."""
     period: Period | None = None
     """The length of the source's periods, if it has a date."""
     is_presumed: bool = False
     """Whether bads were weighted back for an oversampling that was inferred and not confirmed."""
+
+    @property
+    def unseen(self) -> dict[str, float]:
+        """The unseen rows of all segments by feature, from the most."""
+        totals: Counter[str] = sum(self.unseen_by_segment.values(), Counter())
+        return {name: count(rows) for name, rows in sorted(totals.items(), key=lambda each: (-each[1], each[0]))}
 
 
 def oriented(score: float | None, higher_is_riskier: bool) -> float | None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
 
 from sqlscore.analysis.alerts import Alert, Thresholds
-from sqlscore.analysis.counting import count_bins, count_scores
+from sqlscore.analysis.counting import count_periods
 from sqlscore.analysis.counts import BinCounts, ScoreCounts
 from sqlscore.analysis.drift import drift
 from sqlscore.analysis.judging import Judgement
@@ -80,7 +80,7 @@ def monitor(
     """
     with open_scored(card, source, options) as scored:
         group = monitored_period(scored, reference)
-        counted, bins = count_scores(scored, group), count_bins(scored, group)
+        counted, bins = count_periods(scored, group)
     if scored.roles.outcomes and counted.overall.bad_rate is None:
         warn(scored.why_no_outcomes)
     return monitoring(scored.card, counted, bins, reference, thresholds or Thresholds())

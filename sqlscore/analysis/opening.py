@@ -36,11 +36,8 @@ def open_scored(card: Any, source: object, options: Mapping[str, Any]) -> Iterat
         reading["time_zone"] = zone_for(loaded, options.get("time_zone"))
     with open_source(source, reading) as rows:
         scorer = loaded or ScoreColumn(str(column), bool(options.get("higher_is_riskier")))
-        yield weighted_back(
-            Scored(rows, scorer, roles_of(loaded, rows, cast(AnalysisOptions, options))),
-            loaded,
-            options.get("oversampled"),
-        )
+        roles = roles_of(loaded, rows, cast(AnalysisOptions, options))
+        yield weighted_back(Scored(rows, scorer, roles), loaded, options.get("oversampled"))
 
 
 def weighted_back(scored: Scored, card: Card | None, oversampled: bool | None) -> Scored:

@@ -11,7 +11,7 @@ from pathlib import PurePath
 import numpy as np
 
 from sqlscore.analysis.alerts import Thresholds
-from sqlscore.analysis.counting import count_bins, count_scores
+from sqlscore.analysis.counting import count_bins, count_periods, count_scores
 from sqlscore.analysis.counts import BinCounts, ScoreCounts
 from sqlscore.analysis.cutoffs import approval_by_group, figures_at
 from sqlscore.analysis.evaluation import evaluation
@@ -152,7 +152,7 @@ def from_source(
     card: Card, scored: Scored, where: str | None, reference: str | datetime.date | None, limits: Thresholds
 ) -> Evidence:
     source, period, edges = scored.source, monitored_period(scored, reference), planned_edges(card)
-    counted, bins = count_scores(scored, period, edges), count_bins(scored, period)
+    counted, bins = count_periods(scored, period, edges)
     protected, notes = {}, []
     if scored.roles.outcomes and counted.overall.bad_rate is None:
         warn(scored.why_no_outcomes)

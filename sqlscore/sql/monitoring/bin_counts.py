@@ -13,7 +13,9 @@ IMPLAUSIBLE = -1
 """The code under which rows beyond a feature's plausible range are counted, besides that of their bin."""
 
 
-def bin_counts(card: Card, observed: Observed, squares: bool = False, by_outcome: bool = False) -> CteChain:
+def bin_counts(
+    card: Card, observed: Observed, squares: bool = False, by_outcome: bool = False, implausible: bool = True
+) -> CteChain:
     """End with a CTE of `segment`, `feature_index`, `code` (of a bin) and `rows`, empty bins included."""
     ctes = observed.ctes
     matchers = bind(card.features, ctes)
@@ -22,7 +24,7 @@ def bin_counts(card: Card, observed: Observed, squares: bool = False, by_outcome
     layout, unit = [], _WORD_VALUES
     for index, each in enumerate(matchers):
         bins = len(each.feature.bins)
-        beyond = each.implausible()
+        beyond = each.implausible() if implausible else None
         size = bins * (2 if beyond else 1)
         if unit * size > _WORD_VALUES:
             terms, unit = [*terms, []], 1
