@@ -77,5 +77,5 @@ class Development(Record, frozen=True, kw_only=True):
 
     @property
     def expected(self) -> Sample | None:
-        """The figures that monitoring compares with: the latest held-out ones, since training figures are optimistic."""
+        """What monitoring compares with: the latest held-out figures, since training figures are optimistic."""
         return next((sample for sample in reversed(self.held_out) if sample.auc is not None), self.training)
