@@ -30,14 +30,20 @@ class ScoreSummary:
 
 
 class Tally:
-    """A filter that keeps every row, and steps a sequence for each flag that is raised."""
+    """A filter that keeps every row, and advances a sequence for each flag that is raised.
+
+    COPY returns no aggregates, so only a side effect can count while the rows stream to a file. On a CSV file of a
+    million rows, a second scan added over 30% to the processor time, and a temporary table over 45%.
+    """
 
     def __init__(self, duck: Duck, flags: Mapping[str, Node]) -> None:
         self._duck, self._features = duck, list(flags)
         self._counters = [f"tally_{id(self)}_{index}" for index in range(len(flags) + 1)]
         duck.rows(";".join(f"CREATE TEMP SEQUENCE {counter}" for counter in self._counters))
-        ctes = [case([(flag, call("NEXTVAL", c))], 0) for flag, c in zip(flags.values(), self._counters, strict=False)]
-        stepped = op(total([*ctes, call("NEXTVAL", self._counters[-1])]), ">", 0)
+        raised = [
+            case([(flag, call("NEXTVAL", c))], 0) for flag, c in zip(flags.values(), self._counters, strict=False)
+        ]
+        stepped = op(total([*raised, call("NEXTVAL", self._counters[-1])]), ">", 0)
         self.filter = case([(any_of(flags.values()), stepped)], True)
 
     def summary(self, rows: int) -> ScoreSummary:
