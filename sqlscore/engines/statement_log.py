@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 import sqlglot
 from sqlglot.errors import TokenError
@@ -23,7 +24,7 @@ def logged(statement: str, dialect: str) -> Iterator[str]:
 
 
 def _without_values(statement: str, dialect: str) -> str:
-    """Hide quoted text, since a fit writes values of the rows into it, and the arguments of a prepared statement."""
+    """Return one line, without quoted text or a prepared statement's arguments, which can hold values of the rows."""
     if statement.startswith("EXECUTE "):
         return statement.partition("(")[0] + "(…)"
     # After a command such as SHOW, sqlglot would take all the rest for one string.
@@ -32,9 +33,8 @@ def _without_values(statement: str, dialect: str) -> str:
         tokens = sqlglot.tokenize(opened, dialect)
     except TokenError:
         return statement.partition(" ")[0] + " …"
-    pieces, end = [], 1
-    for token in tokens:
-        if token.token_type.name.endswith("STRING"):
-            pieces += [opened[end : token.start], "'…'"]
-            end = token.end + 1
-    return "".join(pieces) + opened[end:]
+    pieces = []
+    for previous, token in pairwise(tokens):
+        text = "'…'" if token.token_type.name.endswith("STRING") else opened[token.start : token.end + 1]
+        pieces.append(text if token.start == previous.end + 1 else f" {text}")
+    return "".join(pieces).strip()

@@ -62,6 +62,7 @@ def test_a_scorer_logs_no_value_of_its_applicant(log):
         ("duckdb", r"""SELECT "it's", 'a\', 'b''c', 7""", """SELECT "it's", '…', '…', 7"""),
         ("spark", r"SELECT `it's`, 'a\'b', 'c'", "SELECT `it's`, '…', '…'"),
         ("snowflake", "SHOW VIEWS LIKE 'a' IN SCHEMA s", "SHOW VIEWS LIKE '…' IN SCHEMA s"),
+        ("duckdb", "\n  SELECT f(1) -- it's\n  FROM t GROUP BY 'a'", "SELECT f(1) FROM t GROUP BY '…'"),
         ("postgres", "SELECT 'never closed", "SELECT …"),
     ],
 )
