@@ -130,8 +130,10 @@ def test_every_field_that_is_not_descriptive_changes_the_fingerprint():
 
 
 def with_new_field(record, value):
-    kind = msgspec.defstruct("Later", [("later", int, 0)], bases=(type(record),), frozen=True, kw_only=True)
-    return kind(**msgspec.structs.asdict(record), later=value)
+    class Later(type(record), frozen=True, kw_only=True):
+        later: int = 0
+
+    return Later(**msgspec.structs.asdict(record), later=value)
 
 
 @pytest.mark.parametrize("part", ["policy", "scorecard", "scale", "feature", "formula", "bin"])
