@@ -81,7 +81,7 @@ def test_an_unknown_value_stops_every_path_until_it_is_named(engine, book, by_st
 
 def test_a_number_that_the_fit_never_met_is_named_whole(engine, book, by_flag):
     engine.load("book", book.assign(bad=book.bad.mask(book.loan_id == 7, 2.5)))
-    assert_stops(engine, by_flag, r"\[2\.5\] in bad .* --indeterminate")
+    assert_stops(engine, by_flag, r"\[2\.5\] in bad .* or (--|`)indeterminate")
 
 
 def test_each_command_stops(book, by_status, tmp_path):
