@@ -42,10 +42,11 @@ _rows_and_bins = together(
     click.option("--date", metavar="COL", help="The date of each application."),
     click.option("--key", metavar="COL", help="The column that identifies a row."),
     outcome_window,
-    _choice("--binning", settings.Binning, "How to choose bins. optimal by default."),
+    _choice("--binning", settings.Binning, "How to choose bins. smoothed by default."),
     click.option("--max-bins", type=int, metavar="N", help="The most bins of a feature. 10 by default."),
     click.option("--monotone", is_flag=True, default=None, help="Forbid peaks and valleys in the bad rate."),
-    click.option("--min-iv", type=float, metavar="IV", help="Drop weaker features. 0.02 by default."),
+    click.option("--min-iv", type=float, metavar="IV", help="Select by IV alone, and drop weaker features."),
+    click.option("--min-marginal-iv", type=float, metavar="IV", help="Drop features that add less. 0.002 by default."),
     _choice("--stability", settings.Stability, "With --date: what to do with unstable features. flag by default."),
     _choice("--period", settings.Period, "By default the longest of which the rows have three."),
 )
@@ -124,7 +125,7 @@ def screen_command(source: str, config: str | None, format: str, **options: Any)
         for c in columns
     )
     print_table(["Column", ">IV", "Band", ">Missing", "Bad rate", ">Bins", "Note"], rows)
-    return say("\nIV under 0.02 is useless, to 0.1 weak, to 0.3 medium, to 0.5 strong, and above that suspicious.")
+    return say("\nIV under 0.02 is useless, to 0.1 weak, to 0.3 medium, to 0.5 strong, and above 3 suspicious.")
 
 
 @click.command("backtest")

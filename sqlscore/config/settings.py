@@ -26,7 +26,8 @@ _MANUAL_BINS = Meta(max_length=limits.BINS * 3 // 5)
 
 ReasonBasis = Literal["best", "average"]
 Method = Literal["woe", "joint"]
-Binning = Literal["optimal", "equal_frequency", "equal_width", "chi_merge"]
+SelectionRule = Literal["marginal", "iv"]
+Binning = Literal["smoothed", "optimal", "equal_frequency", "equal_width", "chi_merge"]
 WantedTrend = Literal["auto", "monotone", "rising", "falling", "peak", "valley"]
 ForMissing = Literal["own", "neutral", "worst", "similar"]
 ForUnseen = Literal["own", "neutral", "worst", "similar", "missing"]
@@ -97,6 +98,7 @@ class FeatureSettings(Record, frozen=True):
     min_bin_events: BinEvents | None = None
     cuts: Annotated[tuple[Number, ...], _MANUAL_BINS] | None = None
     groups: Annotated[tuple[Annotated[tuple[Value, ...], Meta(min_length=1)], ...], _MANUAL_BINS] | None = None
+    order: Annotated[tuple[Value, ...], Meta(max_length=limits.BINS)] | None = None
     special: Codes | None = None
     plausible: Plausible | None = None
     exact: bool = False
@@ -116,6 +118,8 @@ class FeatureSettings(Record, frozen=True):
                 yield f"cuts must rise, but {right} follows {left}"
         if self.for_numbers and (self.groups is not None or self.type == "categorical"):
             yield f"{self.for_numbers} is for numbers, and cannot go with categories or groups"
+        if self.order is not None and (self.type == "numeric" or self.cuts is not None):
+            yield "order is for categories, and cannot go with cuts or the type numeric"
         if self.groups is not None and self.type == "numeric":
             yield "groups are for categories, and cannot go with the type numeric"
         if self.protected and self.force == "in":
@@ -131,8 +135,13 @@ class FeatureSettings(Record, frozen=True):
     def for_numbers(self) -> str | None:
         """The first setting given that makes sense only for a quantity."""
         given = {name: getattr(self, name) is not None for name in ("cuts", "special", "plausible", "floor")}
-        given |= {"trend": self.trend not in (None, "auto", "monotone"), "equal_width": self.binning == "equal_width"}
+        has_direction = self.trend not in (None, "auto", "monotone") and self.order is None
+        given |= {"trend": has_direction, "equal_width": self.binning == "equal_width"}
         return next((name for name in given if given[name]), None)
+
+    @property
+    def has_bins(self) -> bool:
+        return self.cuts is not None or self.groups is not None
 
     @property
     def fixed_cuts(self) -> list[float]:
@@ -166,10 +175,10 @@ class Settings(Record, frozen=True, omit_defaults=False):
     exclude: tuple[str, ...] = ()
     protected: tuple[str, ...] = ()
 
-    binning: Binning = "optimal"
+    binning: Binning = "smoothed"
     trend: WantedTrend = "auto"
-    max_bins: MaxBins = 10
-    min_bin_share: BinShare = 0.02
+    max_bins: MaxBins | None = None
+    min_bin_share: BinShare | None = None
     min_bin_events: BinEvents = 3.0
     special: Codes | None = None
     missing: ForMissing = "own"
@@ -180,6 +189,8 @@ class Settings(Record, frozen=True, omit_defaults=False):
     max_psi: Annotated[float, Meta(ge=0, le=100)] = 0.25
     max_reversal: Annotated[float, Meta(ge=0, le=100)] = 2.5
 
+    selection: SelectionRule | None = None
+    min_marginal_iv: Annotated[float, Meta(ge=0, le=100)] | None = None
     min_iv: Annotated[float, Meta(ge=0, le=100)] | None = None
     max_correlation: Share = 0.9
     max_vif: Annotated[float, Meta(ge=1, le=1e9)] | None = None

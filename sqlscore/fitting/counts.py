@@ -5,10 +5,12 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sqlscore.stats.distribution import Floats, Ints
 from sqlscore.values import Value
+
+MIN_ROWS_TO_ESTIMATE = 20
 
 
 class Outcomes(NamedTuple):
@@ -106,3 +108,9 @@ class Totals:
     @property
     def bad_rate(self) -> float:
         return self.bads / self.rows
+
+    def woe(self, goods: ArrayLike, bads: ArrayLike) -> Floats:
+        """A bin with only one class gains half a row of the rarer class, and the other class in proportion."""
+        shares = np.divide(goods, self.goods), np.divide(bads, self.bads)
+        extra = np.where((shares[0] > 0) & (shares[1] > 0), 0, 0.5 / self.events)
+        return np.asarray(np.log((shares[0] + extra) / (shares[1] + extra)))

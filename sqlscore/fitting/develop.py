@@ -11,23 +11,25 @@ from sqlscore.card.features import Feature
 from sqlscore.card.model import Card
 from sqlscore.card.policy import Policy
 from sqlscore.errors import SqlscoreError, listing
+from sqlscore.fitting.binning.overrides import with_reasons
 from sqlscore.fitting.figures import distribution_of, held_out_figures, sample_scores, training_figures, true_baseline
 from sqlscore.fitting.model import Model, fit_model
 from sqlscore.fitting.regression.points import odds_ratio
 from sqlscore.fitting.regression.rows import BinnedRows
 from sqlscore.fitting.rejects import refit_with_rejects
 from sqlscore.fitting.remarks import on_points, on_samples
-from sqlscore.fitting.selection.shortlist import Binned, bin_columns, refuse_dropping, with_min_iv
+from sqlscore.fitting.selection.shortlist import Binned, shortlist
+from sqlscore.fitting.selection.strength import refuse_dropping, with_defaults
 from sqlscore.fitting.training_data import TRAINING, TrainingData
 from sqlscore.stats.distribution import Distribution
 from sqlscore.values import plain_number
 
 
 def develop(data: TrainingData) -> Card:
-    data = changed(data, settings=with_min_iv(data.settings, data.totals))
+    data = changed(data, settings=with_defaults(data.settings, data.totals))
     progress.step("Binning")
-    binned = bin_columns(data)
-    features, dropped = _shortlist(data, binned)
+    binned = shortlist(data)
+    features, dropped = _kept_and_dropped(data, binned)
 
     progress.step("Fitting the regression")
     model = fit_model(data, features, BinnedRows.of(data.rows[TRAINING], data.columns, features), data.totals)
@@ -48,13 +50,13 @@ def develop(data: TrainingData) -> Card:
     )
 
 
-def _shortlist(data: TrainingData, binned: Sequence[Binned]) -> tuple[list[Feature], list[Dropped]]:
+def _kept_and_dropped(data: TrainingData, binned: Sequence[Binned]) -> tuple[list[Feature], list[Dropped]]:
     dropped = [*data.ruled_out, *(each.drop for each in binned if each.drop)]
     refuse_dropping(dropped, {name for name, each in data.columns.items() if each.candidate.forced})
     if not (features := [each.feature for each in binned if not each.drop]):
         reasons = listing((f"\n  {each.name} {each.reason}" for each in dropped), 20).replace(", \n", "\n")
         raise SqlscoreError(f"No usable feature is left in {data.description}.{reasons}")
-    return features, dropped
+    return [with_reasons(each, data.columns[each.name].candidate.settings, data.settings) for each in features], dropped
 
 
 def _training_scores(data: TrainingData, model: Model) -> Distribution:
@@ -85,6 +87,6 @@ def _record(
         bands=bands,
         baseline=None if settings.true_bad_rate is None else true_baseline(scorecard, bands, training, ratio),
         dropped=tuple(sorted([*dropped, *model.dropped], key=lambda each: order[each.name])),
-        warnings=(*on_points(scorecard), *model.warnings, *remarks, *on_samples(held_out)),
+        warnings=(*on_points(scorecard, data), *model.warnings, *remarks, *on_samples(held_out)),
         settings=replace(settings, penalty=model.penalty or settings.penalty),
     )

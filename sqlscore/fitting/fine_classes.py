@@ -47,6 +47,8 @@ class FineClasses:
     searched: Sequence[int] = ()
     """The ranges at which binning may choose to start a bin."""
     plausible: tuple[float | None, float | None] | None = None
+    ordered: int = 0
+    """So many categories come first in an order of their own, which their bins keep."""
 
     @property
     def name(self) -> str:

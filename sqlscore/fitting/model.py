@@ -18,8 +18,8 @@ from sqlscore.fitting.regression.joint import fit_jointly
 from sqlscore.fitting.regression.newton import Design
 from sqlscore.fitting.regression.points import base_points, laid_out, odds_ratio, with_points
 from sqlscore.fitting.regression.rows import BinnedRows
-from sqlscore.fitting.selection.shortlist import refuse_dropping
 from sqlscore.fitting.selection.stepwise import Selection
+from sqlscore.fitting.selection.strength import refuse_dropping
 from sqlscore.fitting.training_data import TrainingData
 
 

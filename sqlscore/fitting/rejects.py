@@ -109,6 +109,6 @@ def _on_unseen(rejects: Rows, features: Sequence[Feature], data: TrainingData) -
     flags = {each.name: ~data.columns[each.name].has_evidence(each)[rejects.classes[each.name]] for each in features}
     if unseen := np.any([*flags.values()], axis=0).sum():
         yield (
-            f"{unseen:,} of {plural(len(rejects.bad), 'row')} among the rejects have a value that the accepted rows "
-            f"give no evidence for: {listing(f'{name} ({each.sum():,})' for name, each in flags.items() if each.any())}."
+            f"{unseen:,} of {plural(len(rejects.bad), 'row')} among the rejects have a value that the accepted "
+            f"rows give no evidence for: {listing(f'{name} ({each.sum():,})' for name, each in flags.items() if each.any())}."
         )

@@ -13,13 +13,14 @@ from sqlscore.fitting.data.opening import Config, opened
 from sqlscore.fitting.data.population import find_population
 from sqlscore.fitting.data.reading import read_training_data
 from sqlscore.fitting.options import FitOptions
-from sqlscore.fitting.selection.shortlist import SUSPICIOUS_IV, USEFUL_IV, bin_columns, with_min_iv
+from sqlscore.fitting.selection.shortlist import screened
+from sqlscore.fitting.selection.strength import SUSPICIOUS_IV, USEFUL_IV, with_defaults
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_BOUNDS = (USEFUL_IV, 0.1, 0.3, SUSPICIOUS_IV)
-_BANDS = ("useless", "weak", "medium", "strong", "suspicious")
+_BOUNDS = (USEFUL_IV, 0.1, 0.3, 0.5, SUSPICIOUS_IV)
+_BANDS = ("useless", "weak", "medium", "strong", "very strong", "suspicious")
 
 
 class Ranked(NamedTuple):
@@ -58,11 +59,11 @@ def ranked(source: Any, config: Config, options: dict[str, Any]) -> list[Ranked]
         columns = sort_columns(rows, settings)
         is_dated = settings.date is not None and settings.stability != "off"
         population = replace(find_population(columns, settings), held_out={})
-        data = read_training_data(population, columns, None, with_min_iv(settings, population.totals), is_dated)
+        data = read_training_data(population, columns, None, with_defaults(settings, population.totals), is_dated)
     notes = {each.name: each.reason for each in data.ruled_out}
     binned = [
         _ranked(each.feature, each.drop.reason if each.drop else "; ".join(each.remarks) or None)
-        for each in bin_columns(data)
+        for each in screened(data)
     ]
     return binned + [Ranked(name, note=notes[name]) for name in dict.fromkeys(columns.order) if name in notes]
 

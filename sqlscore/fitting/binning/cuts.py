@@ -2,15 +2,18 @@
 
 import math
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
 from sqlscore.fitting.counts import NumberCounts
-from sqlscore.stats.distribution import Ints
+from sqlscore.stats.distribution import Floats, Ints
 from sqlscore.values import plain_number
 
 MOST_CANDIDATES = 64
 _FEWEST_CANDIDATES = 24
+_TAIL_CUTS = 3
+"""Each tail gets so many more cuts, each with a quarter of the rows of the one before."""
 
 
 def candidate_count(events: float) -> int:
@@ -63,8 +66,8 @@ def _roundness(counts: NumberCounts, starts: Ints) -> Ints:
 def short_cut(below: float, above: float) -> int | float:
     """Return the shortest number in the gap between two observed values, which the upper one reaches.
 
-    Only a whole number may equal the upper value. Any other cut keeps clear of both values, by the error of a
-    4-byte float where there is room, so that the same rows split alike in every storage type.
+    It may equal the upper value if that is safe. Otherwise it keeps clear of both values, by the error of a 4-byte
+    float where there is room, so that the same rows split alike in every storage type.
     """
     if below < 0 <= above:
         return 0
@@ -81,6 +84,8 @@ def short_cut(below: float, above: float) -> int | float:
         first, last = math.floor((low + margin) / step) + 1, math.ceil((high - margin) / step) - 1
         if power >= 0:
             first, last = math.floor(low / step) + 1, math.floor(high / step)
+        elif first > last and is_safe(end := float((last + 1) * step)) and below < end <= above:
+            return end
         if first <= last:
             middle = min(max(round((low + high) / 2 / step), first), last)
             fives = [multiple for multiple in (5 * round(middle / 5),) if first <= multiple <= last]
@@ -88,3 +93,63 @@ def short_cut(below: float, above: float) -> int | float:
             if below < cut < above or (cut == above and power >= 0):
                 return plain_number(cut)
     return plain_number(above)
+
+
+def is_safe(cut: float) -> bool:
+    """Whether a value equal to the cut reaches it even as a 4-byte float. 0.7 does not: it becomes 0.699999988."""
+    return abs(cut) < 1e38 and float(np.float32(cut)) >= cut
+
+
+def round_cuts(counts: NumberCounts, number: int) -> list[float]:
+    """Return about `number` cuts of at most three digits where there are such, evenly spaced and closer in the tails."""
+    starts = counts.gaps
+    if not len(starts):
+        return []
+    below, above = counts.high[starts - 1], counts.low[starts]
+    cuts, roundness = _roundest(below, above)
+    if len(starts) >= number:
+        share = np.minimum(counts.rows / counts.rows.sum(), 3 / number)  # a heavy value leaves its cuts to the rest
+        position = (np.cumsum(share)[starts - 1] / share.sum() * number).round(9)
+        outward = np.log(np.maximum(2 * np.minimum(position, number - position), 4.0**-_TAIL_CUTS)) / math.log(4)
+        position = np.where(
+            outward < 0, np.where(2 * position < number, outward + 0.5, number - 0.5 - outward), position
+        )
+        window = np.round(position.round(9))
+        order = np.lexsort((np.abs(position - window).round(9), -roundness, window))
+        best = order[np.unique(window[order], return_index=True)[1]]
+        # A long cut is no loss beside short ones, unless it parts a heavy value from its neighbours.
+        best = best[np.isfinite(roundness[best])] if np.isfinite(roundness[best]).mean() > 0.5 else best
+        heavy = (counts.rows >= counts.rows.sum() / number) & (counts.low == counts.high)
+        chosen = np.union1d(best, np.flatnonzero(heavy[starts] | heavy[starts - 1]))
+        below, above, cuts = below[chosen], above[chosen], cuts[chosen]
+    gaps = zip(below.tolist(), above.tolist(), cuts.tolist(), strict=True)
+    return [short_cut(low, high) if math.isnan(cut) else plain_number(cut) for low, high, cut in gaps]
+
+
+def _roundest(below: Floats, above: Floats) -> tuple[Floats, Floats]:
+    """Return the roundest safe number of three digits in each gap, or NaN, and the power of ten that it is round to."""
+    sizes = np.abs(np.r_[below, above])
+    low, high = (math.floor(math.log10(end(sizes[sizes > 0]))) for end in (np.min, np.max))
+    signs = (1, -1) if below[0] < 0 else (1,)
+    decades = [_decade(power, sign) for power in range(max(low - 1, -20), min(high, 20) + 1) for sign in signs]
+    numbers, powers = np.hstack([[[0], [99]], *decades])
+    gap = np.searchsorted(above, numbers).clip(0, len(above) - 1)
+    inside = np.flatnonzero((below[gap] < numbers) & (numbers <= above[gap]))
+    off_centre = np.abs(numbers[inside] * 2 - below[gap[inside]] - above[gap[inside]]) / (above - below)[gap[inside]]
+    ranked = inside[np.lexsort((numbers[inside], off_centre.round(2), -powers[inside], gap[inside]))]
+    gaps, first = np.unique(gap[ranked], return_index=True)
+    cuts, roundness = np.full(len(below), np.nan), np.full(len(below), -np.inf)
+    cuts[gaps], roundness[gaps] = numbers[ranked[first]], powers[ranked[first]]
+    return cuts, roundness
+
+
+@cache
+def _decade(power: int, sign: int) -> Floats:
+    """Return a decade's safe numbers of three digits, and how round each is. A 5 at the end counts half a digit."""
+    levels = [(500, 2.5), (100, 2), (50, 1.5), (10, 1), (5, 0.5), (1, 0)]
+    found = [
+        (number, power + (3 if digits == 100 else next(level for step, level in levels if digits % step == 0)))
+        for digits in range(100, 1000)
+        if is_safe(number := float(f"{sign * digits}e{power - 2}"))
+    ]
+    return np.array(found).T

@@ -8,14 +8,16 @@ import numpy as np
 from sqlscore import limits
 from sqlscore.config.settings import FeatureSettings, Settings
 from sqlscore.errors import SqlscoreError
-from sqlscore.fitting.binning.cuts import candidate_count, candidate_starts, equal_width_cuts, short_cut
-from sqlscore.fitting.binning.methods import equal_frequency_edges
+from sqlscore.fitting.binning.cuts import candidate_count, candidate_starts, equal_width_cuts, round_cuts, short_cut
+from sqlscore.fitting.binning.methods import equal_frequency_edges, most_bins
 from sqlscore.fitting.binning.plausibility import plausible_range
 from sqlscore.fitting.binning.special_values import find_special_values
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes, Totals
 from sqlscore.fitting.fine_classes import Candidate, FineClasses
 from sqlscore.stats.distribution import Floats
 from sqlscore.values import Value, is_null_word, match_key, plain_number, typed_value
+
+_MOST_ROUND_CUTS = 40
 
 
 def fine_classes(candidate: Candidate, counts: Counts, totals: Totals, settings: Settings) -> FineClasses:
@@ -48,7 +50,9 @@ def _of_numbers(candidate: Candidate, counts: NumberCounts, totals: Totals, sett
 
 
 def _searched_cuts(counts: NumberCounts, own: FeatureSettings, totals: Totals, settings: Settings) -> list[float]:
-    method, bins = settings.of(own, "binning"), max(settings.of(own, "max_bins") - len(own.fixed_cuts), 1)
+    method, bins = settings.of(own, "binning"), max(most_bins(own, settings) - len(own.fixed_cuts), 1)
+    if method == "smoothed":
+        return round_cuts(counts, max(min(candidate_count(totals.events), _MOST_ROUND_CUTS), bins))
     if method == "equal_width":
         return list(equal_width_cuts(counts, bins).values())
     if method == "equal_frequency":

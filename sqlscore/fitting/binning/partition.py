@@ -41,9 +41,14 @@ def log_likelihood(goods: Floats, bads: Floats, totals: Totals) -> Floats:
     return gain * totals.ess_ratio
 
 
-def best_partition(goods: Floats, bads: Floats, totals: Totals, limits: Constraints) -> tuple[list[int], Trend | None]:
-    """Return where each bin starts, for the greatest penalised likelihood with a strict trend in the bad rate."""
-    gain, rate = _bin_values(goods, bads, totals, limits)
+def best_partition(
+    goods: Floats, bads: Floats, totals: Totals, limits: Constraints, gains: Floats | None = None
+) -> tuple[list[int], Trend | None]:
+    """Return where each bin starts, for the greatest penalised likelihood with a strict trend in the bad rate.
+
+    `gains` replaces the log-likelihood of each bin, from class i up to class j.
+    """
+    gain, rate = _bin_values(goods, bads, totals, limits, gains)
     end = len(goods)
     # best[trend][n][i, j] is the value of the best n + 1 bins of which the last spans i to j.
     first = np.where(np.arange(end + 1)[:, None] == 0, gain, -np.inf)
@@ -97,14 +102,22 @@ def is_large_enough(goods: Floats, bads: Floats, totals: Totals, limits: Constra
     )
 
 
-def _bin_values(goods: Floats, bads: Floats, totals: Totals, limits: Constraints) -> tuple[Floats, Floats]:
+def spans(values: Floats) -> Floats:
+    """Return the sum of the values from i up to j, for each i below j."""
+    sums = np.r_[0, np.cumsum(values)]
+    return np.asarray(np.triu(sums - sums[:, None]))
+
+
+def _bin_values(
+    goods: Floats, bads: Floats, totals: Totals, limits: Constraints, gains: Floats | None
+) -> tuple[Floats, Floats]:
     """Return the gain and the bad rate of the bin from i to j. One that is not allowed gains minus infinity."""
-    good, bad = (np.triu(sums - sums[:, None]) for sums in (np.r_[0, np.cumsum(each)] for each in (goods, bads)))
+    good, bad = spans(goods), spans(bads)
     rows = good + bad
     allowed = is_large_enough(good, bad, totals, limits)
     rate = np.divide(bad, rows, out=np.zeros(rows.shape), where=allowed).round(12)
     # Whole multiples of a power of two add up exactly, so equal partitions tie instead of differing by rounding.
-    gain = np.round(log_likelihood(good, bad, totals) * 2**20) / 2**20
+    gain = np.round((log_likelihood(good, bad, totals) if gains is None else gains) * 2**20) / 2**20
     return np.where(allowed, gain, -np.inf), rate
 
 

@@ -42,7 +42,8 @@ def _tail_end(values: Floats, rows: Floats, is_whole: bool) -> float:
     above, total = np.cumsum(rows).round(6), float(rows.sum())
     rank = max(_STRAY_ROWS + 1, _STRAY_SHARE * total)
     median = float(values[np.searchsorted(above, total / 2)])
-    ranks = np.minimum([rank, min(_TAIL_DEPTH * rank, 0.8 * rows[values > median].sum())], above[-1])
+    depth = np.clip(0.8 * rows[values > median].sum() / rank, 1, _TAIL_DEPTH)
+    ranks = np.minimum([rank, rank * depth], above[-1])
     outer, inner = values[np.searchsorted(above, ranks)].tolist()
     if not math.isfinite(outer - median):
         return math.inf

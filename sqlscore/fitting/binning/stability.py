@@ -8,9 +8,9 @@ import numpy as np
 
 from sqlscore.card.features import Feature
 from sqlscore.config.settings import Settings
-from sqlscore.fitting.binning.woe import with_support, with_woe
+from sqlscore.fitting.binning.bins import joinable, joined
 from sqlscore.fitting.counts import Totals
-from sqlscore.fitting.fine_classes import Candidate, FineClasses, rules_of
+from sqlscore.fitting.fine_classes import Candidate, FineClasses
 from sqlscore.fitting.training_data import TRAINING, TrainingData
 from sqlscore.stats.distribution import Floats, psi, round_sums
 from sqlscore.stats.periods import fitting_period, name_of, start_of
@@ -116,21 +116,13 @@ def with_stable_bins(
     feature: Feature, history: History, classes: FineClasses, totals: Totals, settings: Settings
 ) -> tuple[Feature, History]:
     """Join neighbouring bins whose order is reversed in some period, unless the user has chosen the bins."""
-    candidate, own = classes.candidate, classes.candidate.settings
-    is_chosen = own.cuts is not None or own.groups is not None or settings.of(own, "binning").startswith("equal")
-    if is_chosen or _turned(feature, history, settings):
+    if _turned(feature, history, settings):
         return feature, history
-    while len(pairs := reversals(feature, history, candidate)) > 1:
-        z, place, _ = max(
-            (pair for pair in pairs if feature.bins[pair[1]].upper not in own.fixed_cuts), default=(0, 0, "")
-        )
+    while len(pairs := reversals(feature, history, classes.candidate)) > 1:
+        free = joinable(feature, classes, settings)
+        z, place, _ = max((pair for pair in pairs if pair[1] in free), default=(0, 0, ""))
         if z <= settings.max_reversal:
             break
-        cuts, groups = rules_of(feature)
-        if cuts is None:
-            groups[place : place + 2] = [groups[place] + groups[place + 1]]
-        else:
-            del cuts[place]
-        feature = with_woe(with_support(classes.binned(cuts, groups), totals), candidate, totals, settings)
+        feature = joined(feature, place, classes, totals, settings)
         history = history.merged(place)
     return feature, history

@@ -1,6 +1,5 @@
 """From the counts in a feature's bins to their WOE, and the feature's trend and IV."""
 
-import math
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
@@ -11,10 +10,9 @@ from sqlscore.card.features import Bin, Feature, Trend
 from sqlscore.config.settings import Settings
 from sqlscore.fitting.binning.methods import keeping_trend
 from sqlscore.fitting.binning.overrides import with_fallbacks
-from sqlscore.fitting.counts import Outcomes, Totals
+from sqlscore.fitting.counts import MIN_ROWS_TO_ESTIMATE, Outcomes, Totals
 from sqlscore.fitting.fine_classes import Candidate
 
-MIN_ROWS_TO_ESTIMATE = 20
 _THIN = 0.01
 """In a small file, a range or a group of categories with this share of the rows needs no more."""
 _LONG_TAIL = 0.001
@@ -25,13 +23,6 @@ _SHAPES: dict[tuple[bool, ...], Trend] = {
     (True, False): "peak",
     (False, True): "valley",
 }
-
-
-def woe(outcomes: Outcomes, totals: Totals) -> float:
-    """A bin with only one class gains half a row of the rarer class, and the other class in proportion."""
-    goods, bads = outcomes.goods / totals.goods, outcomes.bads / totals.bads
-    extra = 0 if goods and bads else 0.5 / totals.events
-    return math.log((goods + extra) / (bads + extra))
 
 
 def with_support(feature: Feature, totals: Totals) -> Feature:
@@ -58,9 +49,10 @@ def with_woe(feature: Feature, candidate: Candidate, totals: Totals, settings: S
             evidence[start:stop] = [_pooled(ranges[start:stop])] * (stop - start)
     ordinary = len(ranges or feature.ordinary_bins * candidate.categorical)
     # A bin that could not be merged into another stays neutral if it is too small to estimate.
+    woes = totals.woe(*np.array(evidence).T).tolist()
     bins = [
-        replace(bin, woe=woe(outcomes, totals) if bin.seen or place < ordinary > 1 else 0.0)
-        for place, (bin, outcomes) in enumerate(zip(feature.bins, evidence, strict=True))
+        replace(bin, woe=woe if bin.seen or (ordinary > 1 and index < ordinary) else 0.0)
+        for index, (bin, woe) in enumerate(zip(feature.bins, woes, strict=True))
     ]
     feature = replace(feature, trend=_trend(evidence[: len(ranges)]), bins=tuple(bins))
     feature = with_fallbacks(feature, candidate.settings, settings, "woe")
@@ -90,4 +82,5 @@ def _information_value(feature: Feature, totals: Totals) -> float:
     """Bins that share a WOE count as one, and neutral ones add nothing."""
     ordered = sorted((bin for bin in feature.bins if bin.woe), key=lambda bin: bin.woe)
     pools = [_pooled(list(bins)) for _, bins in groupby(ordered, key=lambda bin: bin.woe)]
-    return float(sum((each.goods / totals.goods - each.bads / totals.bads) * woe(each, totals) for each in pools))
+    goods, bads = np.array(pools).reshape(-1, 2).T
+    return float((goods / totals.goods - bads / totals.bads) @ totals.woe(goods, bads))

@@ -12,7 +12,7 @@ from sqlscore.config.settings import FeatureSettings, Settings
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.fine_classes import Candidate
 from sqlscore.fitting.selection.names import drop_by_name, is_named_identifier
-from sqlscore.fitting.selection.shortlist import refuse_dropping
+from sqlscore.fitting.selection.strength import refuse_dropping
 from sqlscore.sources.base import Source
 from sqlscore.sql.core.formulas import columns_of, compile_formula, make_formula
 from sqlscore.sql.core.relation import TEXTS, Column, name_key

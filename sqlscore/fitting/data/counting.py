@@ -23,8 +23,6 @@ _MOST_SPELLINGS = 2 * limits.CATEGORIES
 _GLIMPSE = 200
 _COARSE_SHARE = 1 / 64
 _REFINEMENTS = 3
-# Lifts a value that is a short decimal, even as a 4-byte float, clear of the edge of its group.
-_NUDGE = 1e-4
 _X, _EXPONENT = nodes.column("x"), nodes.column("exponent")
 
 
@@ -45,7 +43,7 @@ def _batches(population: Population, queries: Sequence[exp.Select]) -> Iterator[
 
 
 def _numbers(population: Population, candidates: Sequence[Candidate]) -> list[NumberCounts]:
-    counts = _grouped(population, candidates, [(_rounded(population), None)] * len(candidates))
+    counts = _grouped(population, candidates, [(_rounded(population, each), None) for each in candidates])
     for _ in range(_REFINEMENTS):
         coarse = {place: mask for place, each in enumerate(counts) if (mask := _too_coarse(each)).any()}
         keys = [_finer(population, candidates[place], counts[place][mask]) for place, mask in coarse.items()]
@@ -67,11 +65,16 @@ def _exponent(population: Population, column: Column) -> Node:
     return case([(is_rounded, nodes.floor(op(magnitude, "+", double(1e-7))))])
 
 
-def _rounded(population: Population) -> Node:
+def _nudge(population: Population, candidate: Candidate) -> Node:
+    """Return what lifts a short decimal, as the column stores it, clear of the edge of its group."""
+    return population.source.dialect.double(6e-5 if population.columns[candidate.name].storage == "real" else 1e-9)
+
+
+def _rounded(population: Population, candidate: Candidate) -> Node:
     """Return a key that is equal for values that share their sign, magnitude and first three digits."""
     double, x = population.source.dialect.double, cast(_X, "DOUBLE")
     scale = nodes.exponential(op(op(2, "-", _EXPONENT), "*", double(math.log(10))))
-    key = op(nodes.floor(op(op(x, "*", scale), "+", double(_NUDGE))), "+", op(_EXPONENT, "*", 4000))
+    key = op(nodes.floor(op(op(x, "*", scale), "+", _nudge(population, candidate))), "+", op(_EXPONENT, "*", 4000))
     return nodes.coalesce(key, x)
 
 
@@ -93,7 +96,7 @@ def _finer(population: Population, candidate: Candidate, coarse: NumberCounts) -
     branches = []
     for place, (low, high) in enumerate(zip(coarse.low.tolist(), coarse.high.tolist(), strict=True)):
         scale = 10.0 ** min(2 - math.floor(math.log10(high - low) + 1e-3), 300)
-        step = op(nodes.floor(op(op(x, "*", double(scale)), "+", double(_NUDGE))), "-", double(math.floor(low * scale)))
+        step = op(nodes.floor(op(op(x, "*", double(scale)), "+", double(1e-4))), "-", double(math.floor(low * scale)))
         branches.append((all_of([op(x, ">=", double(low)), op(x, "<=", double(high))]), op(step, "+", 4000 * place)))
     return case(branches), nodes.any_of(condition for condition, _ in branches)
 

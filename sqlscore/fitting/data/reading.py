@@ -26,7 +26,7 @@ from sqlscore.fitting.data.samples import before, count_rows
 from sqlscore.fitting.figures import distribution_by_outcome
 from sqlscore.fitting.fine_classes import Candidate, FineClasses
 from sqlscore.fitting.selection.codes import are_codes
-from sqlscore.fitting.selection.shortlist import refuse_dropping
+from sqlscore.fitting.selection.strength import refuse_dropping
 from sqlscore.fitting.selection.values import (
     MOST_CODES,
     as_identifier,

@@ -104,9 +104,9 @@ def first_look(design: Design, start: Floats) -> Fit:
     return regress(design, start)
 
 
-def regress(design: Design, start: Floats) -> Fit:
+def regress(design: Design, start: Floats, tolerance: float = _TOLERANCE) -> Fit:
     """Where bins separate goods from bads the likelihood has no maximum, and a ridge penalty supplies one."""
-    fit = _newton(design, start, 0, _TOLERANCE) or _newton(design, np.zeros(len(start)), _RIDGE, _TOLERANCE)
+    fit = _newton(design, start, 0, tolerance) or _newton(design, np.zeros(len(start)), _RIDGE, tolerance)
     if fit is None:
         raise SqlscoreError("The regression does not converge. Look for a feature that gives the target away.")
     return fit if design.rows.chance is None else _with_sampling_error(design, fit, design.rows.chance)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,16 @@ from sqlscore.fitting.training_data import Rows
 from sqlscore.stats.distribution import Floats
 
 _CACHED_ROWS = 2**15
+
+
+def row_hashes(columns: Sequence[NDArray[Any]], bad: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    hashes = bad.astype(np.uint64)
+    for start in range(0, len(hashes), _CACHED_ROWS):
+        part = hashes[start : start + _CACHED_ROWS]
+        for column in columns:
+            part += column[start : start + _CACHED_ROWS]
+            part *= np.uint64(0x9E3779B97F4A7C15)
+    return hashes
 
 
 @dataclass(frozen=True)
@@ -29,11 +40,7 @@ class BinnedRows:
     @classmethod
     def of(cls, rows: Rows, columns: Mapping[str, FineClasses], features: Sequence[Feature]) -> "BinnedRows":
         codes = [columns[each.name].bins_of(each).take(rows.classes[each.name], mode="wrap") for each in features]
-        draw = rows.bad.astype(np.uint32)
-        for start in range(0, len(codes), 4):
-            word = sum(each.astype(np.uint32) << 8 * byte for byte, each in enumerate(codes[start : start + 4]))
-            draw = (draw ^ (draw >> 15) ^ word) * np.uint32(0x9E3779B1)
-        return cls(codes, rows.bad, rows.weight, draw, rows.chance)
+        return cls(codes, rows.bad, rows.weight, (row_hashes(codes, rows.bad) >> 32).astype(np.uint32), rows.chance)
 
     def scores(self, scorecard: Scorecard) -> Floats:
         """Return each row's score under a scorecard of the same features."""

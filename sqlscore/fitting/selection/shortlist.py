@@ -1,54 +1,25 @@
-"""From fine classes to the binned features that the regression chooses among."""
+"""From fine classes to the binned features that enter the regression."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from msgspec.structs import replace
 
 from sqlscore.card.development import Dropped
 from sqlscore.card.features import Feature
-from sqlscore.config.settings import FeatureSettings, Settings
-from sqlscore.errors import SqlscoreError, listing
-from sqlscore.fitting.binning.bins import bin_feature
-from sqlscore.fitting.binning.overrides import with_reasons
+from sqlscore.fitting.binning.bins import bin_feature, joinable, joined
+from sqlscore.fitting.binning.methods import chi_squares
+from sqlscore.fitting.binning.smoothing import Smoother
 from sqlscore.fitting.binning.stability import History, count_by_period, instability, reversals, with_stable_bins
-from sqlscore.fitting.binning.woe import MIN_ROWS_TO_ESTIMATE
-from sqlscore.fitting.counts import Totals
-from sqlscore.fitting.fine_classes import Candidate
-from sqlscore.fitting.training_data import TrainingData
-from sqlscore.stats.distribution import Distribution
-from sqlscore.values import is_null_word, printed
+from sqlscore.fitting.fine_classes import FineClasses
+from sqlscore.fitting.selection.chance import by_chance
+from sqlscore.fitting.selection.marginal import Search, adds_too_little, pilot_of
+from sqlscore.fitting.selection.strength import USEFUL_IV, drop_by_strength
+from sqlscore.fitting.training_data import TRAINING, TrainingData
 
-LEAKING_AUC = 0.98
-SUSPICIOUS_IV = 0.5
-USEFUL_IV = 0.02
-
-
-def with_min_iv(settings: Settings, totals: Totals) -> Settings:
-    """Settle the default. A joint fit gains from weak features, where there are rows enough to tell them from noise."""
-    joint = round(min(max(10 / totals.events, 0.005), USEFUL_IV), 3)
-    default = joint if settings.method == "joint" else USEFUL_IV
-    return replace(settings, min_iv=default) if settings.min_iv is None else settings
-
-
-def drop_by_strength(feature: Feature, candidate: Candidate, settings: Settings) -> Dropped | None:
-    iv, min_iv = feature.iv or 0, settings.min_iv or 0
-    if iv < min_iv and not candidate.forced:
-        return Dropped(feature.name, "weak", f"is weak: IV {np.floor(iv * 1e4) / 1e4:.4f} is under {min_iv:g}")
-    if len({round(bin.woe, 9) for bin in feature.bins if bin.rows}) < 2:
-        return Dropped(feature.name, "weak", "is weak: no split that the settings allow separates goods from bads")
-    auc = Distribution.of(*zip(*((bin.woe, bin.goods, bin.bads) for bin in feature.bins), strict=True)).auc
-    if auc and auc >= LEAKING_AUC and not candidate.named:
-        reason = f"all but gives the target away (AUC {auc:.3f} alone), a sign of leakage; --features overrides this"
-        return Dropped(feature.name, "leakage", reason)
-    return None
-
-
-def refuse_dropping(dropped: Sequence[Dropped], forced: Collection[str]) -> None:
-    for each in dropped:
-        if each.name in forced:
-            raise SqlscoreError(f"{each.name!r} is forced in, but it {each.reason}.")
+_LEAST_STEP = 0.06
+"""Log-odds by which neighbouring bins must differ: about two points at a PDO of 20."""
+_LEAST_Z = 0.5
 
 
 @dataclass(frozen=True)
@@ -59,47 +30,136 @@ class Binned:
     """Warnings, which matter only if the feature ends up in the card."""
 
 
-def bin_columns(data: TrainingData) -> list[Binned]:
+def shortlist(data: TrainingData) -> list[Binned]:
     """Return every column as a feature, from the strongest, with the reason if it goes no further."""
-    settings, binned = data.settings, []
-    for classes in data.columns.values():
-        feature = bin_feature(classes, data.totals, settings)
-        binned.append(Binned(feature, drop_by_strength(feature, classes.candidate, settings)))
-    kept, refused = [each for each in binned if not each.drop], [each for each in binned if each.drop]
-    if settings.date and settings.stability != "off" and kept:
-        histories = count_by_period(data, [each.feature for each in kept])
-        kept = [_checked_over_time(each.feature, history, data) for each, history in zip(kept, histories, strict=True)]
-    binned = [*(each if each.drop else _with_wishes(each, data) for each in kept), *refused]
-    return sorted(binned, key=lambda each: (-round(each.feature.iv or 0, 9), each.feature.name.lower()))
+    smoothers = {name: Smoother(classes, data.totals) for name, classes in data.columns.items()}
+    binned = _alone(data, smoothers)
+    if data.settings.selection == "iv" or not _left(binned):
+        return _ranked(_over_time(data, binned))
+    pilot = pilot_of(data.rows[TRAINING])
+    binned = _over_time(data, _beside_others(data, binned, Search(data, pilot, _left(binned)), smoothers))
+    if data.settings.method == "joint":
+        return _ranked(binned)  # its own penalty holds back what adds little
+    while features := _left(binned):
+        search = Search(data, pilot, features)
+        distinct = {name: _distinct(data, binned[name], each) for name, each in search.coefficients.items()}
+        if all(each is binned[name] for name, each in distinct.items()):
+            return _ranked(_with_verdicts(data, binned, search))
+        binned |= distinct
+    return _ranked(binned)
 
 
-def _checked_over_time(feature: Feature, history: History, data: TrainingData) -> Binned:
+def screened(data: TrainingData) -> list[Binned]:
+    """Return the same as `shortlist` as far as it can be told of each column alone."""
+    smoothers = {name: Smoother(classes, data.totals) for name, classes in data.columns.items()}
+    return _ranked(_over_time(data, _alone(data, smoothers)))
+
+
+def _left(binned: Mapping[str, Binned]) -> list[Feature]:
+    return [each.feature for each in _ranked(binned) if not each.drop]
+
+
+def _ranked(binned: Mapping[str, Binned]) -> list[Binned]:
+    return sorted(binned.values(), key=lambda each: (-round(each.feature.iv or 0, 9), each.feature.name.lower()))
+
+
+def _judged(data: TrainingData, feature: Feature) -> Binned:
+    return Binned(feature, drop_by_strength(feature, data.columns[feature.name], data.totals, data.settings))
+
+
+def _alone(data: TrainingData, smoothers: Mapping[str, Smoother]) -> dict[str, Binned]:
+    """Bin each column by its own counts, and drop those that show no more than chance would."""
+    totals, settings = data.totals, data.settings
+    binned = {
+        name: _judged(data, bin_feature(each, smoothers[name].alone, totals, settings))
+        for name, each in data.columns.items()
+    }
+    if settings.selection == "iv":
+        return binned
+    noise = by_chance(data.columns, {name: each.evidence for name, each in smoothers.items()})
+    if all(each.drop or name in noise for name, each in binned.items()):
+        # A few dozen rows prove little, and still get the best card that they allow.
+        best = max(binned, key=lambda name: (not binned[name].drop, smoothers[name].evidence), default=None)
+        noise -= {best} if best and (binned[best].feature.iv or 0) >= USEFUL_IV else set()
+    for name in noise:
+        candidate, (feature, drop) = data.columns[name].candidate, (binned[name].feature, binned[name].drop)
+        if not (drop or candidate.forced or candidate.settings.has_bins):
+            reason = f"is weak: IV {feature.iv:.4f} is no more than chance would give"
+            binned[name] = Binned(feature, Dropped(name, "noise", reason))
+    return binned
+
+
+def _beside_others(
+    data: TrainingData, binned: dict[str, Binned], search: Search, smoothers: Mapping[str, Smoother]
+) -> dict[str, Binned]:
+    """Bin again, for the risk that the other features leave unexplained."""
+    again = {}
+    for feature, risk in zip(search.features, search.risks(smoothers), strict=True):
+        classes = data.columns[feature.name]
+        if _is_smoothed(data, classes) and search.coefficients.keys() != {feature.name}:
+            judged = _judged(data, bin_feature(classes, risk, data.totals, data.settings))
+            again[feature.name] = binned[feature.name] if judged.drop else judged
+    return binned | again
+
+
+def _is_smoothed(data: TrainingData, classes: FineClasses) -> bool:
+    own = classes.candidate.settings
+    return bool(data.settings.of(own, "binning") == "smoothed" and not own.has_bins)
+
+
+def _over_time(data: TrainingData, binned: dict[str, Binned]) -> dict[str, Binned]:
+    features = _left(binned)
+    if not data.settings.date or data.settings.stability == "off" or not features:
+        return binned
+    histories = zip(features, count_by_period(data, features), strict=True)
+    return binned | {feature.name: _with_history(data, feature, history) for feature, history in histories}
+
+
+def _with_history(data: TrainingData, feature: Feature, history: History) -> Binned:
     classes, settings = data.columns[feature.name], data.settings
     feature, history = with_stable_bins(feature, history, classes, data.totals, settings)
-    drop, fault = drop_by_strength(feature, classes.candidate, settings), instability(feature, history, settings)
+    fault = instability(feature, history, settings)
     if fault and settings.stability == "drop" and not classes.candidate.forced:
         return Binned(feature, Dropped(feature.name, "unstable", fault))
-    if fault:
-        return Binned(feature, drop, [f"is unstable: it {fault}"])
+    remarks = [f"is unstable: it {fault}"] if fault else []
     z, index, period = max(reversals(feature, history, classes.candidate), default=(0, 0, ""))
-    pair = " and ".join(bin.label[:60] for bin in feature.bins[index : index + 2])
-    return Binned(
-        feature, drop, [f"has the bins {pair} in reverse order in {period} (z {z:.1f})"] * (z > settings.max_reversal)
-    )
+    if z > settings.max_reversal and not fault:
+        pair = " and ".join(bin.label[:60] for bin in feature.bins[index : index + 2])
+        remarks.append(f"has the bins {pair} in reverse order in {period} (z {z:.1f})")
+    return replace(_judged(data, feature), remarks=remarks)
 
 
-def _with_wishes(binned: Binned, data: TrainingData) -> Binned:
-    own = data.columns[binned.feature.name].candidate.settings
-    feature = with_reasons(binned.feature, own, data.settings)
-    return Binned(feature, None, [*binned.remarks, *_on_manual_bins(feature, own)])
+def _distinct(data: TrainingData, binned: Binned, coefficient: float) -> Binned:
+    """Join neighbouring bins that would get about the same points, or whose bad rates cannot be told apart."""
+    feature, classes = binned.feature, data.columns[binned.feature.name]
+    while _is_smoothed(data, classes) and len(feature.ordinary_bins) > 2:
+        goods, bads, woes = np.array([(bin.goods, bin.bads, bin.woe) for bin in feature.ordinary_bins]).T
+        steps = np.abs(np.diff(woes) * coefficient) / _LEAST_STEP
+        margins = np.minimum(steps, np.sqrt(chi_squares(goods, bads) * data.totals.ess_ratio) / _LEAST_Z).round(6)
+        index = min(joinable(feature, classes, data.settings), key=margins.__getitem__, default=None)
+        if index is None or margins[index] >= 1:
+            break
+        feature = joined(feature, index, classes, data.totals, data.settings)
+    return binned if feature is binned.feature else replace(_judged(data, feature), remarks=binned.remarks)
 
 
-def _on_manual_bins(feature: Feature, own: FeatureSettings) -> Iterator[str]:
-    if own.groups is not None:
-        stated = [group for group in own.groups if not all(map(is_null_word, group))]
-        if rest := feature.ordinary_bins[len(stated) :]:
-            values = listing(map(printed, rest[0].values), 6)
-            yield f"has categories that no group lists, now in one more bin: {values}"
-    is_manual = own.groups is not None or own.cuts is not None
-    if is_manual and (thin := [bin.label[:60] for bin in feature.ordinary_bins if not bin.seen]):
-        yield f"has bins with under {MIN_ROWS_TO_ESTIMATE} rows, too few to judge by: {listing(thin, 6)}"
+def _with_verdicts(data: TrainingData, binned: dict[str, Binned], search: Search) -> dict[str, Binned]:
+    """Say of each column that is left out what it would add. Those that the user chose are judged on all rows."""
+    outside = {each.name: index for index, each in enumerate(search.features) if index not in search.inside}
+    outside = {name: index for name, index in outside.items() if not data.columns[name].candidate.forced}
+    names = [name for name, each in binned.items() if name in outside or (each.drop and each.drop.rule == "noise")]
+    marginal_ivs = search.marginal_ivs([binned[name].feature for name in names], data.columns)
+    verdicts = {}
+    for name, marginal_iv in zip(names, marginal_ivs, strict=True):
+        shown = f"marginal IV {abs(marginal_iv):.4f}"
+        rival, correlation = search.most_alike(outside[name]) if name in outside else ("", 0)
+        if drop := binned[name].drop:
+            rule, reason = "weak", f"{drop.reason} ({shown})"
+        elif correlation > data.settings.max_correlation:
+            rule, reason = "correlated", f"is correlated at {correlation:.2f} with {rival} ({shown})"
+        elif -marginal_iv > max(data.settings.min_marginal_iv or 0, 1e-4):
+            rule, reason = "wrong sign", f"would have the wrong sign beside the other features ({shown})"
+        else:
+            rule, reason = "weak", adds_too_little(abs(marginal_iv))
+        verdicts[name] = Binned(binned[name].feature, Dropped(name, rule, reason))
+    return binned | verdicts

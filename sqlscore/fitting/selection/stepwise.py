@@ -11,10 +11,14 @@ from sqlscore.card.features import Feature
 from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.counts import Totals
-from sqlscore.fitting.regression.newton import Design, Fit, derivatives, deviance, first_look, regress
+from sqlscore.fitting.regression.newton import Design, Fit, deviance, first_look, regress
+from sqlscore.fitting.regression.tests import is_understated, score_tests, without, z_values
+from sqlscore.fitting.selection.marginal import adds_too_little, price_of
 from sqlscore.stats.distribution import Floats
 
 _LEAST_OWN_VARIANCE = 1e-4
+_LEEWAY = 0.9
+"""The search has already held each feature to the price, and one that just met it there should stay."""
 
 
 @dataclass
@@ -87,28 +91,33 @@ class Selection:
         while verdict := self._least_useful(fit, settings):
             position, rule, reason = verdict
             self.drop(self.kept[position], rule, reason)
-            fit = self._rightly_signed(regress(self.design.only(self.kept), _without(fit, position).coefficients))
+            fit = self._rightly_signed(regress(self.design.only(self.kept), without(fit, position).coefficients))
         return fit
 
     def _rightly_signed(self, fit: Fit) -> Fit:
         """Drop features whose points would run against their own bad rates, the most significant first."""
-        while not fit.converged or self._greatest(_evidence(fit), self.kept)[1] >= 0:
+        while not fit.converged or self._greatest(z_values(fit), self.kept)[1] >= 0:
             # The covariance tells how the rest move when one is held at zero, so many can go for one refit.
-            while (worst := self._greatest(_evidence(fit), self.kept))[1] >= (0 if fit.converged else 1):
+            while (worst := self._greatest(z_values(fit), self.kept))[1] >= (0 if fit.converged else 1):
                 value = fit.coefficients[worst[0] + 1]
                 reason = f"has a coefficient of the wrong sign ({value:+.2f}) beside the other features"
                 self.drop(self.kept[worst[0]], "wrong sign", reason)
-                fit = _without(fit, worst[0])
+                fit = without(fit, worst[0])
             fit = regress(self.design.only(self.kept), fit.coefficients)
         return fit
 
     def _least_useful(self, fit: Fit, settings: Settings) -> tuple[int, str, str] | None:
-        position, evidence = self._greatest(_evidence(fit), self.kept)
+        position, evidence = self._greatest(z_values(fit), self.kept)
         if evidence == -math.inf:
             return None
         p_value = fit.estimates()[position + 1].p_value
         if settings.max_p_value is not None and p_value > settings.max_p_value:
             return position, "p-value", f"has a p-value of {p_value:.3g}, above {settings.max_p_value:g}"
+        information = self.totals.goods * self.totals.bad_rate * self.totals.ess_ratio
+        price = price_of(settings, information) * _LEEWAY
+        is_small = settings.selection == "marginal" and evidence**2 < price
+        if is_small and not is_understated(self.design.only(self.kept), fit, position, price):
+            return position, "weak", adds_too_little(evidence**2 / information)
         if settings.stepwise == "backward" and (reason := self._not_worth_it(self.kept, fit, position, settings)):
             return position, "stepwise", reason
         if len(self.kept) > (most := settings.max_features or math.inf):
@@ -125,10 +134,10 @@ class Selection:
     def _not_worth_it(self, places: Sequence[int], fit: Fit, position: int, settings: Settings) -> str | None:
         """Say by how much the criterion falls without one feature, if it does."""
         price = self._price(settings)
-        if _evidence(fit)[position] < -3 * math.sqrt(price):
+        if z_values(fit)[position] < -3 * math.sqrt(price):
             return None  # so far from the price that no refit is needed
         rest = [*places[:position], *places[position + 1 :]]
-        refit = regress(self.design.only(rest), _without(fit, position).coefficients)
+        refit = regress(self.design.only(rest), without(fit, position).coefficients)
         gain = price - self._deviance(rest, refit) + self._deviance(places, fit)
         return f"adds too little: the {settings.criterion.upper()} is {gain:.2f} lower without it" if gain > 0 else None
 
@@ -137,7 +146,7 @@ class Selection:
         inside = [place for place in self.kept if self._is_forced(place)]
         fit = regress(self.design.only(inside), np.zeros(len(inside) + 1))
         while outside := [place for place in self.kept if place not in inside]:
-            promise = self._score_tests(inside, outside, fit)
+            promise = score_tests(self.design.only([*inside, *outside]), fit)
             best = int(promise.round(7).argmax())
             is_full = len(inside) >= (settings.max_features or math.inf)
             if is_full or (inside and promise[best] <= 0):
@@ -148,11 +157,11 @@ class Selection:
                 return self._leave_out(outside, promise, False, settings)
             inside, fit = larger, refit
             while settings.stepwise == "both":
-                position, evidence = self._greatest(_evidence(fit), inside)
+                position, evidence = self._greatest(z_values(fit), inside)
                 if evidence == -math.inf or not (reason := self._not_worth_it(inside, fit, position, settings)):
                     break
                 self.drop(inside.pop(position), "stepwise", reason)
-                fit = regress(self.design.only(inside), _without(fit, position).coefficients)
+                fit = regress(self.design.only(inside), without(fit, position).coefficients)
         return None
 
     def _leave_out(self, places: Sequence[int], promise: Floats, is_full: bool, settings: Settings) -> None:
@@ -164,26 +173,3 @@ class Selection:
             else:
                 figures = f"chi-square {z * z:.2f} against {self._price(settings):.2f}"
                 self.drop(place, "stepwise", f"adds too little to lower the {settings.criterion.upper()}: {figures}")
-
-    def _score_tests(self, inside: Sequence[int], outside: Sequence[int], fit: Fit) -> Floats:
-        """Return Rao's z for adding each feature, from one pass. It is positive if the sign would be right."""
-        size = len(inside) + 1
-        gradient, information = derivatives(
-            self.design.only([*inside, *outside]), np.r_[fit.coefficients, np.zeros(len(outside))]
-        )
-        shared = information[:size, size:]
-        own = np.diag(information)[size:] - (shared * np.linalg.solve(information[:size, :size], shared)).sum(axis=0)
-        return np.asarray(-gradient[size:] / np.sqrt(np.maximum(own, 1e-12)))
-
-
-def _evidence(fit: Fit) -> Floats:
-    """Return each feature's z, which is negative if its sign is right."""
-    return np.asarray(fit.coefficients[1:] / np.sqrt(np.diag(fit.covariance)[1:]))
-
-
-def _without(fit: Fit, position: int) -> Fit:
-    """Return the fit as it would roughly be with one feature's coefficient held at zero."""
-    at, beta, covariance = position + 1, fit.coefficients, fit.covariance
-    shift = covariance[:, at] / covariance[at, at]
-    rest = np.delete(np.delete(covariance - np.outer(shift, covariance[at]), at, 0), at, 1)
-    return Fit(np.delete(beta - shift * beta[at], at), rest, fit.penalised, fit.converged)
