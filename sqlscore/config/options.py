@@ -48,6 +48,8 @@ class SettingOptions(TypedDict, total=False):
     max_psi: float | None
     max_reversal: float | None
 
+    selection: settings.SelectionRule | None
+    min_marginal_iv: float | None
     min_iv: float | None
     max_correlation: float | None
     max_vif: float | None

@@ -14,7 +14,7 @@ from sqlscore.engines.errors import driver_error
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 
 _BATCH_CELLS = 500_000
 

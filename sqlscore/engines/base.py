@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from sqlscore.engines.statement_log import logged
 from sqlscore.sql.core.nodes import Node
-from sqlscore.sql.dialects import FAULT_PREFIX, Dialect
+from sqlscore.sql.dialects.base import FAULT_PREFIX, Dialect
 
 if TYPE_CHECKING:
     import numpy as np

@@ -27,6 +27,8 @@ class Candidate:
     """The user asked for it, which overrides the rules on names and leakage."""
     formula: Formula | None = None
     style: NumberStyle | None = None
+    order: Sequence[Value] = ()
+    """The categories as an enum or an ordered Categorical lists them."""
 
     @property
     def forced(self) -> bool:

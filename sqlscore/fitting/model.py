@@ -86,15 +86,17 @@ def _jointly(selection: Selection, settings: Settings, shift: float) -> _Points:
     """A feature of the wrong sign needs no dropping here: its order holds it level, except where it helps."""
     if settings.stepwise or settings.max_p_value or len(selection.kept) > (settings.max_features or math.inf):
         selection.regressed(settings)
-    fit = fit_jointly(selection.chosen, selection.design.only(selection.kept), settings.penalty)
-    scale = settings.resolved_scale
-    base, features = base_points(fit.intercept + shift, scale), []
-    for place, log_odds in zip(list(selection.kept), fit.log_odds, strict=True):
-        feature = with_points(selection.features[place], log_odds.tolist(), scale)
-        points = {bin.points for bin in feature.bins if bin.rows}
-        if len(points) == 1 and feature.name not in selection.forced and len(selection.kept) > 1:
-            selection.drop(place, "no points", "adds nothing beside the other features: its points are all equal")
-            base += int(points.pop())
-        else:
-            features.append(feature)
-    return _Points(base, features, penalty=fit.penalty)
+    scale, penalty = settings.resolved_scale, settings.penalty
+    while True:
+        fit = fit_jointly(selection.chosen, selection.design.only(selection.kept), penalty)
+        features = [
+            with_points(each, log_odds.tolist(), scale)
+            for each, log_odds in zip(selection.chosen, fit.log_odds, strict=True)
+        ]
+        for index, feature in list(zip(selection.kept, features, strict=True)):
+            is_level = len({bin.points for bin in feature.bins if bin.rows}) == 1
+            if is_level and feature.name not in selection.forced and len(selection.kept) > 1:
+                selection.drop(index, "no points", "adds nothing beside the other features: its points are all equal")
+        if len(selection.kept) == len(features):
+            return _Points(base_points(fit.intercept + shift, scale), features, penalty=fit.penalty)
+        penalty = fit.penalty

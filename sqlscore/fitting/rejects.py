@@ -108,7 +108,6 @@ def _on_inference(rejects: Rows, guessed: BinnedRows, settings: Settings) -> str
 def _on_unseen(rejects: Rows, features: Sequence[Feature], data: TrainingData) -> Iterator[str]:
     flags = {each.name: ~data.columns[each.name].has_evidence(each)[rejects.classes[each.name]] for each in features}
     if unseen := np.any([*flags.values()], axis=0).sum():
-        yield (
-            f"{unseen:,} of {plural(len(rejects.bad), 'row')} among the rejects have a value that the accepted "
-            f"rows give no evidence for: {listing(f'{name} ({each.sum():,})' for name, each in flags.items() if each.any())}."
-        )
+        named = listing(f"{name} ({each.sum():,})" for name, each in flags.items() if each.any())
+        rows = f"{unseen:,} of {plural(len(rejects.bad), 'row')}"
+        yield f"Among the rejects, {rows} have a value that the accepted rows give no evidence for: {named}."

@@ -8,6 +8,7 @@ from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.settings import FeatureSettings
 from sqlscore.errors import listing
 from sqlscore.fitting.counts import MIN_ROWS_TO_ESTIMATE
+from sqlscore.fitting.selection.names import proxy_remark
 from sqlscore.fitting.selection.strength import SUSPICIOUS_IV, all_bad_bins
 from sqlscore.fitting.training_data import TrainingData
 from sqlscore.values import is_null_word, printed
@@ -27,6 +28,7 @@ def on_points(scorecard: Scorecard, data: TrainingData) -> Iterator[str]:
         )
     for feature in features:
         own = data.columns[feature.name].candidate.settings
+        yield from filter(None, map(proxy_remark, feature.inputs))
         yield from (f"{feature.name} {remark}." for remark in _on_manual_bins(feature, own))
     if wrong := [each.name for each in features if each.coefficient and each.coefficient.value > 0]:
         yield f"Kept with the wrong sign, so that riskier bins get more points: {listing(wrong)}."

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sqlscore.card.features import Feature
+from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card, card_files
 from sqlscore.config.settings import FeatureSettings, Plausible, Settings
 from sqlscore.errors import SqlscoreError
@@ -17,13 +18,14 @@ from sqlscore.output import StrPath, check_output, write_text
 from sqlscore.sql.core.relation import name_key
 from sqlscore.values import plain_number
 
+_RULED_OUT = ("excluded", "protected", "identifier", "date", "constant", "type", "leakage")
 _HEADINGS = {
     "target": "Outcome and rows",
     "holdout": "Samples",
     "features": "Columns",
     "binning": "Bins, unless a feature says otherwise",
     "stability": "Stability over time",
-    "min_iv": "Selection",
+    "selection": "Selection",
     "method": "Regression",
     "rejects": "Reject inference",
     "scale": "Scale",
@@ -43,7 +45,7 @@ def to_config(card: CardLike, output: StrPath | None = None) -> str:
     """
     loaded = as_card(card)
     settings = loaded.settings or Settings(scale=loaded.scale or "bank", features=tuple(loaded.inputs))
-    settings = replace(settings, cutoff=loaded.cutoff)
+    settings = _without_rivals(replace(settings, cutoff=loaded.cutoff), loaded)
     if loaded.scale and not loaded.scale.means_the_same_as(settings.resolved_scale):  # it was calibrated to another
         settings = replace(settings, scale=loaded.scale, clamp=False)
     own = {name_key(name): (name, each) for name, each in settings.feature.items()}
@@ -63,6 +65,17 @@ def to_config(card: CardLike, output: StrPath | None = None) -> str:
     if output is not None:
         write_text(check_output(output, card_files(card)), text, "settings")
     return text
+
+
+def _without_rivals(settings: Settings, card: Card) -> Settings:
+    """Exclude the columns that selection left out. Binned afresh beside fixed bins, one could otherwise enter."""
+    if settings.selection != "marginal":
+        return settings
+    rivals = [each.name for each in card.dropped if each.rule not in _RULED_OUT]
+    if settings.features:
+        keys = set(map(name_key, rivals))
+        return replace(settings, features=tuple(name for name in settings.features if name_key(name) not in keys))
+    return replace(settings, exclude=(*settings.exclude, *rivals))
 
 
 def _with_bins(stated: FeatureSettings, feature: Feature, settings: Settings) -> FeatureSettings:

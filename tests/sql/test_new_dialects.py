@@ -16,8 +16,8 @@ import sqlscore
 from sqlscore.card.table import to_csv
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import call, case, op
-from sqlscore.sql.dialects import DIALECTS, Dialect
-from sqlscore.sql.dialects.base import trimmed
+from sqlscore.sql.dialects import DIALECTS
+from sqlscore.sql.dialects.base import Dialect, trimmed
 from sqlscore.sql.statements import QUERY_NAMES
 
 

@@ -101,7 +101,7 @@ def is_safe(cut: float) -> bool:
 
 
 def round_cuts(counts: NumberCounts, number: int) -> list[float]:
-    """Return about `number` cuts of at most three digits where there are such, evenly spaced and closer in the tails."""
+    """Return about `number` cuts, evenly spaced and closer in the tails, with three digits at most if possible."""
     starts = counts.gaps
     if not len(starts):
         return []

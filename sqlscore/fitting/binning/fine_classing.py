@@ -7,9 +7,10 @@ import numpy as np
 
 from sqlscore import limits
 from sqlscore.config.settings import FeatureSettings, Settings
-from sqlscore.errors import SqlscoreError
+from sqlscore.errors import SqlscoreError, listing
 from sqlscore.fitting.binning.cuts import candidate_count, candidate_starts, equal_width_cuts, round_cuts, short_cut
 from sqlscore.fitting.binning.methods import equal_frequency_edges, most_bins
+from sqlscore.fitting.binning.ordinals import natural_order
 from sqlscore.fitting.binning.plausibility import plausible_range
 from sqlscore.fitting.binning.special_values import find_special_values
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes, Totals
@@ -76,13 +77,29 @@ def _of_categories(candidate: Candidate, counts: CategoryCounts) -> FineClasses:
     is_named = np.array([stated.pop(match_key(v, exact), None) is not None or is_null_word(v) for v in counts.values])
     is_named |= counts.records > limits.FEW_ROWS
     named = counts[is_named]
-    sums = [
-        *zip(named.goods, named.bads, strict=True),
-        *[Outcomes()] * len(stated),
-        counts.missing,
-        counts[~is_named].total,
-    ]
-    return FineClasses(candidate, None, [*named.values, *stated.values()], *_arrays(sums))
+    order = _ranks(candidate, named.values)
+    ranks = [order.get(match_key(value, exact), math.inf) for value in named.values]
+    classes = sorted(zip(ranks, named.values, named.goods, named.bads, strict=True), key=lambda each: each[0])
+    sums = [*(each[2:] for each in classes), *[Outcomes()] * len(stated), counts.missing, counts[~is_named].total]
+    values = [*(each[1] for each in classes), *stated.values()]
+    return FineClasses(candidate, None, values, *_arrays(sums), ordered=int(np.isfinite(ranks).sum()))
+
+
+def _ranks(candidate: Candidate, categories: Sequence[Value]) -> dict[Value, int]:
+    """Return the rank of each category that has one: as stated, as the column's type has it, or as its labels read."""
+    own = candidate.settings
+    order: Sequence[Value | None]
+    if own.order is not None:
+        order = [typed_value(value, candidate.type) for value in own.order]
+    elif len(categories) > limits.BINS:
+        return {}
+    else:
+        order = candidate.order or natural_order(categories) or ()
+    known = (value for value in order if value is not None and not is_null_word(value))
+    ranks = {match_key(value, own.exact): rank for rank, value in enumerate(known)}
+    if own.order and not any(match_key(value, own.exact) in ranks for value in categories):
+        raise SqlscoreError(f"The order of {candidate.name!r} lists none of its categories: {listing(categories)}.")
+    return ranks
 
 
 def stated_groups(candidate: Candidate) -> list[list[Value]]:

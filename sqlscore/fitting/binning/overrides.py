@@ -24,13 +24,13 @@ def with_overrides(feature: Feature, own: FeatureSettings, settings: Settings) -
 def with_fallbacks(feature: Feature, own: FeatureSettings, settings: Settings, measure: Measure) -> Feature:
     """Done first on the WOE, so that the regression allows for it, and again on the points."""
     bins = list(feature.bins)
-    for place, bin in enumerate(bins):
+    for index, bin in enumerate(bins):
         choice = settings.of(own, bin.kind) if bin.kind in ("missing", "unseen") else "own"
         if choice == "neutral" and measure == "woe":
-            bins[place] = replace(bin, woe=0.0)
+            bins[index] = replace(bin, woe=0.0)
         elif choice not in ("own", "neutral"):
             host = _host(replace(feature, bins=tuple(bins)), bin, choice, measure)
-            bins[place] = replace(bin, **{measure: getattr(host, measure)})
+            bins[index] = replace(bin, **{measure: getattr(host, measure)})
     of_missing = {measure: next(getattr(bin, measure) for bin in bins if bin.kind == "missing")}
     return replace(feature, bins=tuple(replace(bin, **of_missing) if bin.means_missing else bin for bin in bins))
 
@@ -71,9 +71,9 @@ def with_reasons(feature: Feature, own: FeatureSettings, settings: Settings) -> 
     bins = list(feature.bins)
     for label, reason in own.bin_reasons.items():
         named = feature.bins[find_bin(feature, label)]
-        for place, bin in enumerate(feature.bins):
+        for index, bin in enumerate(feature.bins):
             if bin is named or (bin.means_missing and named.means_missing):
-                bins[place] = replace(bin, reason=reason)
+                bins[index] = replace(bin, reason=reason)
     if settings.of(own, "unseen") == "missing" and bins[-1].kind == "unseen" and not bins[-1].reason:
         bins[-1] = replace(bins[-1], reason=bins[find_bin(feature, "(missing)")].reason)
     return replace(feature, reason=own.reason, bins=tuple(bins))

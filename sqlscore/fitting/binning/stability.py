@@ -28,14 +28,14 @@ class History:
     def rows(self) -> Floats:
         return self.goods + self.bads
 
-    def merged(self, place: int) -> "History":
+    def merged(self, index: int) -> "History":
         """Join a bin with the next."""
-        starts = np.delete(np.arange(self.goods.shape[1]), place + 1)
+        starts = np.delete(np.arange(self.goods.shape[1]), index + 1)
         return History(self.periods, *(np.add.reduceat(each, starts, axis=1) for each in (self.goods, self.bads)))
 
-    def against(self, woes: Floats, places: slice = slice(None)) -> Floats:
+    def against(self, woes: Floats, indexes: slice = slice(None)) -> Floats:
         """Return, for each period, the z of Cochran and Armitage's test that the bad rate rises with the WOE."""
-        bads, rows = self.bads[:, places], self.rows[:, places]
+        bads, rows = self.bads[:, indexes], self.rows[:, indexes]
         every = np.maximum(rows.sum(axis=1, keepdims=True), 1e-300)
         rate, centred = bads.sum(axis=1, keepdims=True) / every, woes - (rows * woes).sum(axis=1, keepdims=True) / every
         variance = (rate * (1 - rate) * rows * centred**2).sum(axis=1)
@@ -104,11 +104,11 @@ def reversals(feature: Feature, history: History, candidate: Candidate) -> list[
     """Return, for each bin and the next, the strongest z against their order, with the bin's place and the period."""
     ordinary = len(feature.ordinary_bins if candidate.categorical else feature.of_kind("range"))
     found = []
-    for place in range(ordinary - 1 if len(history.periods) > 1 else 0):
-        pair = slice(place, place + 2)
-        if all(bin.rows for bin in feature.bins[pair]) and feature.bins[place].woe != feature.bins[place + 1].woe:
+    for index in range(ordinary - 1 if len(history.periods) > 1 else 0):
+        pair = slice(index, index + 2)
+        if all(bin.rows for bin in feature.bins[pair]) and feature.bins[index].woe != feature.bins[index + 1].woe:
             z = history.against(np.argsort([bin.woe for bin in feature.bins[pair]]).astype(float), pair)
-            found.append((float(z.max()), place, history.periods[int(z.argmax())]))
+            found.append((float(z.max()), index, history.periods[int(z.argmax())]))
     return found
 
 
@@ -120,9 +120,9 @@ def with_stable_bins(
         return feature, history
     while len(pairs := reversals(feature, history, classes.candidate)) > 1:
         free = joinable(feature, classes, settings)
-        z, place, _ = max((pair for pair in pairs if pair[1] in free), default=(0, 0, ""))
+        z, index, _ = max((pair for pair in pairs if pair[1] in free), default=(0, 0, ""))
         if z <= settings.max_reversal:
             break
-        feature = joined(feature, place, classes, totals, settings)
-        history = history.merged(place)
+        feature = joined(feature, index, classes, totals, settings)
+        history = history.merged(index)
     return feature, history

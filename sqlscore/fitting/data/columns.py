@@ -200,7 +200,7 @@ def _candidate_or_drop(column: Column, settings: FeatureSettings, named: bool) -
         return Dropped(column.name, "type", f"has the type {column.type_name}, which cannot be binned")
     # An identifier with few values, such as a branch's, is a set of codes and not a quantity.
     are_codes = (column.categorical or (is_named_identifier(column.name) and not named)) and not settings.for_numbers
-    are_codes |= settings.groups is not None
+    are_codes |= settings.groups is not None or settings.order is not None
     categorical = type != "number" or (settings.type == "categorical" if settings.type else are_codes)
     if categorical and settings.for_numbers:
         raise SqlscoreError(f"{column.name!r} holds no numbers, so {settings.for_numbers} cannot be set for it.")

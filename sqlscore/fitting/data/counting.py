@@ -45,13 +45,13 @@ def _batches(population: Population, queries: Sequence[exp.Select]) -> Iterator[
 def _numbers(population: Population, candidates: Sequence[Candidate]) -> list[NumberCounts]:
     counts = _grouped(population, candidates, [(_rounded(population, each), None) for each in candidates])
     for _ in range(_REFINEMENTS):
-        coarse = {place: mask for place, each in enumerate(counts) if (mask := _too_coarse(each)).any()}
-        keys = [_finer(population, candidates[place], counts[place][mask]) for place, mask in coarse.items()]
-        finer = _grouped(population, [candidates[place] for place in coarse], keys)
-        for (place, mask), parts in zip(coarse.items(), finer, strict=True):
-            rest = counts[place][~mask]
+        coarse = {index: mask for index, each in enumerate(counts) if (mask := _too_coarse(each)).any()}
+        keys = [_finer(population, candidates[index], counts[index][mask]) for index, mask in coarse.items()]
+        finer = _grouped(population, [candidates[index] for index in coarse], keys)
+        for (index, mask), parts in zip(coarse.items(), finer, strict=True):
+            rest = counts[index][~mask]
             columns = (np.concatenate([getattr(rest, f), getattr(parts, f)]) for f in ("low", "high", "goods", "bads"))
-            counts[place] = _ordered(*columns, missing=rest.missing)
+            counts[index] = _ordered(*columns, missing=rest.missing)
     return counts
 
 
@@ -94,7 +94,7 @@ def _finer(population: Population, candidate: Candidate, coarse: NumberCounts) -
     """Split each group into 100 to 1,000 decimal steps. Returns the key, and the condition for a row to have one."""
     double, x = population.source.dialect.double, cast(_X, "DOUBLE")
     branches = []
-    for place, (low, high) in enumerate(zip(coarse.low.tolist(), coarse.high.tolist(), strict=True)):
+    for index, (low, high) in enumerate(zip(coarse.low.tolist(), coarse.high.tolist(), strict=True)):
         scale = 10.0 ** min(2 - math.floor(math.log10(high - low) + 1e-3), 300)
         step = op(nodes.floor(op(op(x, "*", double(scale)), "+", double(1e-4))), "-", double(math.floor(low * scale)))
         branches.append((all_of([op(x, ">=", double(low)), op(x, "<=", double(high))]), op(step, "+", 4000 * place)))
@@ -107,7 +107,7 @@ def _grouped(
     nan = population.source.dialect.nan()
     ends = [nodes.coalesce(cast(end(_X), "DOUBLE"), nan) for end in (nodes.min_, nodes.max_)]
     queries = []
-    for place, (candidate, (key, where)) in enumerate(zip(candidates, keys, strict=True)):
+    for index, (candidate, (key, where)) in enumerate(zip(candidates, keys, strict=True)):
         column, double = population.columns[candidate.name], population.source.dialect.double
         group = [key]
         # Each stated special code is a group of its own, and no group reaches across one, or across a stated cut.
@@ -117,12 +117,12 @@ def _grouped(
             group.append(case(((edge, side) for side, edge in enumerate(edges)), -1))
         value = column.sql if column.storage == "integer" else column.double
         values = {"x": value} if where else {"x": value, "exponent": _exponent(population, column)}
-        queries.append(population.counts(values, [nodes.node(place), *ends], group, where))
+        queries.append(population.counts(values, [nodes.node(index), *ends], group, where))
     counts = []
     for batch in _batches(population, queries):
-        places, low, high, goods, bads = (each.astype(float) for each in population.source.engine.arrays(batch))
-        for place in np.unique(places):
-            mine = places == place
+        indexes, low, high, goods, bads = (each.astype(float) for each in population.source.engine.arrays(batch))
+        for index in np.unique(indexes):
+            mine = indexes == index
             absent, present = mine & np.isnan(low), mine & ~np.isnan(low)
             missing = Outcomes(*round_sums([goods[absent].sum(), bads[absent].sum()]).tolist())
             # Adding zero turns -0.0 into 0.0.
@@ -139,19 +139,19 @@ def _categories(
     population: Population, candidates: Sequence[Candidate], frequency_weights: bool
 ) -> list[CategoryCounts]:
     queries = []
-    for place, candidate in enumerate(candidates):
+    for index, candidate in enumerate(candidates):
         column = population.columns[candidate.name]
         value = {
             "text": cast(column.sql, "TEXT"),
             "number": column.double,
             "boolean": cast(case([(column.sql, 1), (nodes.negated(column.sql), 0)]), "DOUBLE"),
         }[candidate.type]
-        query = population.counts({"x": value}, [nodes.node(place), _X, nodes.count()], [_X])
+        query = population.counts({"x": value}, [nodes.node(index), _X, nodes.count()], [_X])
         queries.append(nodes.select([exp.Star()], query.limit(_MOST_SPELLINGS + 1, copy=False)))
     found: list[list[tuple[Any, float, float, float]]] = [[] for _ in candidates]
     for batch in _batches(population, queries):
-        for place, value, records, goods, bads in population.source.engine.rows(batch):
-            found[place].append((value, goods, bads, goods + bads if frequency_weights else records))
+        for index, value, records, goods, bads in population.source.engine.rows(batch):
+            found[index].append((value, goods, bads, goods + bads if frequency_weights else records))
     return [_merged(candidate, spellings) for candidate, spellings in zip(candidates, found, strict=True)]
 
 

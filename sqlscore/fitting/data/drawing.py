@@ -30,8 +30,8 @@ def drawn_query(ctes: CteChain, words: list[Node], weight: list[Node], of_goods:
     ]
     ctes.define("patterns", nodes.select([*words, *sums], ctes.last, group=words))
     mixed = total(
-        op(op(cast(word, "BIGINT"), "*", pow(48271, place + 7, _PRIME)), "%", _PRIME)
-        for place, word in enumerate(words)
+        op(op(cast(word, "BIGINT"), "*", pow(48271, index + 7, _PRIME)), "%", _PRIME)
+        for index, word in enumerate(words)
     )
     draw = ctes.add("draw", op(mixed, "%", _PRIME))
     share = case([(op(op(words[0], "%", 2), "=", 1), double(of_bads))], double(of_goods))

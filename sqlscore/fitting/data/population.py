@@ -61,7 +61,7 @@ class Population:
         origin = (nodes.table(_SHARED), None) if self.is_hashed else (self.source.table, self.source.where)
         rows = nodes.select({**values, **self.outcome_columns}, *origin)
         columns = [*outputs, *goods_and_bads(nodes.column("bad"), self.weight and nodes.column("weight"))]
-        return nodes.select({f"c{place}": column for place, column in enumerate(columns)}, rows, where, group)
+        return nodes.select({f"c{index}": column for index, column in enumerate(columns)}, rows, where, group)
 
     def completed(self, query: exp.Query) -> exp.Query:
         """Where the rows are chosen by a costly hash, the branches of a union share one pass that finds them."""

@@ -45,7 +45,7 @@ class JointFit:
 class _Block:
     """One feature's unknowns. Bins with one WOE share an unknown, and neutral bins have none."""
 
-    places: Ints
+    indexes: Ints
     """Each bin's unknown among all. For a neutral bin it is -1."""
     span: slice
     woe: Floats
@@ -59,7 +59,7 @@ class _Block:
         woes = np.array([bin.woe for bin in feature.bins])
         distinct, first = np.unique(woes, return_index=True)
         distinct, first = distinct[distinct != 0], first[distinct != 0]
-        places = np.where(woes == 0, -1, start + np.searchsorted(distinct, woes))
+        indexes = np.where(woes == 0, -1, start + np.searchsorted(distinct, woes))
         rows, ranges = np.array([bin.rows for bin in feature.bins], dtype=float), len(feature.of_kind("range"))
         departure = _OWN_VARIANCE * np.eye(len(woes))
         if ranges > 1:
@@ -72,8 +72,8 @@ class _Block:
         departure = centring @ departure @ centring.T
         chain = range(ranges) if ranges else np.argsort(woes[: len(feature.of_kind("value"))])
         steps = (sorted(pair, key=woes.__getitem__) for pair in pairwise(at for at in chain if rows[at] or woes[at]))
-        order = [(places[riskier], places[safer]) for riskier, safer in steps if places[riskier] != places[safer]]
-        return cls(places, slice(start, start + len(distinct)), distinct, departure[np.ix_(first, first)], order)
+        order = [(indexes[riskier], indexes[safer]) for riskier, safer in steps if indexes[riskier] != indexes[safer]]
+        return cls(indexes, slice(start, start + len(distinct)), distinct, departure[np.ix_(first, first)], order)
 
 
 @dataclass(frozen=True)
@@ -95,14 +95,14 @@ class _Rows:
     def log_odds(self, unknowns: Floats) -> Floats:
         padded, total = np.r_[unknowns, 0], np.full(len(self.bad), unknowns[0])
         for block, codes in zip(self.blocks, self.codes, strict=True):
-            total += padded[block.places].take(codes, mode="wrap")
+            total += padded[block.indexes].take(codes, mode="wrap")
         return total
 
     def sums(self, values: Floats) -> Floats:
         """Add up a value of each row for each unknown that the row has."""
         total = np.r_[values.sum(), np.zeros(self.size)]
         for block, codes in zip(self.blocks, self.codes, strict=True):
-            np.add.at(total, block.places, np.bincount(codes, values, len(block.places)))
+            np.add.at(total, block.indexes, np.bincount(codes, values, len(block.indexes)))
         return np.asarray(total[:-1])
 
     def loss_and_gradient(self, unknowns: Floats) -> tuple[float, Floats]:
@@ -122,7 +122,7 @@ class _Rows:
             x, every = np.zeros((len(chance), self.size + 1)), np.arange(len(chance))
             x[:, 0] = root = np.sqrt(rows.weight * chance * (1 - chance))
             for block, codes in zip(rows.blocks, rows.codes, strict=True):
-                x[every, block.places[codes]] = root
+                x[every, block.indexes[codes]] = root
             total += x.T @ x
         return total[:-1, :-1]
 
@@ -145,7 +145,7 @@ def fit_jointly(features: Sequence[Feature], design: Design, penalty: float | No
     penalty = penalty or _cross_validated(pilot, unknowns, stride)
     padded = np.r_[_maximum(rows, pilot, _precision(blocks, woes, penalty), unknowns, _TOLERANCE), 0]
     # Bins that are held level by their order must not differ by a rounding error.
-    return JointFit(float(padded[0]), [padded[block.places].round(6) for block in blocks], penalty)
+    return JointFit(float(padded[0]), [padded[block.indexes].round(6) for block in blocks], penalty)
 
 
 def _pilot(rows: _Rows, shuffled: Ints) -> tuple[_Rows, int]:

@@ -30,8 +30,8 @@ class Design:
     woes: Sequence[Floats]
     ess_ratio: float = 1
 
-    def only(self, places: Sequence[int]) -> "Design":
-        return Design(self.rows.only(places), [self.woes[place] for place in places], self.ess_ratio)
+    def only(self, indexes: Sequence[int]) -> "Design":
+        return Design(self.rows.only(indexes), [self.woes[index] for index in indexes], self.ess_ratio)
 
     def thinned(self, share: float) -> "Design":
         rows = self.rows

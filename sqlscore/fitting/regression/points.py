@@ -31,7 +31,7 @@ def laid_out(base: int, features: Sequence[Feature], layout: PointsLayout) -> tu
     """Move whole points between the base and the features, which changes no score."""
     shifts = [0] * len(features)
     if layout == "spread":
-        shifts = [base // len(features) + (place < base % len(features)) for place in range(len(features))]
+        shifts = [base // len(features) + (index < base % len(features)) for index in range(len(features))]
     elif layout == "nonnegative":
         shifts = [-math.floor(feature.points_range[0]) for feature in features]
     shifted = [

@@ -56,8 +56,8 @@ class BinnedRows:
     def bad_rate(self) -> float:
         return float(np.average(self.bad, weights=self.weight))
 
-    def only(self, places: Sequence[int]) -> "BinnedRows":
-        return replace(self, codes=[self.codes[place] for place in places])
+    def only(self, indexes: Sequence[int]) -> "BinnedRows":
+        return replace(self, codes=[self.codes[index] for index in indexes])
 
     def joined(self, other: "BinnedRows") -> "BinnedRows":
         """Return these rows followed by the other's."""

@@ -38,37 +38,37 @@ class Selection:
 
     @property
     def chosen(self) -> list[Feature]:
-        return [self.features[place] for place in self.kept]
+        return [self.features[index] for index in self.kept]
 
-    def drop(self, place: int, rule: str, reason: str) -> None:
-        self.kept.remove(place)
-        self.dropped.append(Dropped(self.features[place].name, rule, reason))
+    def drop(self, index: int, rule: str, reason: str) -> None:
+        self.kept.remove(index)
+        self.dropped.append(Dropped(self.features[index].name, rule, reason))
 
-    def _is_forced(self, place: int) -> bool:
-        return self.features[place].name in self.forced
+    def _is_forced(self, index: int) -> bool:
+        return self.features[index].name in self.forced
 
-    def _greatest(self, figures: Floats, places: Sequence[int]) -> tuple[int, float]:
+    def _greatest(self, figures: Floats, indexes: Sequence[int]) -> tuple[int, float]:
         """Return the position and the figure of the worst feature that may go. Of equals, the weaker goes."""
-        figures = np.where([self._is_forced(place) for place in places], -np.inf, figures.round(7))
+        figures = np.where([self._is_forced(index) for index in indexes], -np.inf, figures.round(7))
         position = len(figures) - 1 - int(figures[::-1].argmax())
-        return position, float(figures[position]) if len(places) > 1 else -math.inf
+        return position, float(figures[position]) if len(indexes) > 1 else -math.inf
 
     def drop_correlated(self, most: float) -> None:
         """Keep each feature, from the strongest, unless the ones already kept say much the same."""
         kept: list[int] = []
         factor = np.zeros(self._correlations.shape)  # Cholesky, a column for each kept feature
-        for place in sorted(self.kept, key=lambda place: not self._is_forced(place)):
-            alike = np.abs(self._correlations[place, kept]).round(9)
-            own = self._correlations[:, place] - factor[:, : len(kept)] @ factor[place, : len(kept)]
-            if kept and alike.max() > most and not self._is_forced(place):
+        for index in sorted(self.kept, key=lambda index: not self._is_forced(index)):
+            alike = np.abs(self._correlations[index, kept]).round(9)
+            own = self._correlations[:, index] - factor[:, : len(kept)] @ factor[index, : len(kept)]
+            if kept and alike.max() > most and not self._is_forced(index):
                 other = kept[alike.argmax()]
-                rival = f"the {'stronger' if other < place else 'forced'} {self.features[other].name}"
-                self.drop(place, "correlated", f"is correlated at {alike.max():.2f} with {rival}")
-            elif own[place] < _LEAST_OWN_VARIANCE:
-                self.drop(place, "correlated", "is a combination of stronger features")
+                rival = f"the {'stronger' if other < index else 'forced'} {self.features[other].name}"
+                self.drop(index, "correlated", f"is correlated at {alike.max():.2f} with {rival}")
+            elif own[index] < _LEAST_OWN_VARIANCE:
+                self.drop(index, "correlated", "is a combination of stronger features")
             else:
-                factor[:, len(kept)] = own / np.sqrt(own[place])
-                kept.append(place)
+                factor[:, len(kept)] = own / np.sqrt(own[index])
+                kept.append(index)
 
     def inflation(self) -> Floats:
         return np.diag(np.linalg.inv(self._correlations[np.ix_(self.kept, self.kept)]))
@@ -128,24 +128,24 @@ class Selection:
         """Return by how much a feature must lower the deviance."""
         return math.log(self.totals.rows * self.totals.ess_ratio) if settings.criterion == "bic" else 2.0
 
-    def _deviance(self, places: Sequence[int], fit: Fit) -> float:
-        return deviance(self.design.only(places), fit.coefficients)
+    def _deviance(self, indexes: Sequence[int], fit: Fit) -> float:
+        return deviance(self.design.only(indexes), fit.coefficients)
 
-    def _not_worth_it(self, places: Sequence[int], fit: Fit, position: int, settings: Settings) -> str | None:
+    def _not_worth_it(self, indexes: Sequence[int], fit: Fit, position: int, settings: Settings) -> str | None:
         """Say by how much the criterion falls without one feature, if it does."""
         price = self._price(settings)
         if z_values(fit)[position] < -3 * math.sqrt(price):
             return None  # so far from the price that no refit is needed
-        rest = [*places[:position], *places[position + 1 :]]
+        rest = [*indexes[:position], *indexes[position + 1 :]]
         refit = regress(self.design.only(rest), without(fit, position).coefficients)
-        gain = price - self._deviance(rest, refit) + self._deviance(places, fit)
+        gain = price - self._deviance(rest, refit) + self._deviance(indexes, fit)
         return f"adds too little: the {settings.criterion.upper()} is {gain:.2f} lower without it" if gain > 0 else None
 
     def _step_forward(self, settings: Settings) -> None:
         """Add the most promising feature while that lowers the criterion. With `both`, one may leave again."""
-        inside = [place for place in self.kept if self._is_forced(place)]
+        inside = [index for index in self.kept if self._is_forced(index)]
         fit = regress(self.design.only(inside), np.zeros(len(inside) + 1))
-        while outside := [place for place in self.kept if place not in inside]:
+        while outside := [index for index in self.kept if index not in inside]:
             promise = score_tests(self.design.only([*inside, *outside]), fit)
             best = int(promise.round(7).argmax())
             is_full = len(inside) >= (settings.max_features or math.inf)
@@ -164,12 +164,12 @@ class Selection:
                 fit = regress(self.design.only(inside), without(fit, position).coefficients)
         return None
 
-    def _leave_out(self, places: Sequence[int], promise: Floats, is_full: bool, settings: Settings) -> None:
-        for place, z in zip(places, promise.tolist(), strict=True):
+    def _leave_out(self, indexes: Sequence[int], promise: Floats, is_full: bool, settings: Settings) -> None:
+        for index, z in zip(indexes, promise.tolist(), strict=True):
             if z <= 0:
-                self.drop(place, "wrong sign", f"would have the wrong sign (z {z:.1f}) beside the other features")
+                self.drop(index, "wrong sign", f"would have the wrong sign (z {z:.1f}) beside the other features")
             elif is_full:
-                self.drop(place, "max features", f"adds less (z {z:.1f}), and max_features is {settings.max_features}")
+                self.drop(index, "max features", f"adds less (z {z:.1f}), and max_features is {settings.max_features}")
             else:
                 figures = f"chi-square {z * z:.2f} against {self._price(settings):.2f}"
-                self.drop(place, "stepwise", f"adds too little to lower the {settings.criterion.upper()}: {figures}")
+                self.drop(index, "stepwise", f"adds too little to lower the {settings.criterion.upper()}: {figures}")

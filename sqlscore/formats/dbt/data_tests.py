@@ -15,7 +15,8 @@ from sqlscore.formats.dbt.probing import Batch
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, Operand, cast, op
 from sqlscore.sql.core.relation import CardInput, Column, Relation, Storage
-from sqlscore.sql.dialects import POSTGRES, Dialect
+from sqlscore.sql.dialects import POSTGRES
+from sqlscore.sql.dialects.base import Dialect
 
 # LIKE patterns for the names that the three engines give their types. The first match counts.
 _TYPE_NAMES: dict[Storage, tuple[str, ...]] = {

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from sqlglot import exp
 
 from sqlscore.sql.core.nodes import Node
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 
 _EDGE = "\0"
 """No name can hold it, and the compiler spells it with CHR in a string."""

@@ -5,7 +5,7 @@ from sqlscore.formats.dbt.plan import Plan
 from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.nodes import Node
 from sqlscore.sql.core.relation import Column, NamedTable
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.sql.scoring.bins import bind
 from sqlscore.sql.scoring.scores import summed
 from sqlscore.sql.statements import header

@@ -11,7 +11,7 @@ from sqlscore.formats.dbt.plan import Plan
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import shortened
 from sqlscore.sql.core.nodes import Node, cast, op
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.sql.scoring.logs import all_equal, is_compared, is_latest, row_digest
 from sqlscore.sql.scoring.scores import compile_scores, record_columns, refuse_clashes
 from sqlscore.sql.statements import build_query, header

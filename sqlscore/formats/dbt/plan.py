@@ -9,7 +9,8 @@ from sqlscore.card.model import Card
 from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.formats.dbt.jinja import hole
 from sqlscore.sql.core.relation import Column, NamedTable, Relation
-from sqlscore.sql.dialects import Dialect, dialect_named
+from sqlscore.sql.dialects import dialect_named
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.sql.monitoring.roles import RoleOptions, SourceRoles, source_roles
 from sqlscore.sql.scoring.scores import OutputColumns, default_keep
 from sqlscore.sql.statements import available_queries

@@ -11,7 +11,8 @@ from sqlscore.formats.dbt.plan import Plan
 from sqlscore.formats.dbt.probing import Batch
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node
-from sqlscore.sql.dialects import POSTGRES, Dialect
+from sqlscore.sql.dialects import POSTGRES
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.values import printed
 
 

@@ -8,7 +8,7 @@ from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, all_of, call, case, is_in, negated, op
 from sqlscore.sql.core.relation import UNTRAINED, CardInput
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 
 # Zero needs no sign, and a special value has none.
 _NEEDS_NO_SIGN = r"\s*(0+([.,]0*)?|-[1-9]|-99|-?9{3,}\d?)\s*"

@@ -19,7 +19,7 @@ from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, case, cast, op
 from sqlscore.sql.core.parsing import parse_condition
 from sqlscore.sql.core.relation import INPUT_STORAGES, NUMBERS, TEXTS, UNTRAINED, CardInput, Column, Relation, name_key
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.values import InputType, fold, printed
 
 ALLOWED = (

@@ -16,7 +16,7 @@ from sqlscore.sql.core.filters import Use, bind_condition
 from sqlscore.sql.core.nodes import Node, all_of, cast, column, name
 from sqlscore.sql.core.parsing import parse_condition, parse_table
 from sqlscore.sql.core.zones import checked_zone
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.values import FeatureType, InputType, Value, fold, printed
 
 Storage = Literal[

@@ -6,7 +6,7 @@ from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.nodes import Node, case, cast, column, op
 from sqlscore.sql.core.relation import TEXTS, Column, Relation
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.values import BLANKS, NO_BREAK_SPACE
 
 _BLANKS = BLANKS + NO_BREAK_SPACE

@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, case, cast, node, op
 from sqlscore.sql.core.relation import Relation
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.values import parse_window
 
 _STRAYS = {31: 100, 366: 10, 3660: 2}

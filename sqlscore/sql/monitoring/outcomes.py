@@ -11,7 +11,7 @@ from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.formulas import compile_formula
 from sqlscore.sql.core.nodes import Node, case, cast, op
 from sqlscore.sql.core.relation import CardInput, Relation
-from sqlscore.sql.dialects import FAULT_PREFIX, Dialect
+from sqlscore.sql.dialects.base import FAULT_PREFIX, Dialect
 from sqlscore.sql.monitoring.keys import paired, plain_name
 from sqlscore.sql.monitoring.maturity import is_mature, latest_date
 from sqlscore.sql.monitoring.roles import SourceRoles

@@ -26,7 +26,7 @@ from sqlscore.sql.core.nodes import (
     switch,
 )
 from sqlscore.sql.core.relation import CardInput, Column
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.values import fold
 
 

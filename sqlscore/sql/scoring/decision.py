@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlscore.card.policy import Policy
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, case, cast, op
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 
 APPROVE, DECLINE, REFER = "approve", "decline", "refer"
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, op
 from sqlscore.sql.core.relation import Column
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 
 
 def is_compared(added: Column) -> bool:

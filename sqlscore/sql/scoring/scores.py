@@ -14,7 +14,7 @@ from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain, shortened
 from sqlscore.sql.core.nodes import Node, case, cast, decimal, op, total
 from sqlscore.sql.core.relation import Column, Relation, Storage, name_key
-from sqlscore.sql.dialects import Dialect
+from sqlscore.sql.dialects.base import Dialect
 from sqlscore.sql.scoring.bins import BinMatcher, bind
 from sqlscore.sql.scoring.decision import at_least, decision
 from sqlscore.sql.scoring.reasons import add_reasons, reason_texts
