@@ -1,13 +1,13 @@
 """A card's settings as a build.toml, with its bins filled in."""
 
 import datetime
-import json
-import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
 
 import msgspec
+import tomlkit
 from msgspec.structs import replace
+from tomlkit.items import Array, Item, Table
 
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Card
@@ -49,19 +49,23 @@ def to_config(card: CardLike, output: StrPath | None = None) -> str:
     if loaded.scale and not loaded.scale.means_the_same_as(settings.resolved_scale):  # it was calibrated to another
         settings = replace(settings, scale=loaded.scale, clamp=False)
     own = {name_key(name): (name, each) for name, each in settings.feature.items()}
-    lines = [
-        f"# The settings of the card {loaded.fingerprint}. Edit them, then: sqlscore fit SOURCE --config THIS_FILE"
-    ]
+    document = tomlkit.document()
+    advice = "Edit them, then: sqlscore fit SOURCE --config THIS_FILE"
+    document.add(tomlkit.comment(f"The settings of the card {loaded.fingerprint}. {advice}"))
     for name, value in _plain(replace(settings, feature={})).items():
-        lines += ["", f"# {_HEADINGS[name]}"] if name in _HEADINGS else []
-        if name != "feature":
-            lines.append(f"# {name} is not set" if value is None else _assignment(name, value))
+        if name in _HEADINGS:
+            document.add(tomlkit.nl()).add(tomlkit.comment(_HEADINGS[name]))
+        if value is None:
+            document.add(tomlkit.comment(f"{name} is not set"))
+        elif name != "feature":
+            document.add(name, _setting(name, value))
+    tables = tomlkit.table(is_super_table=True)
     for feature in loaded.features:
         _, stated = own.pop(name_key(feature.name), ("", FeatureSettings()))
-        lines += _table(feature.name, _with_bins(stated, feature, settings), _remarks(feature))
+        tables.add(feature.name, _table(_with_bins(stated, feature, settings), _remarks(feature)))
     for name, stated in own.values():
-        lines += _table(name, stated, iter(["Not in the card."]))
-    text = "\n".join(lines) + "\n"
+        tables.add(name, _table(stated, ["Not in the card."]))
+    text = tomlkit.dumps(document.add("feature", tables))
     if output is not None:
         write_text(check_output(output, card_files(card)), text, "settings")
     return text
@@ -98,36 +102,30 @@ def _remarks(feature: Feature) -> Iterator[str]:
     yield "Points: " + ", ".join(f"{bin.points:+}" for bin in bins)
 
 
-def _table(name: str, settings: FeatureSettings, remarks: Iterator[str]) -> list[str]:
-    assignments = [_assignment(key, value) for key, value in _plain(settings).items()]
-    return ["", f"[feature.{_name(name)}]", *(f"# {remark}" for remark in remarks), *assignments]
+def _table(settings: FeatureSettings, remarks: Iterable[str]) -> Table:
+    table = tomlkit.table()
+    for remark in remarks:
+        table.add(tomlkit.comment(remark))
+    for name, value in _plain(settings).items():
+        table.add(name, _setting(name, value))
+    return table
 
 
 def _plain(record: msgspec.Struct) -> dict[str, Any]:
     return dict(msgspec.to_builtins(record, builtin_types=[datetime.date]))
 
 
-def _assignment(name: str, value: Any) -> str:
-    line = f"{name} = {_value(value)}"
-    if name == "groups" or (len(line) > _WIDTH and isinstance(value, list | tuple)):
-        return f"{name} = [\n" + "".join(f"    {_value(each)},\n" for each in value) + "]"
-    return line
+def _setting(name: str, value: Any) -> Item:
+    """Groups and long lists get one line per item."""
+    item = _inline(value)
+    if isinstance(item, Array):
+        item.multiline(name == "groups" or len(f"{name} = {item.as_string()}") > _WIDTH)
+    return item
 
 
-def _name(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, dict):
-        return (
-            "{}"
-            if not value
-            else "{ " + ", ".join(f"{_name(key)} = {_value(each)}" for key, each in value.items()) + " }"
-        )
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_value, value))}]"
-    if isinstance(value, datetime.date):
-        return value.isoformat()
-    # JSON's numbers, booleans and strings are TOML's too, but for the control characters that JSON lets through.
-    return re.sub("[\x7f-\x9f]", lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+def _inline(value: Any) -> Item:
+    if not isinstance(value, dict):
+        return cast(Item, tomlkit.item(value))
+    table = tomlkit.inline_table()
+    table.update({key: _inline(each) for key, each in value.items()})
+    return table
