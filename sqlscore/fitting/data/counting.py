@@ -97,7 +97,7 @@ def _finer(population: Population, candidate: Candidate, coarse: NumberCounts) -
     for index, (low, high) in enumerate(zip(coarse.low.tolist(), coarse.high.tolist(), strict=True)):
         scale = 10.0 ** min(2 - math.floor(math.log10(high - low) + 1e-3), 300)
         step = op(nodes.floor(op(op(x, "*", double(scale)), "+", double(1e-4))), "-", double(math.floor(low * scale)))
-        branches.append((all_of([op(x, ">=", double(low)), op(x, "<=", double(high))]), op(step, "+", 4000 * place)))
+        branches.append((all_of([op(x, ">=", double(low)), op(x, "<=", double(high))]), op(step, "+", 4000 * index)))
     return case(branches), nodes.any_of(condition for condition, _ in branches)
 
 
