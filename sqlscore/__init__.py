@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from sqlscore.analysis.evaluation import evaluate as evaluate
     from sqlscore.analysis.monitoring import Monitoring as Monitoring
     from sqlscore.analysis.monitoring import monitor as monitor
+    from sqlscore.analysis.roll_rates import RollRates as RollRates
+    from sqlscore.analysis.roll_rates import roll_rates as roll_rates
+    from sqlscore.analysis.vintages import Vintages as Vintages
+    from sqlscore.analysis.vintages import vintage as vintage
     from sqlscore.calibration.calibrate import Calibration as Calibration
     from sqlscore.calibration.calibrate import calibrate as calibrate
     from sqlscore.card.model import Card as Card
@@ -41,11 +45,14 @@ if TYPE_CHECKING:
     from sqlscore.reporting.documents import charts as charts
     from sqlscore.reporting.documents import report as report
     from sqlscore.reporting.gallery import Charts as Charts
+    from sqlscore.reporting.panels import plot as plot
     from sqlscore.scoring.score import score as score
     from sqlscore.scoring.scorer import Scorer as Scorer
     from sqlscore.scoring.tally import ScoreSummary as ScoreSummary
     from sqlscore.scoring.verify import Verification as Verification
     from sqlscore.scoring.verify import verify as verify
+    from sqlscore.sql.panels.statements import roll_rates_sql as roll_rates_sql
+    from sqlscore.sql.panels.statements import vintage_sql as vintage_sql
     from sqlscore.sql.statements import to_sql as to_sql
 
 # Each name is imported at its first use, so that a command loads only what it needs.
@@ -62,6 +69,7 @@ _HOMES = {
     "FeatureSettings": "config.settings",
     "FitOptions": "fitting.options",
     "Monitoring": "analysis.monitoring",
+    "RollRates": "analysis.roll_rates",
     "Scale": "config.scale",
     "ScoreSummary": "scoring.tally",
     "Scorer": "scoring.scorer",
@@ -71,6 +79,7 @@ _HOMES = {
     "Thresholds": "analysis.alerts",
     "Trial": "fitting.backtest",
     "Verification": "scoring.verify",
+    "Vintages": "analysis.vintages",
     "backtest": "fitting.backtest",
     "baseline": "analysis.baselines",
     "calibrate": "calibration.calibrate",
@@ -85,14 +94,19 @@ _HOMES = {
     "import_card": "formats.exchange",
     "load": "card.storage",
     "monitor": "analysis.monitoring",
+    "plot": "reporting.panels",
     "points_table": "card.table",
     "report": "reporting.documents",
+    "roll_rates": "analysis.roll_rates",
+    "roll_rates_sql": "sql.panels.statements",
     "score": "scoring.score",
     "screen": "fitting.screen",
     "to_config": "formats.settings_file",
     "to_dbt": "formats.dbt.export",
     "to_sql": "sql.statements",
     "verify": "scoring.verify",
+    "vintage": "analysis.vintages",
+    "vintage_sql": "sql.panels.statements",
 }
 __all__ = list(_HOMES)
 _CALLED = {*filter(str.islower, _HOMES), "Scorer", "Thresholds"}  # a record checks its own arguments

@@ -61,8 +61,12 @@ def test_every_argument_that_is_missing_or_of_a_wrong_type_is_refused(folder, na
     parameters = inspect.signature(function).parameters
     cards = dict.fromkeys(["card", "first", "second", "old", "new", "path"], "card.json")
     usual = cards | {"source": "loans.csv", "table": "loans", "db": ":memory:", "name": "app"}
+    usual |= {"key": "loan_id", "date": "applied_on", "bad_when": "bad = 1"}
+    if name == "plot":
+        usual["result"] = sqlscore.vintage("loans.csv", key="loan_id", date="applied_on", bad_when="bad = 1")
     required = [each for each in parameters if parameters[each].default is inspect.Parameter.empty]
     right = {each: usual[each] for each in parameters if each in required or each == "source"}
+    right |= {"state": "housing"} if "state" in parameters else {}
     right |= {"target": "bad"} if "config" in parameters else {}
     with pytest.raises(SqlscoreError, match=f"missing a required.* argument: '{required[0]}'"):
         function()

@@ -17,6 +17,8 @@ from sqlscore.flags import on_command_line
 
 # In the order of a card's life. Each command is the function `<name>_command` of its module.
 COMMANDS = {
+    "vintage": "panels",
+    "roll-rates": "panels",
     "screen": "fitting",
     "fit": "fitting",
     "show": "cards",
@@ -47,7 +49,8 @@ class App(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             ctx.fail(f"There is no command {cmd_name!r}.{suggestion(cmd_name, COMMANDS)}")
-        command: click.Command = getattr(import_module(f"sqlscore.cli.{COMMANDS[cmd_name]}"), f"{cmd_name}_command")
+        module = import_module(f"sqlscore.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command if any(each.name == "verbose" for each in command.params) else verbose(command)
 
     def invoke(self, ctx: click.Context) -> Any:

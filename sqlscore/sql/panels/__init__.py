@@ -1,0 +1,1 @@
+"""Queries over monthly performance: one row for each account and month."""
