@@ -1,5 +1,6 @@
 """How the values in a card are compared and printed."""
 
+import hashlib
 import re
 import string
 from collections.abc import Iterable
@@ -18,6 +19,8 @@ _WINDOW = r"^\s*(\d{1,4})\s*(d|days?|m|months?|y|years?)?\s*$"
 Window = Annotated[str, Meta(pattern=_WINDOW)]
 
 NULL_SPELLINGS = ("na", "n/a", "#n/a", "null", "nan", "?", "<na>", "\\n")
+# A dash is left out on purpose: in a ledger it means zero.
+MISSING_MARKERS = ("", ".", *NULL_SPELLINGS)
 BLANKS = " \t\n\r"
 NO_BREAK_SPACE = "\xa0"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -27,6 +30,7 @@ DATE_FORM = (
     rf"|(\d\d?[- ])?{_MONTH}[- ](\d\d){{1,2}}|{_MONTH} \d\d?, \d{{4}}|\d\d?/(19|20)\d\d){TIME_FORM}\s*"
 )
 
+_NUMBER_LIKE = re.compile(r"[-+]?(nan|inf|infinity)|[-+−(\s$€£¥]*[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?[-\s%$€£¥)]*")
 _FOLDING = str.maketrans(string.ascii_uppercase + NO_BREAK_SPACE, string.ascii_lowercase + " ")
 
 
@@ -41,6 +45,23 @@ def fold(text: str) -> str:
 def is_null_word(value: Value) -> bool:
     """Whether pandas, R or a database's loader would read this text as a missing value."""
     return isinstance(value, str) and (fold(value) in (*NULL_SPELLINGS, "#na", "-nan") or value == "None")
+
+
+def is_word(text: str) -> bool:
+    """Whether text among numbers can be a special value, being neither a number nor a mark for a missing one."""
+    return fold(text) not in MISSING_MARKERS and not _NUMBER_LIKE.fullmatch(fold(text))
+
+
+def words_among(values: Iterable[Value]) -> list[str]:
+    return [value for value in values if isinstance(value, str)]
+
+
+def as_number(value: Value) -> float:
+    """Return a number as it is. A word is read as a code of its own, below any number that a setting may hold."""
+    if not isinstance(value, str):
+        return float(value)
+    digits = int.from_bytes(hashlib.sha256(fold(value).encode()).digest()[:8]) % 10**12
+    return float(f"-2.{digits:012}e300")
 
 
 def match_key(value: Value, exact: bool = False) -> Value:

@@ -10,7 +10,7 @@ from sqlscore.card.development import Development
 from sqlscore.card.features import Bin, Feature, LineFeature
 from sqlscore.card.roles import ColumnRoles
 from sqlscore.card.scorecard import Scorecard
-from sqlscore.values import FeatureType, Value, fold, match_key
+from sqlscore.values import FeatureType, Value, fold, is_word, match_key
 
 
 def card_faults(scorecard: Scorecard, roles: ColumnRoles, development: Development) -> Iterator[str]:
@@ -22,6 +22,10 @@ def card_faults(scorecard: Scorecard, roles: ColumnRoles, development: Developme
             yield f"the feature {name!r} appears twice"
     for feature in scorecard.features:
         yield from (f"the feature {feature.name!r} {fault}" for fault in feature_faults(feature))
+    in_formulas = {name for feature in scorecard.features if feature.formula for name in feature.inputs}
+    for feature in scorecard.features:
+        if feature.words and feature.name in in_formulas:
+            yield f"the feature {feature.name!r} has words among its numbers, so no formula may read it"
     if development.bands:
         first, *lowers = (band.lower for band in development.bands)
         bounds = [lower for lower in lowers if lower is not None and abs(lower) < 2**53]
@@ -70,8 +74,11 @@ def feature_faults(feature: Feature) -> Iterator[str]:
     for bin in feature.bins:
         if bool(bin.values) != (bin.kind == "value") or (bin.kind != "range" and (bin.lower, bin.upper) != (None,) * 2):
             yield f"has a {bin.kind} bin with a rule of another kind"
+    words = feature.words
+    if words and (feature.formula or feature.exact):
+        yield "has words among its numbers, which cannot go with a formula or with exact matching"
     for value in feature.values:
-        if not _is_of_type(value, feature.type):
+        if not (_is_of_type(value, feature.type) or (value in words and is_word(str(value)))):
             yield f"has the value {value!r}, which is not a usable {feature.type}"
     for key, count in Counter(match_key(value, feature.exact) for value in feature.values).items():
         if count > 1:

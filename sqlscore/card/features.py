@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sqlscore import limits
 from sqlscore.config.settings import Number, Reason
 from sqlscore.records import Record
-from sqlscore.values import FeatureType, InputType, Value, is_null_word, printed
+from sqlscore.values import FeatureType, InputType, Value, is_null_word, printed, words_among
 
 Count = Annotated[int, Meta(ge=0, le=2**53)] | Annotated[float, Meta(ge=0, le=1e150)]
 _POINTS = Meta(ge=-limits.POINTS, le=limits.POINTS)
@@ -37,8 +37,10 @@ class Bin(Record, frozen=True, kw_only=True):
     seen: bool = True
     """False if training had too few rows here to estimate. Rows that land here are counted and referred."""
     reason: Reason | None = None
+    special_label: str | None = None
+    """What the special values mean, such as `no bureau file`."""
 
-    DESCRIPTIVE = ("rows", "goods", "bads", "woe")
+    DESCRIPTIVE = ("rows", "goods", "bads", "woe", "special_label")
 
     @property
     def bad_rate(self) -> float | None:
@@ -56,7 +58,11 @@ class Bin(Record, frozen=True, kw_only=True):
 
     @property
     def label(self) -> str:
-        """The rule in words. It is for people, and is never parsed."""
+        """The rule, and what it means if that is stated. It is for people, and is never parsed."""
+        return f"{self.rule} ({self.special_label})" if self.special_label else self.rule
+
+    @property
+    def rule(self) -> str:
         if self.kind == "range":
             lower = "(-inf" if self.lower is None else "[("[self.lower_open] + printed(self.lower)
             return f"{lower}, {'inf)' if self.upper is None else printed(self.upper) + ')]'[self.upper_closed]}"
@@ -136,6 +142,11 @@ class _Feature(Record, frozen=True, kw_only=True, tag_field="kind"):
     @property
     def values(self) -> list[Value]:
         return [value for bin in self.bins for value in bin.values]
+
+    @property
+    def words(self) -> list[str]:
+        """The special values of a number that are text, such as `New` among years at the bank."""
+        return words_among(self.values) if self.type == "number" else []
 
     @property
     def cuts(self) -> list[float]:

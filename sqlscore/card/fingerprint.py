@@ -71,7 +71,7 @@ def _formula(formula: Formula) -> list[Any]:
 
 
 def _bin(bin: Bin) -> list[Any]:
-    rule = "(unseen)" if bin.kind == "unseen" else bin.label
+    rule = "(unseen)" if bin.kind == "unseen" else bin.rule
     in_rule = dict.fromkeys(("lower", "lower_open", "upper", "upper_closed"), ...)
     return _hashed(
         bin, kind=bin.kind, rule=rule, values=bin.values, points=bin.points, seen=bin.seen, reason=bin.reason, **in_rule

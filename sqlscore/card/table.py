@@ -33,6 +33,7 @@ RARE_COLUMNS = (
     "reason_baseline",
     "plausible_from",
     "plausible_to",
+    "special_label",
     "formula",
     "inputs",
     "formula_exact",
@@ -66,7 +67,7 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
             }
             shared |= {"type": feature.type, "exact": feature.exact, "seen": bin.seen}
             shared |= {"reason_code": reason.code, "reason_text": reason.text} if reason else {}
-            shared |= {"reason_baseline": feature.reason_baseline}
+            shared |= {"reason_baseline": feature.reason_baseline, "special_label": bin.special_label}
             shared |= dict(zip(("plausible_from", "plausible_to"), feature.plausible or (), strict=False))
             if feature.formula:
                 shared |= {"formula": feature.formula.sql, "inputs": json.dumps(feature.formula.inputs)}
@@ -75,7 +76,7 @@ def table_rows(card: Card) -> Iterator[dict[str, Any]]:
                 shared |= {"style": msgspec.json.encode(style).decode()}
             if isinstance(feature, LineFeature) and feature.fixed_points(bin) is None:
                 shared |= {"line_of": feature.line.input, "line_slope": feature.line.slope}
-            first, *others = [*map(printed, bin.values)] or [bin.label if bin.kind == "range" else ""]
+            first, *others = [*map(printed, bin.values)] or [bin.rule if bin.kind == "range" else ""]
             yield shared | {"bin": first, "rows": bin.rows, "goods": bin.goods, "bads": bin.bads}
             yield from (shared | {"bin": other} for other in others)
 

@@ -39,7 +39,9 @@ class SettingOptions(TypedDict, total=False):
     max_bins: int | None
     min_bin_share: float | None
     min_bin_events: float | None
-    special: float | Sequence[float] | None
+    special: (
+        float | str | Sequence[float | str | Sequence[float | str] | Mapping[str, Any] | settings.SpecialBin] | None
+    )
     missing: settings.ForMissing | None
     unseen: settings.ForUnseen | None
 

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -13,7 +14,7 @@ from sqlscore import limits
 from sqlscore.config.scale import PRESETS, Scale
 from sqlscore.errors import listing
 from sqlscore.records import Record
-from sqlscore.values import Value
+from sqlscore.values import Value, is_word, match_key, words_among
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Number = Annotated[int, Meta(ge=-(2**53), le=2**53)] | Annotated[float, Meta(ge=-1e300, le=1e300)]
@@ -21,7 +22,7 @@ WholePoints = Annotated[int, Meta(ge=-limits.POINTS, le=limits.POINTS)]
 MaxBins = Annotated[int, Meta(ge=2, le=limits.BINS // 5)]
 BinShare = Annotated[float, Meta(ge=0, le=0.5)]
 BinEvents = Annotated[float, Meta(ge=0, le=1e12)]
-Codes = Annotated[tuple[Number, ...], Meta(max_length=limits.BINS // 5)]
+_MOST_SPECIAL = limits.BINS // 5
 _MANUAL_BINS = Meta(max_length=limits.BINS * 3 // 5)
 
 ReasonBasis = Literal["best", "average"]
@@ -49,6 +50,46 @@ class NamedBin(Record, frozen=True):
     """A bin as a user names it: by a value that falls into it, or by its range as printed."""
 
     bin: Value
+
+
+SpecialValues = Annotated[tuple[Number | str, ...], Meta(min_length=1)]
+
+
+class SpecialBin(Record, frozen=True):
+    """Numbers or words that share a bin, and what they mean."""
+
+    values: SpecialValues
+    label: Annotated[str, Meta(pattern=r"\S")] | None = None
+
+
+Special = tuple[Number | str | SpecialValues | SpecialBin, ...]
+
+
+def special_bins(special: Special | None) -> list[SpecialBin]:
+    """Spell out the short forms: a value that has a bin to itself, and a list of those that share one."""
+    bins = [
+        each if isinstance(each, SpecialBin) else SpecialBin(tuple(each) if isinstance(each, tuple | list) else (each,))
+        for each in special or ()
+    ]
+    return [bin for index, bin in enumerate(bins) if bin not in bins[:index]]
+
+
+def special_values(special: Special | None) -> list[Value]:
+    return [value for bin in special_bins(special) for value in bin.values]
+
+
+def _special_faults(special: Special | None) -> Iterator[str]:
+    if isinstance(special, int | float | str):  # a lone value, which is checked once it is spelled out
+        return
+    values = special_values(special)
+    if len(values) > _MOST_SPECIAL:
+        yield f"special lists {len(values)} values, and may have {_MOST_SPECIAL}"
+    for word in words_among(values):
+        if not is_word(word):
+            yield f"special lists {word!r} as a word, but that reads as a number or as missing"
+    for key, count in Counter(map(match_key, values)).items():
+        if count > 1:
+            yield f"special lists {key!r} twice"
 
 
 class Floor(Record, frozen=True):
@@ -99,7 +140,7 @@ class FeatureSettings(Record, frozen=True):
     cuts: Annotated[tuple[Number, ...], _MANUAL_BINS] | None = None
     groups: Annotated[tuple[Annotated[tuple[Value, ...], Meta(min_length=1)], ...], _MANUAL_BINS] | None = None
     order: Annotated[tuple[Value, ...], Meta(max_length=limits.BINS)] | None = None
-    special: Codes | None = None
+    special: Special | None = None
     plausible: Plausible | None = None
     exact: bool = False
     missing: ForMissing | NamedBin | None = None
@@ -113,6 +154,7 @@ class FeatureSettings(Record, frozen=True):
             raise ValueError(fault)
 
     def _faults(self) -> Iterator[str]:
+        yield from _special_faults(self.special)
         for left, right in pairwise(self.cuts or ()):
             if left >= right:
                 yield f"cuts must rise, but {right} follows {left}"
@@ -138,6 +180,10 @@ class FeatureSettings(Record, frozen=True):
         has_direction = self.trend not in (None, "auto", "monotone") and self.order is None
         given |= {"trend": has_direction, "equal_width": self.binning == "equal_width"}
         return next((name for name in given if given[name]), None)
+
+    @property
+    def words(self) -> list[str]:
+        return words_among(special_values(self.special))
 
     @property
     def has_bins(self) -> bool:
@@ -180,7 +226,7 @@ class Settings(Record, frozen=True, omit_defaults=False):
     max_bins: MaxBins | None = None
     min_bin_share: BinShare | None = None
     min_bin_events: BinEvents = 3.0
-    special: Codes | None = None
+    special: Special | None = None
     missing: ForMissing = "own"
     unseen: ForUnseen = "own"
 
@@ -222,6 +268,7 @@ class Settings(Record, frozen=True, omit_defaults=False):
             raise ValueError(fault)
 
     def _faults(self) -> Iterator[str]:
+        yield from _special_faults(self.special)
         if isinstance(self.scale, str) and self.scale not in PRESETS:
             yield f"scale must be one of {listing(PRESETS)}, or a table of base_score, odds and pdo, not {self.scale!r}"
         if self.clamp is True and not self.resolved_scale.range:

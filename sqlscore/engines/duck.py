@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,6 +37,11 @@ _STORAGES: dict[str, Storage] = {
     r"DATE|TIMESTAMP[A-Z_ ]*": "date",
     '"?NULL"?': "null",
 }
+
+
+def enum_labels(type_name: str) -> list[str]:
+    labels = re.findall("'((?:[^']|'')*)'", type_name) if type_name.startswith("ENUM(") else []
+    return [label.replace("''", "'") for label in labels]
 
 
 class Duck(Engine):
@@ -97,7 +103,10 @@ class Duck(Engine):
 
     def describe(self, table: Node) -> list[Column]:
         described = self.rows(f"DESCRIBE {self.sql(nodes.select([exp.Star()], table))}")
-        return [Column(name, nodes.column(name), storage_of(type, _STORAGES), type) for name, type, *_ in described]
+        return [
+            Column(name, nodes.column(name), storage_of(type, _STORAGES), type, order=enum_labels(type))
+            for name, type, *_ in described
+        ]
 
     def use_zone(self, zone: str) -> None:
         self.rows(f"SET TimeZone = {self.sql(nodes.text(zone))}")

@@ -50,11 +50,15 @@ class PostgresCatalog(Catalog):
     def columns(self, stored: Stored) -> list[Column]:
         found = self.engine.rows(f"""
             SELECT a.attname, format_type(b.oid, greatest(a.atttypmod, t.typtypmod)),
-                CASE WHEN b.typtype = 'e' THEN 'enum' ELSE b.typname END
+                CASE WHEN b.typtype = 'e' THEN 'enum' ELSE b.typname END,
+                ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = b.oid ORDER BY enumsortorder)
             FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
             JOIN pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
             WHERE a.attrelid = {self._oid(stored)} AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum""")
-        return [Column(name, nodes.column(name), _STORAGES.get(base, "other"), type) for name, type, base in found]
+        return [
+            Column(name, nodes.column(name), _STORAGES.get(base, "other"), type, order=labels)
+            for name, type, base, labels in found
+        ]
 
     def definition(self, view: Stored) -> str:
         """The text depends on the search path, so that is emptied for the moment."""

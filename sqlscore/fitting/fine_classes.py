@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqlscore.card.features import Bin, BinnedFeature, Feature, Formula, NumberStyle
-from sqlscore.config.settings import FeatureSettings
+from sqlscore.config.settings import FeatureSettings, SpecialBin, special_bins, special_values
 from sqlscore.stats.distribution import Floats, count
-from sqlscore.values import FeatureType, Value, match_key, plain_number
+from sqlscore.values import FeatureType, Value, as_number, match_key, plain_number
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,19 @@ class Candidate:
     style: NumberStyle | None = None
     order: Sequence[Value] = ()
     """The categories as an enum or an ordered Categorical lists them."""
+    words: Sequence[str] = ()
+    """The words among the numbers, stated or found. The engine reads each as its code."""
+
+    @property
+    def codes(self) -> dict[float, Value]:
+        """The stated special numbers and the words, by the number that the engine reads each as."""
+        numbers = [plain_number(v) for v in special_values(self.settings.special) if not isinstance(v, str)]
+        return {as_number(value): value for value in [*numbers, *self.words]}
+
+    def special_bin(self, value: Value) -> SpecialBin:
+        """Return the stated bin of a special value, or else one of its own."""
+        bins = (bin for bin in special_bins(self.settings.special) if match_key(value) in map(match_key, bin.values))
+        return next(bins, SpecialBin((value,)))
 
     @property
     def forced(self) -> bool:
@@ -61,6 +74,13 @@ class FineClasses:
         return 0 if self.cuts is None else len(self.cuts) + 1
 
     @property
+    def special_groups(self) -> list[list[Value]]:
+        groups: dict[SpecialBin, list[Value]] = {}
+        for value in self.values:
+            groups.setdefault(self.candidate.special_bin(value), []).append(value)
+        return list(groups.values())
+
+    @property
     def finest(self) -> BinnedFeature:
         """The feature that has a bin for each class."""
         return self._feature(self.cuts, [[value] for value in self.values], [{}] * len(self.goods))
@@ -84,7 +104,7 @@ class FineClasses:
 
     def _bins(self, cuts: Sequence[float] | None, groups: Sequence[Sequence[Value]]) -> NDArray[np.uint8]:
         ranges = [] if cuts is None else np.searchsorted(cuts, [-math.inf, *(self.cuts or ())], side="right").tolist()
-        first, exact = 0 if cuts is None else len(cuts) + 1, self.candidate.settings.exact
+        first, exact = 0 if cuts is None else len(cuts) + 1, self.candidate.settings.exact and not self.candidate.words
         known = {match_key(value, exact): index for index, group in enumerate(groups, first) for value in group}
         values = [known[match_key(value, exact)] for value in self.values]
         missing = first + len(groups)
@@ -94,13 +114,17 @@ class FineClasses:
         self, cuts: Sequence[float] | None, groups: Sequence[Sequence[Value]], counts: Sequence[Mapping[str, float]]
     ) -> BinnedFeature:
         bounds = () if cuts is None else pairwise([None, *map(plain_number, cuts), None])
+        candidate, own = self.candidate, self.candidate.settings
+        labels = [candidate.special_bin(group[0]).label if own.special else None for group in groups]
         rules: list[dict[str, Any]] = [
             *({"kind": "range", "lower": lower, "upper": upper} for lower, upper in bounds),
-            *({"kind": "value", "values": tuple(group)} for group in groups),
+            *(
+                {"kind": "value", "values": tuple(group), "special_label": label}
+                for group, label in zip(groups, labels, strict=True)
+            ),
             {"kind": "missing"},
             *([{"kind": "unseen"}] if cuts is None else []),
         ]
-        candidate, own = self.candidate, self.candidate.settings
         return BinnedFeature(
             name=candidate.name,
             type=candidate.type,

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from sqlscore.card.development import HeldOut
 from sqlscore.card.features import Feature
 from sqlscore.card.scorecard import Scorecard
-from sqlscore.config.settings import FeatureSettings
+from sqlscore.config.settings import FeatureSettings, special_values
 from sqlscore.errors import listing
 from sqlscore.fitting.counts import MIN_ROWS_TO_ESTIMATE
 from sqlscore.fitting.selection.names import proxy_remark
 from sqlscore.fitting.selection.strength import SUSPICIOUS_IV, all_bad_bins
 from sqlscore.fitting.training_data import TrainingData
-from sqlscore.values import is_null_word, printed
+from sqlscore.values import is_null_word, match_key, printed
 
 
 def on_points(scorecard: Scorecard, data: TrainingData) -> Iterator[str]:
@@ -26,6 +26,10 @@ def on_points(scorecard: Scorecard, data: TrainingData) -> Iterator[str]:
             f"Missing values get the best points of {listing(blank)}, so an applicant gains by leaving that blank. "
             'If applicants can, set missing = "neutral" or "worst" for the feature.'
         )
+    for name, classes in data.columns.items():
+        stated = [*map(match_key, special_values(classes.candidate.settings.special))]
+        if words := [repr(word) for word in classes.candidate.words if match_key(word) not in stated]:
+            yield f"{name} has words among its numbers, each taken as a special value: {listing(words)}."
     for feature in features:
         own = data.columns[feature.name].candidate.settings
         yield from filter(None, map(proxy_remark, feature.inputs))

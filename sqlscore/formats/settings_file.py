@@ -12,11 +12,10 @@ from tomlkit.items import Array, Item, Table
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card, card_files
-from sqlscore.config.settings import FeatureSettings, Plausible, Settings
+from sqlscore.config.settings import FeatureSettings, Plausible, Settings, SpecialBin, special_values
 from sqlscore.errors import SqlscoreError
 from sqlscore.output import StrPath, check_output, write_text
 from sqlscore.sql.core.relation import name_key
-from sqlscore.values import plain_number
 
 _RULED_OUT = ("excluded", "protected", "identifier", "date", "constant", "type", "leakage")
 _HEADINGS = {
@@ -88,10 +87,13 @@ def _with_bins(stated: FeatureSettings, feature: Feature, settings: Settings) ->
         raise SqlscoreError(f"A fit cannot repeat the bins of {feature.name!r}: it makes ranges such as [25, 40) only.")
     stated = replace(stated, formula=feature.formula and feature.formula.sql, exact=feature.exact)
     if ranges:
-        special = tuple(plain_number(float(code)) for code in feature.values)
+        special = tuple(
+            SpecialBin(bin.values, bin.special_label) if bin.special_label or bin.values[1:] else bin.values[0]
+            for bin in feature.of_kind("value")
+        )
         plausible = Plausible(*feature.plausible) if feature.plausible else stated.plausible
         return replace(stated, cuts=tuple(feature.cuts), special=special, plausible=plausible)
-    only_special = feature.type == "number" and set(feature.values) == set(settings.special or ())
+    only_special = feature.type == "number" and set(feature.values) == set(special_values(settings.special))
     return stated if stated.for_numbers or only_special else replace(stated, groups=groups)
 
 
@@ -124,6 +126,10 @@ def _setting(name: str, value: Any) -> Item:
 
 
 def _inline(value: Any) -> Item:
+    if isinstance(value, list | tuple):
+        array = tomlkit.array()
+        array.extend(map(_inline, value))
+        return array
     if not isinstance(value, dict):
         return cast(Item, tomlkit.item(value))
     table = tomlkit.inline_table()

@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context
 from typing import Any
 
+from msgspec.structs import replace
+
 from sqlscore.analysis.results import Row
 from sqlscore.card.features import Bin, Feature, Line, LineFeature
 from sqlscore.card.model import Card
 from sqlscore.reporting.layout import FORMATS, Table, TableColumn
 from sqlscore.reporting.sheets import HEADING, Sheet, text_width
-from sqlscore.sources.parsing.cells import MISSING_MARKERS, TRUTHS
-from sqlscore.values import BLANKS, NO_BREAK_SPACE, exact, exact_sum, match_key, printed
+from sqlscore.sources.parsing.cells import TRUTHS
+from sqlscore.values import BLANKS, MISSING_MARKERS, NO_BREAK_SPACE, exact, exact_sum, match_key, printed
 
 _RULE_COLUMNS = (
     *(TableColumn("number", "Rule", "exact"), TableColumn("feature", "Feature"), TableColumn("bin", "Bin")),
@@ -107,7 +109,7 @@ def _rule_rows(card: Card) -> Iterator[Row]:
                 }
                 for value in bin.values:
                     key = int(value) if isinstance(value, bool) else match_key(value, feature.exact)
-                    yield row | {"bin": printed(value), "value": key}
+                    yield row | {"bin": replace(bin, values=(value,)).label, "value": key}
                 if not bin.values:
                     yield row | _upper_end(bin)
 
@@ -139,7 +141,7 @@ def _add_input(sheet: Sheet, number: int, feature: Feature, own: list[Row], rule
         ),
         5: (_lowered(f'{typed}&""'), "", working),
         6: (_spaced(text), "", working),
-        7: (_stripped(text, spaced) if is_text else _number(typed, f"TRIM({spaced})", feature), "", working),
+        7: (_compared(feature, own, rules, typed, text, spaced), "", working),
         8: (
             _rule_number(feature, own, rules, f'{typed}&""' if feature.exact and is_text else key, key),
             own[0]["number"],
@@ -171,6 +173,7 @@ def _hint(feature: Feature) -> str:
     kind = {"number": "A number", "boolean": "True or false", "text": "Text"}[feature.type]
     kind = f"The other model's {feature.line.input}" if isinstance(feature, LineFeature) else kind
     kind += f", plausibly {feature.plausible_label}" if feature.plausible else ""
+    kind += f", or {' or '.join(feature.words)}" if feature.words else ""
     derived = f": the value of {feature.formula.sql}" if feature.formula else ""
     return f"{feature.label}. " * bool(feature.label) + kind + ", spelled exactly" * feature.exact + derived
 
@@ -194,6 +197,17 @@ def _stripped(text: str, spaced: str) -> str:
     before = f'SUMPRODUCT(--(LEN(SUBSTITUTE(LEFT({spaced},{lengths})," ",""))=0))'
     last = f'SUMPRODUCT(--(LEN(SUBSTITUTE(MID({spaced},{lengths},32767)," ",""))>0))'
     return f'IF(LEN(SUBSTITUTE({spaced}," ",""))=0,"",MID(LEFT({text},{last}),{before}+1,32767))'
+
+
+def _compared(feature: Feature, own: list[Row], rules: _Rules, typed: str, text: str, spaced: str) -> str:
+    stripped = _stripped(text, spaced)
+    if feature.type == "text":
+        return stripped
+    number = _number(typed, f"TRIM({spaced})", feature)
+    if not feature.words:
+        return number
+    listed = rules.span("value", [row for row in own if row["kind"] == "value"])
+    return f"IF(SUMPRODUCT(ISTEXT({listed})*EXACT({listed},{stripped}))>0,{stripped},{number})"
 
 
 def _number(typed: str, word: str, feature: Feature) -> str:
@@ -221,6 +235,7 @@ def _rule_number(feature: Feature, own: list[Row], rules: _Rules, value: str, ke
     if listed:
         values = rules.span("value", listed)
         equal = f"EXACT({values},{value})" if feature.type == "text" else f"({values}={value})"
+        equal = f"(ISTEXT({values})*EXACT({values},{value})+ISNUMBER({values})*{equal})" if feature.words else equal
         match = f"SUMPRODUCT({equal}*{rules.span('number', listed)})"
         found = f"IF({match}>0,{match},{found})"
     return f"IF(LEN({key})=0,{own[0]['number']},{found})"

@@ -86,6 +86,7 @@ def bin_rows(evidence: Evidence, index: int) -> list[Row]:
             "feature": feature.name,
             "bin": listing(map(printed, bin.values), _MOST_VALUES) if len(bin.values) > _MOST_VALUES else bin.label,
             "values": [*map(printed, bin.values)],
+            "special_label": bin.special_label,
             "kind": bin.kind,
             "points": "by formula" if (feature.fixed_points(bin) is None) else bin.points,
             "rows": count(rows) if total else None,

@@ -12,9 +12,10 @@ import numpy as np
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
 from sqlscore.sql.scoring.reasons import baseline_points, reason_codes
-from sqlscore.values import NO_BREAK_SPACE, Value, exact, exact_sum, match_key
+from sqlscore.values import NO_BREAK_SPACE, Value, exact, exact_sum, match_key, words_among
 
-NumberStorage = Literal["double", "real", "decimal", "integer"]
+NumberStorage = Literal["double", "real", "decimal", "integer", "text"]
+"""Only a feature that has words can read its numbers from text."""
 DECIMAL_PLACES = 10
 _SWAP_CASE = str.maketrans(string.ascii_letters, string.ascii_letters.swapcase())
 _TINY = 1e-300
@@ -53,6 +54,7 @@ def _around_steps(places: int, most: float) -> Callable[[float], list[float]]:
 
 _NEIGHBOURS: dict[NumberStorage, Callable[[float], list[float]]] = {
     "double": _around_double,
+    "text": _around_double,
     "real": _around_real,
     "decimal": _around_steps(DECIMAL_PLACES, 1e17),
     "integer": _around_steps(0, 2.0**52),
@@ -72,12 +74,16 @@ def _numbers(feature: Feature, storage: NumberStorage) -> Iterator[tuple[Value |
         bins = {value: bin for bin in feature.bins for value in bin.values}
         yield from ((value, bins.get(value) or feature.of_kind("unseen")[0]) for value in (True, False))
         return
-    extremes = [-math.inf, math.inf] if storage in ("double", "real") else []
+    extremes = [-math.inf, math.inf] if storage in ("double", "real", "text") else []
     if extremes:
         yield math.nan, missing
-    beside_codes = [value for code in feature.values for value in around(float(code))]
+    if storage == "text" and feature.words:
+        yield from ((marker, missing) for marker in ("", " \t", "N/A"))
+    beside_codes = [value for code in feature.values if not isinstance(code, str) for value in around(float(code))]
     for bin in feature.bins:
-        yield from ((value, bin) for value in bin.values if value in around(float(value)))
+        yield from ((value, bin) for value in bin.values if value in beside_codes)
+        for word in words_among(bin.values) if storage == "text" else ():
+            yield from ((spelling, bin) for spelling in (word, *_respellings(word)))
         if bin.kind in ("range", "unseen"):
             edges = [0.0, *(bound for bound in (bin.lower, bin.upper, *(feature.plausible or ())) if bound is not None)]
             values = dict.fromkeys([*(value for edge in edges for value in around(edge)), *beside_codes, *extremes])
@@ -89,6 +95,10 @@ def _holds(bin: Bin, value: float) -> bool:
     return above and (bin.upper is None or value < bin.upper or (value == bin.upper and bin.upper_closed))
 
 
+def _respellings(text: str) -> list[str]:
+    return [text.translate(_SWAP_CASE), f" {text}\t{NO_BREAK_SPACE}"]
+
+
 def _texts(feature: Feature) -> Iterator[tuple[Value | None, Bin]]:
     yield from ((blank, feature.of_kind("missing")[0]) for blank in (None, "", " \t"))
     known = {match_key(value, feature.exact) for value in feature.values}
@@ -96,7 +106,7 @@ def _texts(feature: Feature) -> Iterator[tuple[Value | None, Bin]]:
     for bin in feature.of_kind("value"):
         for index, text in enumerate(map(str, bin.values)):
             yield text, bin
-            spellings = [text.translate(_SWAP_CASE), f" {text}\t{NO_BREAK_SPACE}"] if index < 3 else []
+            spellings = _respellings(text) if index < 3 else []
             yield from ((spelling, bin) for spelling in spellings if not feature.exact)
             strangers += [*spellings, f"{text}?", text.swapcase()] if index < 3 else []
     unseen = feature.of_kind("unseen")[0]

@@ -19,7 +19,7 @@ from sqlscore.sources.parsing.percents import greatest_fraction, is_percent
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.relation import INPUT_STORAGES, CardInput, Column, Relation, name_key
 from sqlscore.sql.scoring.scores import OutputColumns, compile_scores
-from sqlscore.values import InputType
+from sqlscore.values import InputType, as_number, fold
 
 
 class _Applicant(Relation):
@@ -48,6 +48,7 @@ class Scorer:
     def __init__(self, card: CardLike, *, points: bool = False, reasons: int = 0) -> None:
         self.card, self._added = as_card(card), OutputColumns(points, reasons)
         self._inputs = self.card.scorecard.input_types
+        self._words = {each.name: {*map(fold, each.words)} for each in self.card.features if each.words}
         self._duck, self._lock = Duck(threads=1), threading.Lock()
         parameters, columns = {}, []
         for index, (name, type) in enumerate(self._inputs.items(), 1):
@@ -65,7 +66,7 @@ class Scorer:
         if not hasattr(applicant, "keys"):  # a pandas row will do, though it is no Mapping
             raise SqlscoreError(f"`applicant` takes a dict of columns and values, not a {type(applicant).__name__}.")
         values = self._values(applicant)
-        literals = [_literal(value, type) for value, type in zip(values, self._inputs.values(), strict=True)]
+        literals = [self._literal(name, value) for name, value in zip(self._inputs, values, strict=True)]
         if None in literals or self._may_lack_a_sign(values):
             return self._as_a_frame(values)
         with self._lock:
@@ -74,9 +75,15 @@ class Scorer:
             warn(str(ScoreSummary(1, 1, unseen).notice))
         return dict(zip(self._columns, row, strict=False))
 
+    def _literal(self, name: str, value: Any) -> str | None:
+        is_word = name in self._words and isinstance(value, str) and fold(value) in self._words[name]
+        return _literal(as_number(value) if is_word else value, self._inputs[name])
+
     def _may_lack_a_sign(self, values: list[Any]) -> bool:
-        given = dict(zip(self._inputs, values, strict=True))
-        return any(abs(given[card_input.name] or 0) > greatest_fraction(card_input) for card_input in self._percents)
+        given = {name: value for name, value in zip(self._inputs, values, strict=True) if not isinstance(value, str)}
+        return any(
+            abs(given.get(card_input.name) or 0) > greatest_fraction(card_input) for card_input in self._percents
+        )
 
     def _values(self, applicant: Mapping[str, Any]) -> list[Any]:
         if all(name in applicant for name in self._inputs):

@@ -74,7 +74,14 @@ def verify(card: CardLike, db: Any = ":memory:", name: str | None = None) -> Ver
         differences: list[str] = []
         # Probes give a derived feature's value directly. Its formula is checked separately.
         direct = tuple(msgspec.structs.replace(feature, formula=None) for feature in card.features)
-        for storage, is_known in [("double", False), *((each, True) for each in get_args(NumberStorage))]:
+        has_words = any(feature.words for feature in card.features)
+        for storage, is_known in [
+            ("double", False),
+            ("text", False),
+            *((each, True) for each in get_args(NumberStorage)),
+        ]:
+            if storage == "text" and not has_words:
+                continue
             count, found = _probed(card.with_scorecard(features=direct), engine, storage, is_known)  # type: ignore[arg-type]
             probes, differences = probes + count, differences + found
         for feature in card.features:
@@ -87,6 +94,8 @@ def verify(card: CardLike, db: Any = ":memory:", name: str | None = None) -> Ver
 def _probed(card: Card, engine: Engine, storage: NumberStorage, is_known: bool) -> tuple[int, list[str]]:
     """`is_known` is false for the SQL that is written without knowing the columns' types."""
     storages: dict[str, Storage] = {f.name: storage if f.type == "number" else f.type for f in card.features}
+    if storage == "text":
+        storages |= {f.name: "double" for f in card.features if f.type == "number" and not f.words}
     reasons = 0 if not card.scorecard.is_points_table else _REASONS
     rows, size = probe_rows(card, storage), max(_CELLS_PER_QUERY // len(storages), 50)
     differences = []

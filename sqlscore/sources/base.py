@@ -1,15 +1,18 @@
 """Rows together with the engine that can read them."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sqlscore import limits
 from sqlscore.engines.base import Engine
 from sqlscore.errors import SqlscoreError
 from sqlscore.sources.parsing.percents import fraction_counts, is_percent, lost_signs
+from sqlscore.sources.parsing.profiles import Profile
+from sqlscore.sources.words import StatedWords, numbers_in_text, settled_words, text_profile
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node
-from sqlscore.sql.core.relation import CardInput, Column, Relation
+from sqlscore.sql.core.relation import TEXTS, CardInput, Column, Relation
 
 
 class Source(Relation):
@@ -37,12 +40,30 @@ class Source(Relation):
         if 2 * great > telling:
             raise lost_signs(column.name, self.description)
 
-    def typed(self, columns: Sequence[Column], texts: Collection[str] = (), numbers: Collection[str] = ()) -> "Source":
+    def typed(
+        self, columns: Sequence[Column], texts: Collection[str], numbers: Collection[str], words: StatedWords
+    ) -> "Source":
         """Return a source with at least these columns in their natural types, fit for many scans.
 
         `texts` and `numbers` name the columns whose type the user has settled.
         """
-        return self
+        stated = [c for c in columns if c.name in numbers and c.name in words and c.storage in TEXTS]
+        profiles = {each.name: text_profile(self.engine, self, each) for each in stated}
+        profiles |= self._numbers_in_text(columns, {*texts, *numbers}, words)
+        found = settled_words(profiles, words, lambda name, cell: f"{self.description}, column {name!r}: {cell[:80]!r}")
+        return self.with_columns(
+            [
+                replace(self.convert(self.column(name), CardInput(name, "number", known)), words=found[name])
+                for name in found
+                if (known := found[name] or words[name])
+            ]
+        )
+
+    def _numbers_in_text(
+        self, columns: Sequence[Column], settled: Collection[str], words: StatedWords
+    ) -> dict[str, Profile]:
+        free = [c for c in columns if c.storage == "text" and not c.categorical and c.name not in settled]
+        return numbers_in_text(self.engine, self, [each for each in free if each.name in words], words)
 
 
 def check_width(columns: int, description: str) -> None:

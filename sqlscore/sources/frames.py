@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from sqlscore.engines.duck import Duck
+from sqlscore.engines.duck import Duck, enum_labels
 from sqlscore.engines.errors import duckdb_error
 from sqlscore.errors import SqlscoreError
 from sqlscore.sources.base import check_width
@@ -17,6 +17,7 @@ from sqlscore.sources.options import DecimalMark, SourceOptions
 from sqlscore.sources.parsing.cells import spelled_cell
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.relation import Column
+from sqlscore.values import Value
 
 
 class FrameSource(LocalSource):
@@ -51,6 +52,7 @@ class FrameSource(LocalSource):
                 name=title,
                 storage="cell" if index in mixed else column.storage,
                 categorical=pa.types.is_dictionary(array.type),
+                order=enum_labels(str(frame.types[index])) if self.library == "duckdb" else _order(array),
             )
             for index, (column, title, array) in enumerate(zip(described, names, arrays, strict=True))
         ]
@@ -97,6 +99,13 @@ def _from_stream(frame: Any) -> pa.Table:
 def _from_polars(frame: Any) -> pa.Table:
     """Arrow has no integers of 128 bits."""
     return frame.cast({name: str for name, type in frame.schema.items() if "Int128" in str(type)}).to_arrow()
+
+
+def _order(array: pa.Array | pa.ChunkedArray) -> list[Value]:
+    if not (pa.types.is_dictionary(array.type) and array.type.ordered):
+        return []
+    chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+    return list(dict.fromkeys(value for chunk in chunks for value in chunk.dictionary.to_pylist()))
 
 
 def _scannable(array: pa.Array) -> pa.Array:

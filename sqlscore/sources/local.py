@@ -12,6 +12,7 @@ from sqlscore.sources.options import SourceOptions
 from sqlscore.sources.parsing.cell_parser import CellParser, Part, UnreadableCell
 from sqlscore.sources.parsing.percents import unlike_the_card, unlike_the_rest
 from sqlscore.sources.parsing.profiles import Profile, Reading, batch_reading, lone_reading, profile, style_of
+from sqlscore.sources.words import ADVICE, StatedWords, settled_words
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.filters import Use
 from sqlscore.sql.core.nodes import Node, cast, op
@@ -19,7 +20,6 @@ from sqlscore.sql.core.relation import TEXTS, CardInput, Column
 from sqlscore.sql.dialects.duckdb import DuckDB
 
 _HEAD_CELLS = 30_000
-_ADVICE = " Correct it, fit the column as categories with --categorical, or leave it out with --exclude."
 
 
 class _KnownSpellingsFirst(DuckDB):
@@ -75,7 +75,7 @@ class LocalSource(Source):
         if found.storage in TEXTS and card_input.type == "number":
             head = self._heads[found.name]
             unit = unlike_the_card(card_input, head.percents, head.greatest_percent)
-            number = self._parser.number(found, self._readings[found.name], unit=unit)
+            number = self._parser.number(found, self._readings[found.name], unit=unit, words=card_input.words)
             return replace(number, style=card_input.style if head.percents else None)
         if found.storage in TEXTS and card_input.type == "boolean":
             return self._parser.boolean(found)
@@ -133,8 +133,11 @@ class LocalSource(Source):
         }
         return [typed.get(column.name, column) for column in columns]
 
-    def typed(self, columns: Sequence[Column], texts: Collection[str] = (), numbers: Collection[str] = ()) -> Source:
+    def typed(
+        self, columns: Sequence[Column], texts: Collection[str], numbers: Collection[str], words: StatedWords
+    ) -> Source:
         """Parse text once, into a table that DuckDB spills to disk if it must."""
+        numbers = {*numbers, *self._numbers_in_text(columns, {*texts, *numbers}, words)}
         columns = [replace(c, storage="text") if c.storage == "cell" and c.name in texts else c for c in columns]
         written = [c for c in columns if c.storage == "cell" or (c.name in numbers and c.storage in TEXTS)]
         if not written and not self.is_text_file:
@@ -143,23 +146,33 @@ class LocalSource(Source):
         table = nodes.table(self.engine.fresh_name("typed"))
         try:
             # The first rows nearly always tell which columns hold numbers, which saves a pass over the file.
-            copy = self._copied(table, columns, written, numbers, head=True)
+            copy = self._copied(table, columns, self._by_first_rows(written, numbers))
             if settled := copy._settled():
                 return settled
         except UnreadableCell:
             pass
-        return self._copied(table, columns, written, numbers, head=False)
+        return self._copied(table, columns, self._by_all_rows(written, numbers, words))
 
-    def _copied(
-        self, table: Node, columns: Sequence[Column], written: Sequence[Column], numbers: Collection[str], head: bool
-    ) -> "LocalSource":
-        profiles = self._profile(written, head)
-        typed = {}
-        for column, found in zip(written, profiles, strict=True):
-            if column.name in numbers:
-                typed[column.name] = self._number(column, found)
-            elif not head or found.content == "number":
-                typed[column.name] = self._natural(column, found, head)
+    def _by_first_rows(self, written: Sequence[Column], numbers: Collection[str]) -> list[Column]:
+        return [
+            self._number(column, found) if column.name in numbers else self._natural(column, found, head=True)
+            for column, found in zip(written, self._profile(written, head=True), strict=True)
+            if column.name in numbers or found.content == "number"
+        ]
+
+    def _by_all_rows(self, written: Sequence[Column], numbers: Collection[str], stated: StatedWords) -> list[Column]:
+        pairs = list(zip(written, self._profile(written), strict=True))
+        numeric = {c.name: found for c, found in pairs if c.name in numbers or found.content == "number"}
+        words = settled_words(numeric, stated, lambda name, cell: self._parser.place(self.column(name), cell))
+        return [
+            self._number(column, found, ADVICE, words=words[column.name])
+            if column.name in words
+            else self._natural(column, found)
+            for column, found in pairs
+        ]
+
+    def _copied(self, table: Node, columns: Sequence[Column], parsed: Sequence[Column]) -> "LocalSource":
+        typed = {column.name: column for column in parsed}
         chosen = [typed.get(column.name, column) for column in columns]
         query = nodes.select({f"c{index}": each.sql for index, each in enumerate(chosen)}, self.table, self.where)
         self.engine.rows(f"CREATE OR REPLACE TEMP TABLE {self.engine.sql(table)} AS {self.engine.sql(query)}")
@@ -179,17 +192,21 @@ class LocalSource(Source):
     def _natural(self, column: Column, found: Profile, head: bool = False) -> Column:
         match found.content:
             case "number":
-                return self._number(column, found, _ADVICE, refuse_codes=head and not found.fractions)
+                return self._number(column, found, ADVICE, refuse_codes=head and not found.fractions)
             case "boolean":
                 return self._parser.boolean(column)
             case "empty":
                 return replace(column, sql=cast(None, "TEXT"), storage="null")
         return replace(column, storage="text")
 
-    def _number(self, column: Column, found: Profile, advice: str = "", refuse_codes: bool = False) -> Column:
+    def _number(
+        self, column: Column, found: Profile, advice: str = "", refuse_codes: bool = False, words: Sequence[str] = ()
+    ) -> Column:
         reading = self._chosen_reading or (Reading(found.mark) if found.mark else lone_reading(self.separator, None))
-        number = self._parser.number(column, reading, advice, refuse_codes, unlike_the_rest(bool(found.percents)))
-        return replace(number, style=style_of(found, reading, self.separator))
+        number = self._parser.number(
+            column, reading, advice, refuse_codes, unlike_the_rest(bool(found.percents)), words
+        )
+        return replace(number, style=style_of(found, reading, self.separator), words=words)
 
     def _profile(self, columns: Sequence[Column], head: bool = False) -> list[Profile]:
         rows = max(100, _HEAD_CELLS // max(len(columns), 1)) if head else None

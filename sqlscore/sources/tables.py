@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlscore.engines.catalog import Catalog, Stored
 from sqlscore.sources.base import Source
-from sqlscore.sql.core.relation import CardInput, Column
+from sqlscore.sql.core.relation import NUMBERS, CardInput, Column
 
 
 class TableSource(Source):
@@ -15,6 +15,9 @@ class TableSource(Source):
         self._may_change = may_change
 
     def convert(self, found: Column, card_input: CardInput) -> Column:
+        if self._may_change and card_input.words and found.storage in NUMBERS:
+            super().convert(found, card_input)
+            found = replace(found, storage="unknown")  # the next load may bring a word, and so text
         column = super().convert(found, card_input)
         # Under a view the table may come back with doubles in place of integers, so every number is cast.
         return (

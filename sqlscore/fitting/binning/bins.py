@@ -30,9 +30,7 @@ _EXTREMES = 4
 def bin_feature(classes: FineClasses, risk: Risk, totals: Totals, settings: Settings) -> Feature:
     if classes.candidate.categorical:
         return with_rules(classes, None, _groups(classes, risk, totals, settings), totals, settings)
-    return with_rules(
-        classes, _cuts(classes, risk, totals, settings), [[each] for each in classes.values], totals, settings
-    )
+    return with_rules(classes, _cuts(classes, risk, totals, settings), classes.special_groups, totals, settings)
 
 
 def with_rules(

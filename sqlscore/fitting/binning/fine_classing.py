@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from sqlscore.fitting.binning.special_values import find_special_values
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes, Totals
 from sqlscore.fitting.fine_classes import Candidate, FineClasses
 from sqlscore.stats.distribution import Floats
-from sqlscore.values import Value, is_null_word, match_key, plain_number, typed_value
+from sqlscore.values import Value, as_number, is_null_word, match_key, plain_number, typed_value
 
 _MOST_ROUND_CUTS = 40
 
@@ -28,15 +29,19 @@ def fine_classes(candidate: Candidate, counts: Counts, totals: Totals, settings:
 
 
 def _of_numbers(candidate: Candidate, counts: NumberCounts, totals: Totals, settings: Settings) -> FineClasses:
-    own = candidate.settings
-    special = find_special_values(counts, totals.ess_ratio) if own.special is None else np.isin(counts.low, own.special)
+    own, listed = candidate.settings, candidate.codes
+    special = np.isin(counts.low, list(listed))
+    if own.special is None:
+        special[~special] = find_special_values(counts[~special], totals.ess_ratio)
     if len(counts) == 1 and counts.low[0] == counts.high[0] and np.isfinite(counts.low[0]) and not own.fixed_cuts:
         special[0] = True  # one value says nothing of any other
     found, ordinary = counts[special], counts[~special]
-    codes = dict.fromkeys(own.special or (), Outcomes()) | {
+    codes = dict.fromkeys(listed, Outcomes()) | {
         code: Outcomes(good, bad) for code, good, bad in zip(found.low.tolist(), found.goods, found.bads, strict=True)
     }
-    values, lone = [*map(plain_number, sorted(codes))], [*(codes[code] for code in sorted(codes)), counts.missing]
+    values = [*map(plain_number, sorted(codes.keys() - listed.keys())), *listed.values()]
+    values.sort(key=lambda value: (isinstance(value, str), match_key(value)))
+    lone = [*(codes[as_number(value)] for value in values), counts.missing]
     if not len(ordinary) and not own.fixed_cuts:
         return FineClasses(candidate, None, values, *_arrays([*lone, Outcomes()]))
 
@@ -73,6 +78,8 @@ def _beyond(plausible: tuple[float | None, float | None] | None) -> list[float]:
 def _of_categories(candidate: Candidate, counts: CategoryCounts) -> FineClasses:
     """A category of few rows is never named, unless the user has named it or it only stands for nothing."""
     exact = candidate.settings.exact
+    if words := candidate.codes:
+        counts = replace(counts, values=[words.get(float(value), value) for value in counts.values])
     stated = {match_key(value, exact): value for group in stated_groups(candidate) for value in group}
     is_named = np.array([stated.pop(match_key(v, exact), None) is not None or is_null_word(v) for v in counts.values])
     is_named |= counts.records > limits.FEW_ROWS

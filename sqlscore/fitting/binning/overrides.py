@@ -80,13 +80,14 @@ def with_reasons(feature: Feature, own: FeatureSettings, settings: Settings) -> 
 
 
 def find_bin(feature: Feature, name: Value) -> int:
-    """A user names a bin as `missing` or `unseen`, by its range as printed, or by a value that falls into it."""
+    """A user names a bin as `missing` or `unseen`, by its range as printed, by its label, or by a value in it."""
     text, value, bins = fold(printed(name)), typed_value(name, feature.type), feature.bins
-    key = None if value is None else match_key(value, feature.exact)
+    key = match_key(name if value is None else value, feature.exact)
     tests = [
         [bin.kind == text and bin.kind in ("missing", "unseen") for bin in bins],
         [any(match_key(each, feature.exact) == key for each in bin.values) for bin in bins],
-        [fold(bin.label).replace(" ", "") == text.replace(" ", "") for bin in bins],
+        [fold(bin.rule).replace(" ", "") == text.replace(" ", "") for bin in bins],
+        [fold(bin.special_label or "") == text != "" for bin in bins],
         [bin.kind == "range" and value is not None and float(value) < _ends(None, bin.upper)[1] for bin in bins],
     ]
     for passed in tests:

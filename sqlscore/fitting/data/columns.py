@@ -8,14 +8,15 @@ from msgspec import structs
 
 from sqlscore.analysis.target import natural_type
 from sqlscore.card.development import Dropped
-from sqlscore.config.settings import FeatureSettings, Settings
+from sqlscore.config.settings import FeatureSettings, Settings, special_values
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.fine_classes import Candidate
-from sqlscore.fitting.selection.names import drop_by_name, is_named_identifier
+from sqlscore.fitting.selection.names import drop_by_name, is_named_code, is_named_group, is_named_identifier
 from sqlscore.fitting.selection.strength import refuse_dropping
 from sqlscore.sources.base import Source
 from sqlscore.sql.core.formulas import columns_of, compile_formula, make_formula
 from sqlscore.sql.core.relation import TEXTS, Column, name_key
+from sqlscore.values import match_key, words_among
 
 ROLES = ("target", "weight", "date", "key")
 _PLAIN = FeatureSettings()
@@ -116,6 +117,8 @@ def sort_columns(source: Source, settings: Settings) -> Columns:
         own = wishes.own.get(column.name, _PLAIN)
         if own.type == "numeric" and column.storage in TEXTS:
             raise SqlscoreError(f"The column {column.name!r} holds text. Convert it to numbers first, in a view.")
+        if formula and own.words:
+            raise SqlscoreError(f"The formula of {column.name!r} gives no words, so `special` cannot list any.")
         verdict = _candidate_or_drop(column, own, column.name in wishes.named)
         if isinstance(verdict, Dropped):
             dropped.append(verdict)
@@ -170,7 +173,7 @@ def _typed(
     inputs: Sequence[str],
 ) -> Source:
     """Return a source in which the cells of a text file have their types."""
-    numbers = {name for name, own in wishes.own.items() if own.type == "numeric"}
+    numbers = {name for name, own in wishes.own.items() if own.type == "numeric" or own.words}
     numbers |= {roles["weight"]} if "weight" in roles else set()
     texts = {c.name for c in considered if c.name not in wishes.named and is_named_identifier(c.name)}
     texts -= numbers | {name for name, own in wishes.own.items() if own.for_numbers} | set(inputs)
@@ -178,6 +181,14 @@ def _typed(
         if own.type == "categorical" or any(isinstance(value, str) for group in own.groups or () for value in group):
             texts.add(name)
     texts |= {roles["key"]} if "key" in roles else set()
+    texts |= {c.name for c in source.columns if c.storage == "text" and _is_named_for_codes(c.name)} - numbers
+    # A formula would compute with a word's code.
+    if clash := next((name for name in inputs if wishes.own.get(name, _PLAIN).words), None):
+        raise SqlscoreError(f"{clash!r} has words among its numbers, so no formula or condition may read it.")
+    words = {
+        name: words_among(special_values(settings.of(wishes.own.get(name, _PLAIN), "special")))
+        for name in {column.name for column in source.columns} - {*roles.values(), *inputs}
+    }
 
     needed = {column.name: column for column in [*source.chosen([*roles.values(), *inputs]), *considered]}
     needed |= {column.name: column for column in source.naturally(inputs) if column.storage == "date"}
@@ -186,8 +197,12 @@ def _typed(
     if settings.holdout and "key" not in roles:
         # The holdout comes from whole rows, and so stays as it is when the choice of features changes.
         with suppress(SqlscoreError):  # unless a column that was left out cannot be read
-            return source.typed([needed.get(column.name, column) for column in source.columns], texts, numbers)
-    return source.typed(list(needed.values()), texts, numbers)
+            return source.typed([needed.get(column.name, column) for column in source.columns], texts, numbers, words)
+    return source.typed(list(needed.values()), texts, numbers, words)
+
+
+def _is_named_for_codes(name: str) -> bool:
+    return is_named_code(name) or is_named_group(name)
 
 
 def _candidate_or_drop(column: Column, settings: FeatureSettings, named: bool) -> Candidate | Dropped:
@@ -204,4 +219,7 @@ def _candidate_or_drop(column: Column, settings: FeatureSettings, named: bool) -
     categorical = type != "number" or (settings.type == "categorical" if settings.type else are_codes)
     if categorical and settings.for_numbers:
         raise SqlscoreError(f"{column.name!r} holds no numbers, so {settings.for_numbers} cannot be set for it.")
-    return Candidate(column.name, type, settings, categorical, named, style=column.style)
+    words = {match_key(word): word for word in [*column.words, *settings.words]}
+    return Candidate(
+        column.name, type, settings, categorical, named, style=column.style, order=column.order, words=[*words.values()]
+    )

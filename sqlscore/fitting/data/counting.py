@@ -111,7 +111,7 @@ def _grouped(
         column, double = population.columns[candidate.name], population.source.dialect.double
         group = [key]
         # Each stated special code is a group of its own, and no group reaches across one, or across a stated cut.
-        marks = {(float(code), sign) for code in candidate.settings.special or () for sign in "<="}
+        marks = {(code, sign) for code in candidate.codes for sign in "<="}
         if marks := marks | {(float(cut), "<") for cut in candidate.settings.fixed_cuts}:
             edges = (op(cast(_X, "DOUBLE"), sign, double(mark)) for mark, sign in sorted(marks))
             group.append(case(((edge, side) for side, edge in enumerate(edges)), -1))

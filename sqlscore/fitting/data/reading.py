@@ -32,6 +32,7 @@ from sqlscore.fitting.selection.values import (
     as_identifier,
     drop_by_values,
     may_be_identifier,
+    without_words,
 )
 from sqlscore.fitting.training_data import TRAINING, Rows, TrainingData
 from sqlscore.sources.base import Source
@@ -106,7 +107,7 @@ def _fine_classes(
             for name, (candidate, counts) in kept.items()
             if name in columns.unsettled
             and isinstance(counts, NumberCounts)
-            and are_codes(name, counts, population.totals)
+            and are_codes(name, without_words(candidate, counts), population.totals)
         ]
     )
     dropped = list(ruled_out.values())

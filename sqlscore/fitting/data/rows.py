@@ -18,6 +18,7 @@ from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.core.nodes import Node, cast, op, total
 from sqlscore.sql.scoring.bins import bind
+from sqlscore.values import as_number
 
 _WORD_BITS = 31
 _MONTH_BITS = 17
@@ -84,7 +85,7 @@ def _classes_of(numbers: NDArray[Any], classes: FineClasses) -> NDArray[Any]:
     reached = numbers >= np.array(classes.cuts, dtype=float)[:, None]
     found = reached.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(classes.goods)))
     for index, value in enumerate(classes.values, classes.ranges):
-        found[numbers == value] = index
+        found[numbers == as_number(value)] = index
     found[np.isnan(numbers)] = len(classes.goods) - 1
     return np.asarray(found)
 

@@ -12,6 +12,7 @@ from sqlscore.fitting.selection.codes import Distinct, are_identifiers, without_
 from sqlscore.fitting.selection.dates import numbers_are_dates, texts_are_dates
 from sqlscore.fitting.selection.names import is_named_group, is_named_identifier
 from sqlscore.fitting.selection.traits import trait_of_labels
+from sqlscore.values import as_number
 
 MOST_CODES = 100
 
@@ -25,6 +26,10 @@ def as_identifier(candidate: Candidate) -> Dropped:
     return Dropped(candidate.name, "identifier", "is an identifier, by its name and its many values")
 
 
+def without_words(candidate: Candidate, counts: NumberCounts) -> NumberCounts:
+    return counts[~np.isin(counts.low, [*map(as_number, candidate.words)])]
+
+
 def drop_by_values(
     candidate: Candidate, counts: Counts, totals: Totals, records: int, distinct: Distinct
 ) -> Dropped | None:
@@ -33,6 +38,8 @@ def drop_by_values(
         return Dropped(candidate.name, "constant", "is constant" if single else "is missing in every row")
     if counts.rows.sum() * totals.ess_ratio <= limits.FEW_ROWS and counts.missing.rows:
         return Dropped(candidate.name, "constant", "is missing in all but a few rows")
+    if isinstance(counts, NumberCounts) and not len(counts := without_words(candidate, counts)):
+        return None
     if not candidate.named and not candidate.formula and _are_dates(candidate.name, counts):
         return Dropped(candidate.name, "date", "holds dates")
     if isinstance(counts, NumberCounts):

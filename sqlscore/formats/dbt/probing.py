@@ -62,6 +62,7 @@ class Batch:
 def probe_batches(card: Card, added: OutputColumns) -> list[Batch]:
     """Score the probes in DuckDB, which `verify` holds to the printed table. It knows the value of a formula too."""
     types = card.scorecard.input_types
+    types |= {feature.name: "text" for feature in card.features if feature.words}
     batches = []
     with closing(Duck()) as duck:
         rows = _rows(card, duck)
@@ -101,7 +102,7 @@ def _values(feature: Feature) -> list[Any]:
     def has_exact_points(probe: Probe) -> bool:
         return feature.fixed_points(probe.bin) is not None or not 1e-12 < float(probe.value or 0) < 1 - 1e-12
 
-    probes = probes_of(feature)
+    probes = probes_of(feature, "text")
     if isinstance(feature, LineFeature) and feature.line.input == "probability":
         return [0.5, *(probe.value for probe in probes if has_exact_points(probe))]
     return [probe.value for probe in probes]

@@ -9,7 +9,7 @@ import msgspec
 
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
-from sqlscore.errors import SqlscoreError
+from sqlscore.errors import SqlscoreError, listing
 from sqlscore.formats.pmml import EXTENDER
 from sqlscore.sql.scoring.reasons import baseline_points, reason_codes, reason_texts
 from sqlscore.values import decimal_places, exact, match_key, printed
@@ -25,6 +25,11 @@ def to_pmml(card: Card) -> str:
         if feature.formula or feature.points_rule:
             what = "is derived by a formula" if feature.formula else "has a line in place of constant points"
             raise SqlscoreError(f"{feature.name} {what}, which sqlscore cannot write as a PMML Scorecard.")
+        if feature.words:
+            raise SqlscoreError(
+                f"{feature.name} has words among its numbers ({listing(map(repr, feature.words))}), and a PMML field "
+                "holds either numbers or text. Replace the words with numeric codes in the source, and fit again."
+            )
     names = {feature.name for feature in card.features}
 
     def free(name: str) -> str:

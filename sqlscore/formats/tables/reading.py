@@ -22,7 +22,7 @@ from sqlscore.formats.tables.ranges import Closed, range_bins
 from sqlscore.records import converted
 from sqlscore.sources.options import DecimalMark
 from sqlscore.sql.core.relation import name_key
-from sqlscore.values import BLANKS, FeatureType, Value, match_key, plain_number, typed_value
+from sqlscore.values import BLANKS, FeatureType, Value, is_word, match_key, plain_number, typed_value
 
 _COUNTS = ("rows", "goods", "bads", "woe")
 _SCALE = ("base_score", "odds", "pdo")
@@ -148,6 +148,7 @@ class _Table:
         except SqlscoreError as error:
             raise entry.fault(str(error).rstrip(".")) from None
         reason = Reason(entry["reason_code"], entry["reason_text"] or None) if entry["reason_code"] else None
+        fields["special_label"] = entry["special_label"] or None
         return replace(bin, **fields, reason=reason, seen=typed_value(entry["seen"] or True, "boolean") is not False)
 
     def feature(self, entries: Sequence[Entry], type: FeatureType) -> Feature:
@@ -164,7 +165,7 @@ class _Table:
         if ranges := [entry for entry in entries if entry.kind == "range"]:
             if type != "number":
                 raise ranges[0].fault(f"a feature of the type {type} has no ranges")
-            codes = {float(value) for bin in bins for value in bin.values}
+            codes = {float(value) for bin in bins for value in bin.values if not isinstance(value, str)}
             bins = range_bins(ranges, codes, otherwise, self.number, self.filled, self.closed) + bins
             lone.pop("unseen", None)
         bins += sorted(lone.values(), key=lambda bin: bin.kind)
@@ -184,7 +185,8 @@ class _Table:
                 "text": entry.text if exact else entry.text.strip(BLANKS),
                 "boolean": typed_value(entry["bin"], "boolean"),
             }
-            value = self.number(entry, entry["bin"]) if type == "number" else texts[type]
+            is_code = type == "number" and (self.numbers.get(entry["bin"]) is not None or not is_word(entry["bin"]))
+            value = self.number(entry, entry["bin"]) if is_code else texts.get(type, texts["text"])
             if value is None or value == "" or value in (math.inf, -math.inf):
                 raise entry.fault(f"this is no value of the type {type}")
             if match_key(value, exact) in listed:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlscore.engines.duck import Duck
-from sqlscore.errors import SqlscoreError
+from sqlscore.errors import SqlscoreError, listing
 from sqlscore.sources.options import DateOrder
 from sqlscore.sources.parsing import cells
 from sqlscore.sources.parsing.percents import Refusal
@@ -13,6 +13,7 @@ from sqlscore.sources.parsing.profiles import Reading
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, all_of, any_of, call, case, cast, op
 from sqlscore.sql.core.relation import Column, Storage
+from sqlscore.sql.core.words import word_code
 
 Part = tuple[str, Node]
 _DAY_AND_MONTH: dict[DateOrder, str] = {"dmy": "%d-%m", "mdy": "%m-%d"}
@@ -37,6 +38,7 @@ class CellParser:
         advice: str = "",
         refuse_codes: bool = False,
         unit: Refusal | None = None,
+        words: Sequence[str] = (),
     ) -> Column:
         cell = cast(column.sql, "TEXT")
         refused = []
@@ -50,7 +52,11 @@ class CellParser:
         if unit:
             refused.append(unit.applies(cell, parsed))
         number = case(((each, None) for each in refused), parsed)
-        return self._checked(column, number, "double", f"is not a number.{advice}", unit)
+        complaint = f"is not a number.{advice}"
+        if words:
+            number = nodes.coalesce(number, word_code(cell, words, self.duck.dialect))
+            complaint = f"is neither a number nor a special value ({listing(map(repr, words))}).{advice}"
+        return self._checked(column, number, "double", complaint, unit)
 
     def boolean(self, column: Column) -> Column:
         return self._checked(column, call("cell_boolean", cast(column.sql, "TEXT")), "boolean", "is not true or false.")
@@ -81,7 +87,7 @@ class CellParser:
         ((days, months, example),) = self.duck.rows(query)
         if days == months and example:
             raise SqlscoreError(
-                f"{self._place(column, example)} could have its day or its month first. "
+                f"{self.place(column, example)} could have its day or its month first. "
                 "Say which with --date-order dmy or --date-order mdy."
             )
         return "dmy" if days >= months else "mdy"
@@ -97,15 +103,15 @@ class CellParser:
             nodes.select([number, unit.applies(as_text, number) if unit else False])
         )
         if unit and is_refused and either is not None:
-            return UnreadableCell(f"{self._place(column, cell)} {unit.complaint}")
+            return UnreadableCell(f"{self.place(column, cell)} {unit.complaint}")
         if storage == "double" and either is not None:
             return UnreadableCell(
-                f"{self._place(column, cell)} has a point or comma that can be read two ways, or that other rows "
+                f"{self.place(column, cell)} has a point or comma that can be read two ways, or that other rows "
                 "contradict. Name the file's decimal mark with --decimal . or --decimal ,"
             )
-        return UnreadableCell(f"{self._place(column, cell)} {complaint}")
+        return UnreadableCell(f"{self.place(column, cell)} {complaint}")
 
-    def _place(self, column: Column, cell: str) -> str:
+    def place(self, column: Column, cell: str) -> str:
         what = f"column {column.name!r}: {cell[:80]!r}"
         for name, table in self.parts:
             numbered = nodes.select({"n": nodes.over(nodes.row_number()), "cell": cast(column.sql, "TEXT")}, table)

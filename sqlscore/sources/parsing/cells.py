@@ -4,10 +4,8 @@ import datetime
 import re
 
 from sqlscore.sources.options import DecimalMark
-from sqlscore.values import NULL_SPELLINGS, TIME_FORM, printed
+from sqlscore.values import MISSING_MARKERS, TIME_FORM, printed
 
-# A dash is left out on purpose: in a ledger it means zero.
-MISSING_MARKERS = ("", ".", *NULL_SPELLINGS)
 TRUTHS = {"true": ("true", "t", "yes", "y", "1", "1.0"), "false": ("false", "f", "no", "n", "0", "0.0")}
 FAULT = "sqlscore cannot read"
 

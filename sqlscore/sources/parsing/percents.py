@@ -9,6 +9,7 @@ from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, all_of, call, case, is_in, negated, op
 from sqlscore.sql.core.relation import UNTRAINED, CardInput
 from sqlscore.sql.dialects.base import Dialect
+from sqlscore.values import as_number
 
 # Zero needs no sign, and a special value has none.
 _NEEDS_NO_SIGN = r"\s*(0+([.,]0*)?|-[1-9]|-99|-?9{3,}\d?)\s*"
@@ -96,4 +97,5 @@ def _sizes(card_input: CardInput) -> list[float]:
 
 
 def _ordinary(number: Node, card_input: CardInput | None) -> list[Node]:
-    return [negated(is_in(number, card_input.values))] if card_input and card_input.values else []
+    codes = [*map(as_number, card_input.values)] if card_input else []
+    return [negated(is_in(number, codes))] if codes else []

@@ -13,6 +13,7 @@ from sqlscore.sql.core.nodes import Node
 from sqlscore.values import DATE_FORM
 
 Content = Literal["number", "boolean", "date", "text", "empty"]
+MOST_OTHERS = 200
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Profile:
     percents: int = 0
     greatest_percent: float = 0
     """As a fraction."""
+    others: Sequence[tuple[str, int]] = ()
+    """The commonest cells that are no numbers, with their rows."""
     file_mark: DecimalMark | None = None
     """The decimal mark on which the file's numeric columns agree."""
 
@@ -87,9 +90,10 @@ def profile(duck: Duck, table: Node, where: Node | None, cells: Sequence[Node], 
             count(*) FILTER (NOT (point OR comma)),
             sum(n) FILTER (contains(cell, ':')), sum(n) FILTER (contains(cell, '%') AND (point OR comma)),
             max(CASE WHEN contains(cell, '%')
-                THEN TRY_CAST(replace(trim(cell, ' %-'), ',', '.') AS DOUBLE) / 100 END)
+                THEN TRY_CAST(replace(trim(cell, ' %-'), ',', '.') AS DOUBLE) / 100 END),
+            max_by((cell, n), n, {MOST_OTHERS}) FILTER (NOT (point OR comma))
         FROM tried GROUP BY column_index""")
-    profiles = {index: Profile(*_zeroed(counts)) for index, *counts in found}
+    profiles = {index: replace(Profile(*_zeroed(counts)), others=others or ()) for index, *counts, others in found}
     marks = {each.mark for each in profiles.values() if each.mark and each.content == "number"}
     file_mark = marks.pop() if len(marks) == 1 else None
     return [replace(profiles.get(index, Profile()), file_mark=file_mark) for index in range(len(cells))]

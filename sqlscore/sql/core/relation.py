@@ -15,9 +15,10 @@ from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.sql.core.filters import Use, bind_condition
 from sqlscore.sql.core.nodes import Node, all_of, cast, column, name
 from sqlscore.sql.core.parsing import parse_condition, parse_table
+from sqlscore.sql.core.words import number_or_code
 from sqlscore.sql.core.zones import checked_zone
 from sqlscore.sql.dialects.base import Dialect
-from sqlscore.values import FeatureType, InputType, Value, fold, printed
+from sqlscore.values import FeatureType, InputType, Value, fold, printed, words_among
 
 Storage = Literal[
     "integer",
@@ -50,6 +51,10 @@ class Column:
     """The source declares that the values are codes, even if they are numbers."""
     unnamed: bool = False
     style: NumberStyle | None = None
+    order: Sequence[Value] = ()
+    """The categories of an enum or an ordered Categorical."""
+    words: Sequence[str] = ()
+    """The words that a fit found among the numbers, and reads as their codes."""
 
     @property
     def double(self) -> Node:
@@ -65,6 +70,10 @@ class CardInput:
     values: Sequence[Value] = ()
     style: NumberStyle | None = UNTRAINED
     cuts: Sequence[float] = ()
+
+    @property
+    def words(self) -> list[str]:
+        return words_among(self.values) if self.type == "number" else []
 
 
 def storage_of(type_name: str, forms: Mapping[str, Storage]) -> Storage:
@@ -156,6 +165,13 @@ class Relation:
         narrow._by_key = self._by_key | {name_key(name): self.naturally([name])}
         return narrow
 
+    def with_columns(self, changed: Sequence[Column]) -> Self:
+        """Return the same relation with these columns in place of those of their names."""
+        named, relation = {each.name: each for each in changed}, copy(self)
+        relation.columns = [named.get(each.name, each) for each in self.columns]
+        vars(relation).pop("_by_key", None)
+        return relation
+
     def holds_dates(self, name: str) -> bool:
         return self.column(name).storage == "date"
 
@@ -188,6 +204,10 @@ class Relation:
                 return found
             if storage in ("label", "unknown") or _spelled_alike(storage, card_input.values):
                 return replace(found, sql=self.dialect.as_text(found.sql), storage="text")
+        elif card_input.words and storage in (*TEXTS, "unknown"):
+            value = self.dialect.as_text(found.sql) if storage == "label" else found.sql
+            number = number_or_code(value, card_input.name, card_input.words, self.dialect)
+            return replace(found, sql=number, storage="double")
         elif storage == "boolean":
             return (
                 found if card_input.type == "boolean" else replace(found, sql=cast(found.sql, "INT"), storage="integer")
@@ -196,7 +216,8 @@ class Relation:
             # The column may hold 0 and 1, and Snowflake would take any other number for true.
             return replace(found, sql=cast(found.sql, "INT"), storage="integer")
         elif storage in NUMBERS or storage == "unknown":
-            lost = [value for value in card_input.values if storage == "real" and _as_real(float(value)) != value]
+            codes = [value for value in card_input.values if not isinstance(value, str)]
+            lost = [value for value in codes if storage == "real" and _as_real(float(value)) != value]
             if lost:
                 raise SqlscoreError(
                     f"The column {found.name!r} of {self.description} holds 4-byte floats, which cannot equal the "

@@ -27,7 +27,7 @@ from sqlscore.sql.core.nodes import (
 )
 from sqlscore.sql.core.relation import CardInput, Column
 from sqlscore.sql.dialects.base import Dialect
-from sqlscore.values import fold
+from sqlscore.values import Value, as_number, fold
 
 
 class BinMatcher:
@@ -45,12 +45,12 @@ class BinMatcher:
             value = self.dialect.fold(value, self._categories) if self._is_folded else value
         elif not self._is_boolean:
             bounds = [*(bin.upper for bin in feature.bins), *(feature.plausible or ())]
-            numbers = [*feature.values, *(bound for bound in bounds if bound is not None)]
+            numbers = [*map(as_number, feature.values), *(bound for bound in bounds if bound is not None)]
             whole = all(float(number).is_integer() and abs(float(number)) < 2**53 for number in numbers)
             # Every other number is compared as a double, so that the storage type cannot move it across a cut.
             self._is_double = not (whole and column.storage == "integer")
             if self._is_double:
-                value, costly = column.double, column.storage in ("decimal", "unknown")
+                value, costly = column.double, column.storage in ("decimal", "unknown") or bool(feature.words)
         name = feature.name if value is column.sql and isinstance(value, exp.Column) else f"input_{feature.name}"
         self.value = ctes.add(name, value, once=costly or bool(feature.formula)) if ctes else value
 
@@ -113,7 +113,7 @@ class BinMatcher:
                 [(self._missing(), missing), *special], dialect.range_of(value, [*map(self._literal, feature.cuts)])
             )
         if feature.type != "text":
-            listed = [(self._literal(float(each)), index) for index, each in enumerate(feature.values)]
+            listed = [(self._literal(as_number(each)), index) for index, each in enumerate(feature.values)]
             return case([(self._missing(), missing)], switch(value, listed, missing + 1))
         folded = [*map(fold, self._categories), ""]
         positions = [dialect.position_of(value, folded if self._is_folded else self._categories or [""])]
@@ -169,9 +169,9 @@ class BinMatcher:
     def _blank(self) -> Node:
         return op(self.value if self._is_folded else self.dialect.fold(self.value, ()), "=", "")
 
-    def _among(self, values: Sequence[bool | float | str], folded: bool) -> Node:
+    def _among(self, values: Sequence[Value], folded: bool) -> Node:
         if self.feature.type != "text":
-            return is_in(self.value, [self._literal(float(value)) for value in values])
+            return is_in(self.value, [self._literal(as_number(value)) for value in values])
         texts = [fold(str(value)) if folded or self._is_folded else str(value) for value in values]
         return self.dialect.is_one_of(self.dialect.fold(self.value, self._categories) if folded else self.value, texts)
 
