@@ -8,7 +8,7 @@ from sqlscore.analysis.groups import Group, pooled_groups
 from sqlscore.analysis.scored import Scored
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, cast
-from sqlscore.sql.core.relation import NUMBERS
+from sqlscore.sql.core.relation import NUMBERS, name_key
 from sqlscore.sql.monitoring.counts import period_of
 from sqlscore.stats.periods import PERIODS
 
@@ -24,7 +24,9 @@ def segment_by(scored: Scored, by: str | None) -> Node | None:
     column = scored.source.column(by)
     if column.name == scored.roles.date or scored.source.holds_dates(by):
         return period_of(scored.source, scored.roles, by)
-    (column,) = scored.source.naturally([by])
+    worded = [name_key(each.name) for each in scored.card.features if each.words] if scored.card else []
+    if name_key(by) not in worded:
+        (column,) = scored.source.naturally([by])
     if column.storage in NUMBERS:
         return scored.source.dialect.without_nan(column.double)
     return column.sql if column.storage == "boolean" else nodes.nullif(cast(column.sql, "TEXT"), "")

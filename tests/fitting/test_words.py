@@ -1,14 +1,17 @@
 """Words among numbers, special values that share a bin, and the order of enums: on every path."""
 
+import re
+
 import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import refusal, rules, run
+from helpers import card_of, number_feature, refusal, rules, run
 
 import sqlscore
 from sqlscore import SqlscoreError
+from sqlscore.card.features import NumberStyle
 
 SHARED = [{"values": [-9, -8, "New"], "label": "no bureau file"}, [96, 98]]
 
@@ -88,6 +91,30 @@ def test_a_feed_of_numbers_alone_scores(worded, engine):
     engine.load("feed", feed)
     assert sqlscore.score(worded, feed)["score"].tolist() == by_hand(worded, feed)
     assert engine.score(worded, "feed")["score"].tolist() == by_hand(worded, feed)
+
+
+def test_a_column_with_words_splits_an_evaluation(rows, worded, tmp_path):
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    worded.save(tmp_path / "card.json")
+    shown = run("evaluate", tmp_path / "card.json", tmp_path / "rows.csv", "--by", "partner").stdout
+    assert re.search(rf"\bS +{(rows['partner'] == 'S').sum():,}", shown)
+
+
+def test_a_database_does_not_guess_at_the_thousands_of_a_card_trained_with_decimal_commas(engine):
+    card = card_of(number_feature("x", [100], [1, 2], special={"New": 9}, style=NumberStyle(",", ";", True)))
+    engine.load("feed", pd.DataFrame({"x": ["New", "1.234"]}))
+    with pytest.raises(SqlscoreError, match=r"1\.234"):
+        engine.score(card, "feed")
+
+
+def test_a_short_table_lists_a_word_once_its_type_is_stated(tmp_path):
+    table = "feature,bin,points,type\nyears,< 5,1,{}\nyears,>= 5,2,\nyears,New,9,\n"
+    (tmp_path / "table.csv").write_text(table.format(""))
+    assert "`type`" in refusal("import", tmp_path / "table.csv", "-o", tmp_path / "card.json")
+    (tmp_path / "table.csv").write_text(table.format("number"))
+    run("import", tmp_path / "table.csv", "-o", tmp_path / "card.json")
+    feed = pd.DataFrame({"years": ["3", "new", "5"]})
+    assert sqlscore.score(tmp_path / "card.json", feed)["score"].tolist() == [1, 9, 2]
 
 
 @pytest.mark.parametrize("cell", ["Old", "1_0", "1.2.3"])
@@ -201,7 +228,8 @@ def test_settings_and_tables_round_trip_and_the_label_is_shown(coded_rows, tmp_p
 
 
 @pytest.mark.parametrize(
-    ("special", "fault"), [([-9, [-9, -8]], "twice"), (["new", "NEW"], "twice"), (["-9"], "as a number"), ([[]], "length")]
+    ("special", "fault"),
+    [([-9, [-9, -8]], "twice"), (["new", "NEW"], "twice"), (["-9"], "as a number"), ([[]], "length")],
 )
 def test_wrong_special_values_are_refused(rows, special, fault):
     with pytest.raises(SqlscoreError, match=fault):

@@ -414,3 +414,13 @@ def test_the_example_builds(tmp_path):
     done = tool("dbt", "build", "--warn-error", folder=folder)
     assert done.returncode == 0, done.stdout
     assert "ERROR=0 SKIP=0" in done.stdout
+
+
+@pytest.mark.parametrize("years", [["New", " new", "0.25", "-9", "12", "", None], [0.25, -9.0, 12.0, None]])
+def test_words_among_numbers_are_read_from_text_or_numbers(project, years):
+    card = card_of(number_feature("years", [0.25, 5], [1, 2, 3], missing=-4, special={-9: 7, "New": 9}))
+    rows = pd.DataFrame({"n": range(len(years)), "years": years})
+    project.engine.load("loans", rows)
+    project.add(card, keep=["n"])
+    assert project.build() == {}
+    assert_scored(project.rows("app_scores"), card, rows)

@@ -160,3 +160,11 @@ def test_the_results_stored_for_viewers_are_those_of_the_formulas(calculate, tmp
     (found,) = calculate(card, [{}]).to_dict("records")
     stored = results(openpyxl.load_workbook(tmp_path / "report.xlsx", data_only=True)["Calculator"], card)
     assert stored == pytest.approx(found)
+
+
+def test_words_among_numbers_match_as_in_sql(compare, calculate):
+    x = number_feature("x", [1], [1, 2], missing=-9, special={0: 20, "New": 30, "n*": 40, "-": 50}, plausible=(-5, 9))
+    card = card_of(x, cutoff=500)
+    compare(card, padded(x=["New", " nEW\t", "n*", "-", "0", "0.5", "7", "10", "NA", None]))
+    found = calculate(card, [{"x": value} for value in (0, 3, "Old", "no")])
+    assert found["score"].tolist() == [520, 502, "Check the values", "Check the values"]

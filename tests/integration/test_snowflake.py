@@ -167,3 +167,12 @@ def test_outcomes_are_matched_aged_and_checked(snowflake, card, loans):
     snowflake("UPDATE late SET bad = 2 WHERE bad = 1")
     with pytest.raises(SqlscoreError, match=r"^The outcome \[2\] in"):
         sqlscore.evaluate(card, "loans", db=URL, outcomes="late")
+
+
+def test_words_among_numbers(snowflake, parsed):
+    years = "CASE WHEN late_payments > 1 THEN 'New' ELSE CAST(age AS VARCHAR) END"
+    snowflake(f"CREATE TABLE worded AS SELECT {years} AS years, bad FROM loans")
+    card = sqlscore.fit("worded", "bad", db=URL)
+    ((new,),) = snowflake("SELECT COUNT(*) FROM loans WHERE late_payments > 1")
+    assert [(bin.values, bin.rows) for bin in card.features[0].of_kind("value")] == [(("New",), new)]
+    assert sqlscore.verify(card, URL).differences == []

@@ -267,8 +267,8 @@ def test_stray_cells_do_not_turn_a_quantity_into_categories(folder):
     rows.assign(age=["0" + rows.age[0], *rows.age[1:]]).to_csv("rows.csv", index=False)
     assert rules(sqlscore.fit("rows.csv", "bad")) == rules(sqlscore.fit(CLEAN, "bad"))
     rows.assign(age=rows.age.where(rows.index % 3 == 0, "None")).to_csv("rows.csv", index=False)
-    with pytest.raises(SqlscoreError, match="'None' is not a number"):
-        sqlscore.fit("rows.csv", "bad")
+    age = sqlscore.fit("rows.csv", "bad", feature={"age": {"force": "in"}}, features=["age"]).features[0]
+    assert (age.type, age.words, age.of_kind("value")[0].rows) == ("number", ["None"], (rows.index % 3 > 0).sum())
 
 
 def test_json_loses_no_digit_and_no_key(folder):

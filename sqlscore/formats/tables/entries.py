@@ -21,6 +21,7 @@ _LIST = re.compile(r"[,;|]| or ")
 _SAS_WORD = re.compile(r"\b_(MISSING|UNKNOWN)_\b")
 _AND_MISSING = re.compile(r"(.+?)(?:\s*[,;|]\s*| or )(_missing_|_unknown_|missing|null)", re.IGNORECASE)
 _CATEGORICAL = "If all are categories, say so with --categorical"
+_WORD = "If it is a special value, add a column `type` that says number"
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,11 @@ def sorted_by_label(
     ranges = [] if is_categorical else [entry for entry in plain if intervals(entry["bin"])]
     words = [entry for entry in plain if entry not in ranges and not is_number(entry["bin"])]
     markers = [entry for entry in words if name_key(entry["bin"]) in _MISSING_NUMBER]
-    is_text = is_categorical or len(words) > len(markers)
+    has_words = entries[0]["type"] == "number" and not any(looks_like_range(entry["bin"]) for entry in words)
+    is_text = is_categorical or (len(words) > len(markers) and not has_words)
     if is_text and ranges:
         odd = next(entry for entry in words if entry not in markers)
-        raise odd.fault(f"this is no range, but {ranges[0]['bin']!r} is. {_CATEGORICAL}")
+        raise odd.fault(f"this is no range, but {ranges[0]['bin']!r} is. {_WORD}. {_CATEGORICAL}")
     if is_text and not is_categorical:
         _check_categories(plain)
     for entry in ranges:

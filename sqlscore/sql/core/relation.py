@@ -206,7 +206,8 @@ class Relation:
                 return replace(found, sql=self.dialect.as_text(found.sql), storage="text")
         elif card_input.words and storage in (*TEXTS, "unknown"):
             value = self.dialect.as_text(found.sql) if storage == "label" else found.sql
-            number = number_or_code(value, card_input.name, card_input.words, self.dialect)
+            doubts_points = storage != "unknown" and bool(card_input.style and card_input.style.decimal == ",")
+            number = number_or_code(value, card_input.name, card_input.words, self.dialect, doubts_points)
             return replace(found, sql=number, storage="double")
         elif storage == "boolean":
             return (

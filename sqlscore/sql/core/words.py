@@ -10,6 +10,7 @@ from sqlscore.sql.dialects.base import FAULT_PREFIX, Dialect
 from sqlscore.values import MISSING_MARKERS, as_number, fold
 
 _PLAIN_NUMBER = "^ *[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?|[iI]nf(inity)?) *$"
+_THOUSANDS = "^ *[-+]?[1-9][0-9]?[0-9]?[.][0-9]{3} *$"
 
 
 def matches(text: Node, pattern: str) -> Node:
@@ -27,10 +28,11 @@ def word_code(text: Node, words: Sequence[str], dialect: Dialect, otherwise: Ope
     return nodes.switch(dialect.fold(text, words), codes, otherwise)
 
 
-def number_or_code(value: Node, name: str, words: Sequence[str], dialect: Dialect) -> Node:
+def number_or_code(value: Node, name: str, words: Sequence[str], dialect: Dialect, doubts_points: bool) -> Node:
     """Return a double, and stop the query at other text. The value may also be of a numeric type.
 
-    Its text is only tested and never converted, because not every engine prints all the digits of a double.
+    Its text is only tested and never converted, because not every engine prints all the digits of a double. With
+    `doubts_points`, text such as `1.234` stops the query too, since it may stand for thousands.
     """
     text = dialect.as_text(value)
     is_missing = nodes.is_in(dialect.fold(nodes.coalesce(text, ""), MISSING_MARKERS), MISSING_MARKERS)
@@ -42,4 +44,5 @@ def number_or_code(value: Node, name: str, words: Sequence[str], dialect: Dialec
         ]
     )
     stop = nodes.nullif(dialect.zero_unless(nodes.negated(is_missing), complaint), 0)
-    return case([(is_plain_number(text), cast(value, "DOUBLE"))], word_code(text, words, dialect, stop))
+    tests = [is_plain_number(text), *([nodes.negated(matches(text, _THOUSANDS))] if doubts_points else [])]
+    return case([(nodes.all_of(tests), cast(value, "DOUBLE"))], word_code(text, words, dialect, stop))
