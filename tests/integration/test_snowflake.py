@@ -176,3 +176,23 @@ def test_words_among_numbers(snowflake, parsed):
     ((new,),) = snowflake("SELECT COUNT(*) FROM loans WHERE late_payments > 1")
     assert [(bin.values, bin.rows) for bin in card.features[0].of_kind("value")] == [(("New",), new)]
     assert sqlscore.verify(card, URL).differences == []
+
+
+def test_vintages_and_roll_rates(snowflake, parsed, loans):
+    """Loans whose numbers are 500 apart stand for the months of one account."""
+    snowflake(
+        "CREATE TABLE months AS SELECT MOD(loan_id, 500) AS loan, DATE_TRUNC('month', applied_on)::DATE AS day, "
+        "MAX(late_payments) * 30 AS dpd FROM loans GROUP BY 1, 2"
+    )
+    days = loans.applied_on.astype(str).str[:8] + "01"
+    rows = loans.assign(loan=loans.loan_id % 500, day=days, dpd=loans.late_payments * 30)
+    rows = rows.groupby(["loan", "day"], as_index=False).dpd.max()
+    for count, write, options, table in (
+        (sqlscore.vintage, sqlscore.vintage_sql, {"bad_when": "dpd >= 60"}, "cohorts"),
+        (sqlscore.roll_rates, sqlscore.roll_rates_sql, {"days_past_due": "dpd"}, "transitions"),
+    ):
+        options |= {"key": "loan", "date": "day"}
+        expected = count(rows, **options)
+        assert count("months", db=URL, **options) == expected
+        sqlfluff.parse(sql := write("months", "snowflake", **options), dialect="snowflake")
+        assert sorted(row[-1] for row in snowflake(sql)) == pytest.approx(sorted(getattr(expected, table).iloc[:, -1]))
