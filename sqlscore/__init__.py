@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from sqlscore.analysis.comparison import compare as compare
     from sqlscore.analysis.cutoffs import Cutoff as Cutoff
     from sqlscore.analysis.cutoffs import cutoff as cutoff
+    from sqlscore.analysis.dataset import DatasetSummary as DatasetSummary
+    from sqlscore.analysis.dataset import dataset as dataset
     from sqlscore.analysis.evaluation import Evaluation as Evaluation
     from sqlscore.analysis.evaluation import evaluate as evaluate
     from sqlscore.analysis.monitoring import Monitoring as Monitoring
@@ -63,6 +65,7 @@ _HOMES = {
     "Charts": "reporting.gallery",
     "Comparison": "analysis.comparison",
     "Cutoff": "analysis.cutoffs",
+    "DatasetSummary": "analysis.dataset",
     "Deployment": "deployment.views",
     "Diff": "analysis.changes",
     "Evaluation": "analysis.evaluation",
@@ -86,6 +89,7 @@ _HOMES = {
     "charts": "reporting.documents",
     "compare": "analysis.comparison",
     "cutoff": "analysis.cutoffs",
+    "dataset": "analysis.dataset",
     "deploy": "deployment.views",
     "diff": "analysis.changes",
     "evaluate": "analysis.evaluation",

@@ -1,5 +1,6 @@
 """The points table: all that decides a score, its probability and its reasons."""
 
+from sqlscore.card.definitions import Definition
 from sqlscore.card.features import BinnedFeature, Feature, Points
 from sqlscore.config.scale import Scale
 from sqlscore.config.settings import ReasonBasis
@@ -18,6 +19,8 @@ class Scorecard(Record, frozen=True, kw_only=True):
     time_zone: str = "UTC"
     """A timestamp with a zone is dated by the calendar of this one."""
     features: tuple[Feature, ...]
+    definitions: dict[str, Definition] = {}
+    """Those of the inputs that a dataset computed. A dataset that defines one differently is refused."""
 
     @property
     def is_points_table(self) -> bool:

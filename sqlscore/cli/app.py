@@ -19,6 +19,7 @@ from sqlscore.flags import on_command_line
 COMMANDS = {
     "vintage": "panels",
     "roll-rates": "panels",
+    "dataset": "dataset",
     "screen": "fitting",
     "fit": "fitting",
     "show": "cards",

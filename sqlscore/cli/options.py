@@ -47,11 +47,21 @@ def files_before_environment(command: Callable[..., Any]) -> Callable[..., Any]:
     def call(**options: Any) -> Any:
         if click.get_current_context().get_parameter_source("db") is ParameterSource.ENVIRONMENT:
             source = options["source"]
-            if Path(source).is_file() or re.search(r"[/*]|\.(parquet|csv|tsv|jsonl|xlsx|gz)$", source):
+            if source.lower().endswith(".toml"):
+                options["db"] = None if _reads_files(source) and not options.get("into") else options["db"]
+            elif Path(source).is_file() or re.search(r"[/*]|\.(parquet|csv|tsv|jsonl|xlsx|gz)$", source):
                 options["db"] = None
         return command(**options)
 
     return call
+
+
+def _reads_files(dataset: str) -> bool:
+    from sqlscore.config.dataset import load_dataset
+    from sqlscore.sources.datasets import file_beside
+
+    rows = load_dataset(dataset).rows.source
+    return "*" in rows or file_beside(dataset, rows).exists()
 
 
 def _log_if_asked(ctx: click.Context, parameter: click.Parameter, asked: bool) -> None:

@@ -25,7 +25,7 @@ def destination(rows: TableSource, into: str, replace: bool, append: bool) -> St
     """Return the table to write, refusing one whose rows could be lost."""
     catalog = rows.catalog
     table = catalog.resolve(into)
-    if table in catalog.reads(rows.stored):
+    if table in rows.reads():
         raise SqlscoreError(f"{table} is the source, or holds its rows. Choose another table for --into.")
     if table.kind not in (None, "table"):
         raise SqlscoreError(f"{table} exists and is not a table. Choose another name for --into.")

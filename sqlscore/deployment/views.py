@@ -95,7 +95,7 @@ def deploy(
         if not allow_drop:
             earlier.refuse_losses(setup, without_outcomes=stated.get("outcomes") == "")
         _refuse_spelled_nulls(card, source)
-        inputs = {each for read in (source, second) if read for each in catalog.reads(read.stored)}
+        inputs = {each for read in (source, second) if read for each in read.reads()}
         for view in views.values():
             if view in inputs:
                 raise SqlscoreError(f"{view} would be replaced by a view of itself. Choose another --name.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sqlscore import limits
+from sqlscore.config.dataset import Dataset
 from sqlscore.engines.base import Engine
 from sqlscore.errors import SqlscoreError
 from sqlscore.sources.parsing.percents import fraction_counts, is_percent, lost_signs
@@ -19,6 +20,8 @@ class Source(Relation):
     """Rows that an engine can read."""
 
     files: Sequence[Path] = ()
+    dataset: Dataset | None = None
+    """What the rows were built from, if they come from a dataset file."""
 
     def __init__(self, engine: Engine, table: Node, columns: Sequence[Column], description: str) -> None:
         check_width(len(columns), description)
@@ -39,6 +42,10 @@ class Source(Relation):
         )
         if 2 * great > telling:
             raise lost_signs(column.name, self.description)
+
+    def in_own_types(self) -> list[Column]:
+        """Return every column as a typed file should hold it."""
+        return self.columns
 
     def typed(
         self, columns: Sequence[Column], texts: Collection[str], numbers: Collection[str], words: StatedWords

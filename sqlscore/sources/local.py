@@ -133,6 +133,16 @@ class LocalSource(Source):
         }
         return [typed.get(column.name, column) for column in columns]
 
+    def in_own_types(self) -> list[Column]:
+        """Whole numbers stay whole, and a timestamp keeps its time."""
+        written = [column for column in self.columns if column.storage == "cell"]
+        typed = {}
+        for column, found in zip(written, self._profile(written), strict=True):
+            own = self._compared(column, "any", found)
+            is_whole = own.storage == "double" and not self._exists(_is_no_integer(own.sql))
+            typed[column.name] = replace(own, sql=cast(own.sql, "BIGINT"), storage="integer") if is_whole else own
+        return [typed.get(column.name, column) for column in self.columns]
+
     def typed(
         self, columns: Sequence[Column], texts: Collection[str], numbers: Collection[str], words: StatedWords
     ) -> Source:
@@ -214,3 +224,7 @@ class LocalSource(Source):
 
     def _exists(self, condition: Node) -> bool:
         return bool(self.engine.rows(nodes.select([1], self.table, condition).limit(1, copy=False)))
+
+
+def _is_no_integer(number: Node) -> Node:
+    return nodes.any_of([op(number, "<>", nodes.floor(number)), op(nodes.abs_(number), ">", 2**53)])

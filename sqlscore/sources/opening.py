@@ -5,18 +5,24 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
+from sqlscore.config.dataset import is_dataset
 from sqlscore.engines.base import is_spark
+from sqlscore.engines.catalog import Catalog
 from sqlscore.engines.duck import Duck
 from sqlscore.errors import SqlscoreError
 from sqlscore.sources.base import Source
+from sqlscore.sources.datasets import EVERYTHING, Needs, file_beside, open_dataset, table_name
 from sqlscore.sources.local import LocalSource
 from sqlscore.sources.options import SourceOptions, check_options
-from sqlscore.sources.tables import open_table
+from sqlscore.sources.tables import TableSource, open_table
 from sqlscore.sql.core.zones import checked_zone
 
 
 @contextmanager
-def open_source(source: Any, options: SourceOptions, write: bool = False) -> Iterator[Source]:
+def open_source(
+    source: Any, options: SourceOptions, write: bool = False, needs: Needs = EVERYTHING
+) -> Iterator[Source]:
+    """`needs` tells a dataset file which of its columns to compute, and for which card."""
     check_options(options)
     zone = checked_zone(options.get("time_zone") or "UTC")
     if is_spark(source):
@@ -26,13 +32,36 @@ def open_source(source: Any, options: SourceOptions, write: bool = False) -> Ite
         return
     if options.get("db") is None:
         with closing(local_duck(options)) as duck:
-            yield _local(source, duck, options).in_zone(zone).filtered(options.get("where"))
+            yield _open_here(source, duck, options, zone, needs).filtered(options.get("where"))
         return
     from sqlscore.engines.connecting import connect
 
     with connect(options["db"], options, write) as catalog:
         catalog.engine.use_zone(zone)
-        yield open_table(catalog, _table_name(source)).in_zone(zone).filtered(options.get("where"))
+        yield open_stored(catalog, source, zone, options.get("where"), needs)
+
+
+def open_stored(catalog: Catalog, source: Any, zone: str, where: str | None, needs: Needs) -> TableSource:
+    """Open a table of a database, or a dataset file whose sources are such tables."""
+
+    def table(name: str) -> TableSource:
+        return open_table(catalog, name, for_views=needs.stored).in_zone(zone)
+
+    if not is_dataset(source):
+        return table(_table_name(source)).filtered(where)
+    dataset = needs.of(source, where, catalog.dialect.name)
+    rows = open_dataset(source, dataset, lambda name: table(table_name(name)), needs)
+    assert isinstance(rows, TableSource)
+    return rows.filtered(where)
+
+
+def _open_here(source: Any, duck: Duck, options: SourceOptions, zone: str, needs: Needs) -> Source:
+    if not is_dataset(source):
+        return open_local(source, duck, options).in_zone(zone)
+    dataset = needs.of(source, options.get("where"))
+    return open_dataset(
+        source, dataset, lambda name: open_local(file_beside(source, name), duck, options).in_zone(zone), needs
+    )
 
 
 def open_beside(first: Source, source: Any) -> Source:
@@ -42,13 +71,11 @@ def open_beside(first: Source, source: Any) -> Source:
 
 def _beside(first: Source, source: Any) -> Source:
     if isinstance(first, LocalSource):
-        return _local(source, first.engine, {**first.options, "sheet": None})
+        return open_local(source, first.engine, {**first.options, "sheet": None})
     if is_spark(source):
         from sqlscore.sources.spark_frames import SparkFrame
 
         return SparkFrame(source)
-    from sqlscore.sources.tables import TableSource
-
     if not isinstance(first, TableSource):
         raise SqlscoreError("Beside a Spark frame, the second source must be a Spark frame too.")
     return open_table(first.catalog, _table_name(source))
@@ -68,7 +95,7 @@ def _table_name(source: Any) -> str:
     return source
 
 
-def _local(source: Any, duck: Duck, options: SourceOptions) -> Source:
+def open_local(source: Any, duck: Duck, options: SourceOptions) -> Source:
     if isinstance(source, str | os.PathLike):
         from sqlscore.sources.files.reading import open_files
 

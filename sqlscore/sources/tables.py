@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sqlscore.engines.catalog import Catalog, Stored
 from sqlscore.sources.base import Source
+from sqlscore.sql.core.nodes import Node
 from sqlscore.sql.core.relation import NUMBERS, CardInput, Column
 
 
@@ -12,7 +13,20 @@ class TableSource(Source):
     def __init__(self, catalog: Catalog, stored: Stored, columns: Sequence[Column], may_change: bool = False) -> None:
         super().__init__(catalog.engine, stored.table, columns, str(stored))
         self.catalog, self.stored, self.files = catalog, stored, catalog.files
-        self._may_change = may_change
+        self._may_change, self._tables = may_change, [stored]
+
+    def reads(self) -> set[Stored]:
+        """Return every table and view from which the rows come."""
+        return {each for table in self._tables for each in self.catalog.reads(table)}
+
+    def derived(
+        self, table: Node, columns: Sequence[Column], description: str, read: Sequence["TableSource"]
+    ) -> "TableSource":
+        """Return the rows of a query that reads these sources."""
+        source = TableSource(self.catalog, self.stored, columns, self._may_change)
+        source.table, source.description = table, description
+        source._tables = [stored for each in read for stored in each._tables]
+        return source
 
     def convert(self, found: Column, card_input: CardInput) -> Column:
         if self._may_change and card_input.words and found.storage in NUMBERS:

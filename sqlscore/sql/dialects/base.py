@@ -60,6 +60,10 @@ class Dialect(ABC):
         """Return a value as text that is compared character by character."""
         return cast(value, "TEXT")
 
+    def in_code_order(self, text: Node) -> Node:
+        """Return text that sorts by its characters' codes, whatever the database's locale."""
+        return text
+
     def fold(self, value: Node, categories: Sequence[str]) -> Node:
         """Return `values.fold` in SQL, as far as it matters for matching these categories."""
         return ascii_lower(trimmed(value))
@@ -87,6 +91,9 @@ class Dialect(ABC):
     def date_before(self, date: Node, length: int, unit: str) -> Node:
         """Go back so many days, months or other units. A day that the month lacks becomes the month's last."""
         return cast(op(date, "-", exp.Interval(this=nodes.text(str(length)), unit=exp.var(unit.upper()))), "DATE")
+
+    def date_after(self, date: Node, length: int, unit: str) -> Node:
+        return cast(op(date, "+", exp.Interval(this=nodes.text(str(length)), unit=exp.var(unit.upper()))), "DATE")
 
     def as_timestamp(self, value: Operand, zoned: bool) -> Node:
         return cast(value, "TIMESTAMPTZ" if zoned else "TIMESTAMPNTZ")

@@ -27,6 +27,9 @@ class Postgres(Dialect):
         doubles = exp.Cast(this=nodes.array(cuts), to=exp.DataType.build("ARRAY<DOUBLE>"))
         return call("WIDTH_BUCKET", cast(value, "DOUBLE"), doubles)
 
+    def in_code_order(self, text: Node) -> Node:
+        return exp.Collate(this=text, expression=nodes.name("C"))
+
     def fold(self, value: Node, categories: Sequence[str]) -> Node:
         # CHR(160) would be half a character in a database with the encoding SQL_ASCII.
         trimmed = nodes.trim(nodes.replace(value, NO_BREAK_SPACE, " "), BLANKS)

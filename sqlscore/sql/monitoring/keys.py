@@ -34,14 +34,14 @@ def paired(
     storages = {source.column(key).storage, outcomes.column(key).storage}
     is_typed = storages <= {"integer", "decimal"} or (len(storages) == 1 and not storages & {*TEXTS, "unknown"})
     ours, theirs = (
-        each.sql if is_typed else _written(each, dialect) for each in (source.column(key), outcomes.column(key))
+        each.sql if is_typed else written_key(each, dialect) for each in (source.column(key), outcomes.column(key))
     )
     written, plain = column("w"), column("k")
 
     def keyed(relation: Relation, value: Node, others: Mapping[str, Node]) -> Node:
         rows = nodes.select({"w": value, **others}, relation.table)
         kept = {name: column(name) for name in others}
-        return nodes.select({"w": written, "k": written if is_typed else _plain(written), **kept}, rows)
+        return nodes.select({"w": written, "k": written if is_typed else plain_key(written), **kept}, rows)
 
     first, last = (plain, plain) if is_typed else (nodes.min_(written), nodes.max_(written))
     spellings = {"source_key": plain, "first_spelling": first, "last_spelling": last}
@@ -75,7 +75,7 @@ def paired(
     return ours, table, nodes.joined(nodes.select({"checked": check}, table.copy()), counted)
 
 
-def _written(key: Column, dialect: Dialect) -> Node:
+def written_key(key: Column, dialect: Dialect) -> Node:
     if key.storage not in _EXACT_BELOW:
         return dialect.as_text(key.sql)
     number = dialect.without_nan(key.double)
@@ -85,7 +85,7 @@ def _written(key: Column, dialect: Dialect) -> Node:
     return case([(op(number, "=", nodes.floor(number)), cast(whole, "TEXT"))], cast(number, "TEXT"))
 
 
-def _plain(key: Node) -> Node:
+def plain_key(key: Node) -> Node:
     """Drop outer blanks, and the idle zeros of a whole number. The digits stay text, so a long key loses none."""
     without = nodes.without_match
     trimmed = nodes.nullif(without(without(key, f"^[{_BLANKS}]+"), f"[{_BLANKS}]+$"), "")

@@ -1,0 +1,82 @@
+"""A dataset in the warehouse: as a table, or as SQL to keep."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace as changed
+
+from sqlglot import exp
+
+from sqlscore.config.dataset import Dataset
+from sqlscore.errors import SqlscoreError
+from sqlscore.output import StrPath
+from sqlscore.sources.base import Source
+from sqlscore.sources.datasets import Needs, compile_dataset, file_beside, names_file, table_name
+from sqlscore.sources.opening import local_duck, open_local, open_source
+from sqlscore.sources.options import SourceOptions, check_options
+from sqlscore.sources.tables import TableSource
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.relation import NamedTable, Relation
+from sqlscore.sql.dataset.query import DatasetQuery
+from sqlscore.sql.dialects import DUCKDB, dialect_named
+
+_MARK = "A dataset, made by sqlscore"
+
+
+def write_table(rows: Source, into: str, replace: bool, count: int) -> None:
+    assert isinstance(rows, TableSource)
+    catalog, table = rows.catalog, rows.catalog.resolve(into)
+    if table in rows.reads():
+        raise SqlscoreError(f"{table} is one of the dataset's sources. Choose another table for --into.")
+    if table.kind and (table.kind != "table" or not table.comment.startswith(_MARK)):
+        raise SqlscoreError(f"{table} exists, and `dataset --into` did not write it. Choose another name.")
+    if table.kind and not replace:
+        raise SqlscoreError(f"The table {table} exists. Add --replace to overwrite it.")
+    if table.kind and not count:
+        raise SqlscoreError(f"The dataset has no row, and --replace would empty {table}. Nothing was changed.")
+    query = rows.engine.sql(nodes.select({each.name: each.sql for each in rows.columns}, rows.table, rows.where))
+    if table.kind:
+        catalog.take_turn(table)
+        statements = catalog.table_statements(table, query)
+    else:
+        statements = [
+            f"CREATE TABLE {catalog.name_of(table)} AS {query}",
+            *catalog.commented(changed(table, comment=_MARK)),
+        ]
+    for statement in statements:
+        rows.engine.rows(statement)
+
+
+def dataset_sql(path: StrPath, dialect: str, options: SourceOptions) -> str:
+    check_options(options)
+    engine, zone = dialect_named(dialect), options.get("time_zone") or "UTC"
+    if options.get("db") is not None:
+        with open_source(path, options, needs=Needs(stored=True)) as rows:
+            if rows.dialect.name != dialect:
+                raise SqlscoreError(f"The database speaks {rows.dialect.name}. Leave out --db for SQL in {dialect}.")
+            query = nodes.select([exp.Star()], rows.table, rows.where) if rows.where else rows.table.this
+            return f"{engine.render(query, pretty=True)};\n"
+
+    def table(source: str) -> Relation:
+        found = NamedTable(engine, table_name(source))
+        if engine is DUCKDB and names_file(source):
+            found.table = nodes.table(str(file_beside(path, source)))
+        return found.in_zone(zone)
+
+    query = unconnected_query(path, Needs().of(path), table, options)
+    if where := options.get("where"):
+        query = nodes.select([exp.Star()], query, NamedTable(engine, "dataset").in_zone(zone).condition(where))
+    return f"{engine.render(query, pretty=True)};\n"
+
+
+def unconnected_query(
+    path: StrPath, dataset: Dataset, table: Callable[[str], Relation], options: SourceOptions
+) -> exp.Select:
+    """Return the query over tables that are known by name. Files of theirs beside the dataset file tell the types."""
+    sources = [dataset.rows.source, *(each.source for each in dataset.joined.values())]
+    if all(file_beside(path, each).exists() for each in sources):
+        with closing(local_duck(options)) as duck:
+            dataset = compile_dataset(dataset, lambda name: open_local(file_beside(path, name), duck, options))[
+                0
+            ].dataset
+    tables = {title: table(each.source) for title, each in dataset.joined.items()}
+    return DatasetQuery.of(dataset, table(dataset.rows.source), tables).select(guarded=True)

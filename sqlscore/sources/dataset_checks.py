@@ -1,0 +1,148 @@
+"""What is checked in a dataset's tables before any row is built from them."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from sqlscore.config.dataset import History, Joined, Outcome
+from sqlscore.engines.base import Engine
+from sqlscore.errors import SqlscoreError, listing, plural, warn
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, case, column, op
+from sqlscore.sql.core.relation import Relation, name_key
+from sqlscore.sql.dataset.history import arrival
+from sqlscore.sql.dataset.joining import DAY, Join
+from sqlscore.sql.dataset.query import DatasetQuery
+
+_TELLING_KEYS = 30
+"""A batch to be scored that has fewer keys may well hold only new customers."""
+_OFTEN = 0.01
+
+
+def check_tables(query: DatasetQuery, engine: Engine, for_scoring: bool) -> None:
+    _check_rows(query, engine)
+    for title, joined in query.dataset.joined.items():
+        join = query.joins[title]
+        if isinstance(joined, History | Outcome):
+            _count_undated(join.table, joined.date, engine, "count for nothing")
+        if not isinstance(joined, History):
+            refuse_repeats(join, joined, engine)
+        check_match(f"[{title}]", join, joined, engine, for_scoring)
+        if isinstance(joined, History) and not for_scoring:
+            _point_out_later_dates(title, join, joined, engine)
+
+
+def _check_rows(query: DatasetQuery, engine: Engine) -> None:
+    rows, roles = query.rows, query.dataset.rows
+    key = rows.column(roles.key).sql
+    ((total, keyed, keys),) = engine.rows(nodes.select([nodes.count(), nodes.count(key), _distinct(key)], rows.table))
+    if keyed < total:
+        raise SqlscoreError(
+            f"The key {roles.key!r} is missing in {plural(total - keyed, 'row')} of {rows.description}."
+        )
+    if keys < total:
+        count, example = _repeats(rows, [key], engine)
+        raise SqlscoreError(
+            f"The key {roles.key!r} is repeated in {rows.description}, which must have one row for each: "
+            f"{plural(count, 'duplicate key')}, such as {example}."
+        )
+    _count_undated(rows, roles.date, engine, "get no features and no outcome")
+
+
+def _distinct(value: Node) -> Node:
+    return nodes.count(exp.Distinct(expressions=[value]))
+
+
+def _count_undated(table: Relation, date: str, engine: Engine, consequence: str) -> None:
+    found = table.column(date)
+    value = found.sql if found.storage == "date" else table.date(date).sql
+    ((undated,),) = engine.rows(nodes.select([nodes.count()], table.table, nodes.is_null(value)))
+    if undated:
+        warn(f"{date} is missing in {plural(undated, 'row')} of {table.description}. Such rows {consequence}.")
+
+
+def _repeats(table: Relation, values: Sequence[Node], engine: Engine) -> tuple[int, str]:
+    """Return how many combinations of the values occur more than once, and the first of them."""
+    named = {f"part_{number}": value for number, value in enumerate(values)}
+    names = [column(name) for name in named]
+    groups = nodes.select(names, nodes.select(named, table.table), nodes.all_of(map(nodes.not_null, names)), names)
+    groups.set("having", exp.Having(this=op(nodes.count(), ">", 1)))
+    found = engine.rows(nodes.select([nodes.over(nodes.count()), *names], groups).order_by(*names).limit(1))
+    return (found[0][0], listing(found[0][1:])) if found else (0, "")
+
+
+def refuse_repeats(join: Join, joined: Joined, engine: Engine) -> None:
+    table, values, names = join.table, list(join.theirs.values()), listing(joined.pairs.values())
+    if isinstance(joined, Outcome):
+        count, example = _repeats(
+            table, [*values, table.dialect.start_of("month", table.date(joined.date).sql)], engine
+        )
+        fault = f"more than one row for one account and month ({names}, {joined.date}). Keep one row a month"
+    else:
+        count, example = _repeats(table, values, engine)
+        fault = f"more than one row for one {names}, so joining it would multiply rows. Keep one row for each"
+    if count:
+        raise SqlscoreError(f"{table.description} has {fault}: {plural(count, 'duplicate')}, such as {example}.")
+
+
+def check_match(title: str, join: Join, joined: Joined, engine: Engine, for_scoring: bool) -> None:
+    """Keys that do not meet would give every row a clean history."""
+    for each in join.respelled if len(join.ours) == 1 else ():
+        counts = [
+            _distinct(nodes.nullif(nodes.trim(nodes.cast(each.sql, "TEXT"), " "), "")),
+            _distinct(join.ours["on_1"]),
+        ]
+        ((written, plain),) = engine.rows(nodes.select(counts, join.rows.table))
+        if written > plain:
+            raise SqlscoreError(
+                f"{join.rows.description} has keys in {each.name} that differ only in zeros, like 042 and 42, so it is "
+                f"unclear which rows of {join.table.description} are whose."
+            )
+    if not joined.min_match:
+        return
+    ours, theirs = _keys(join.rows, join.ours), _keys(join.table, join.theirs)
+    equal = nodes.all_of(op(column(name, "ours"), "=", column(name, "theirs")) for name in join.ours)
+    is_met = exp.Exists(this=nodes.select([1], nodes.subquery(theirs, "theirs"), equal))
+    distinct = nodes.subquery(ours.distinct(), "ours")
+    ((keys,),), ((matched,),) = (engine.rows(nodes.select([nodes.count()], distinct, test)) for test in (None, is_met))
+    if matched >= joined.min_match * keys:
+        return
+    ((others,),) = engine.rows(nodes.select([nodes.count()], theirs.distinct()))
+    if others and matched >= joined.min_match * others:
+        return
+    message = (
+        f"The keys of {title} hardly match: {matched:,} of the {keys:,} in {listing(joined.pairs)} of "
+        f"{join.rows.description} are among the {others:,} in {listing(joined.pairs.values())} of "
+        f"{join.table.description}. Check that they are spelled alike and cover the same customers."
+    )
+    # New loans have no performance yet, and an empty table gives a fit nothing to learn from.
+    is_harmless = (keys < _TELLING_KEYS and others) or isinstance(joined, Outcome) if for_scoring else not others
+    if not is_harmless:
+        raise SqlscoreError(message + " If so few do match, set min_match = 0 there." * title.startswith("["))
+    warn(message)
+
+
+def _keys(table: Relation, values: dict[str, Node]) -> exp.Select:
+    return nodes.select(values, table.table, nodes.all_of(map(nodes.not_null, values.values())))
+
+
+def _point_out_later_dates(title: str, join: Join, history: History, engine: Engine) -> None:
+    """A date after the row's own, in an event that counts, shows that the event was written to afterwards."""
+    table = join.table
+    settled = set(map(name_key, [history.date, *history.known_on, *history.known_on.values()]))
+    names = [c.name for c in table.columns if name_key(c.name) not in settled and table.holds_dates(c.name)]
+    if not names:
+        return
+    dates = {f"date_{number}": table.date(name).sql for number, name in enumerate(names)}
+    arrived = {"arrived_on": arrival(table.date(history.date).sql, history, table.dialect)}
+    later = {name: case([(op(column(name), ">=", column(DAY)), 1)]) for name in dates}
+    day = {DAY: join.rows.date(join.roles.date).sql}
+    pairs = join.paired(later, day, dates | arrived, op(column("arrived_on"), "<", column(DAY)))
+    ((events, *counts),) = engine.rows(nodes.select([nodes.count(), *(nodes.count(column(n)) for n in dates)], pairs))
+    for name, count in zip(names, counts, strict=True):
+        if count > _OFTEN * events:
+            warn(
+                f"In [{title}], {name} lies on or after the row's date in {count / events:.0%} of the earlier events, "
+                "so they may hold what was not yet known. Name each column that is filled in on that day in known_on. "
+                f'If the date is fixed in advance, add {name} = "{history.date}" there.'
+            )

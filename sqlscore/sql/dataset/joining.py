@@ -1,0 +1,72 @@
+"""How another table's rows find the dataset's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from sqlscore.config.dataset import Joined, Rows
+from sqlscore.sql.core import nodes
+from sqlscore.sql.core.nodes import Node, column, op
+from sqlscore.sql.core.relation import NUMBERS, Column, Relation
+from sqlscore.sql.monitoring.keys import plain_key, written_key
+
+KEY, DAY = "row_key", "row_date"
+
+
+@dataclass(frozen=True)
+class Join:
+    rows: Relation
+    roles: Rows
+    table: Relation
+    ours: dict[str, Node]
+    """The rows' side of each equality, by the name that it has in a subquery."""
+    theirs: dict[str, Node]
+    respelled: list[Column]
+    """The rows' columns that are compared without their outer blanks and idle zeros."""
+
+    @classmethod
+    def of(cls, rows: Relation, roles: Rows, table: Relation, joined: Joined) -> "Join":
+        ours, theirs, respelled = {}, {}, []
+        for number, (left, right) in enumerate(joined.pairs.items(), 1):
+            pair = rows.column(left), table.column(right)
+            values = [each.sql for each in pair]
+            if not _are_alike(*pair):
+                values = [plain_key(written_key(each, rows.dialect)) for each in pair]
+                respelled.append(pair[0])
+            ours[f"on_{number}"], theirs[f"on_{number}"] = values
+        return cls(rows, roles, table, ours, theirs, respelled)
+
+    def paired(
+        self,
+        outputs: Mapping[str, Node],
+        of_rows: Mapping[str, Node],
+        of_table: Mapping[str, Node],
+        *conditions: Node,
+    ) -> exp.Select:
+        """Return each row's key with `outputs` for each of its rows in the table, given what each side computes."""
+        key = self.rows.column(self.roles.key).sql
+        left = nodes.subquery(nodes.select({KEY: key, **self.ours, **of_rows}, self.rows.table), "rows")
+        right = nodes.subquery(nodes.select({**self.theirs, **of_table}, self.table.table), "events")
+        equal = [op(column(name, "rows"), "=", column(name, "events")) for name in self.ours]
+        return nodes.joined(
+            nodes.select({KEY: column(KEY), **outputs}, left), right, nodes.all_of([*equal, *conditions])
+        )
+
+
+def _are_alike(ours: Column, theirs: Column) -> bool:
+    """Keys of one kind are compared as they are stored, so that an index on them serves."""
+    storages = {ours.storage, theirs.storage}
+    if "unknown" in storages or storages <= {"integer", "decimal"}:
+        return True
+    is_same_type = storages == {"text"} or ours.type_name == theirs.type_name
+    return len(storages) == 1 and is_same_type and not storages & {"cell", *NUMBERS}
+
+
+def within(alias: str, value: Node) -> Node:
+    """Return an expression over one table's columns in a form that a join leaves unambiguous."""
+    return value.transform(lambda part: column(part.name, alias) if isinstance(part, exp.Column) else part)
+
+
+def named(table: Node, alias: str) -> Node:
+    return exp.alias_(table, nodes.name(alias), table=isinstance(table, exp.Table | exp.Subquery))
