@@ -52,8 +52,6 @@ class SettingOptions(TypedDict, total=False):
 
     selection: settings.SelectionRule | None
     min_marginal_iv: float | None
-    selection: settings.SelectionRule | None
-    min_marginal_iv: float | None
     min_iv: float | None
     max_correlation: float | None
     max_vif: float | None

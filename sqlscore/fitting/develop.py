@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace as changed
 
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from sqlscore import progress
 from sqlscore.card.development import Band, Development, Dropped
@@ -26,13 +27,21 @@ from sqlscore.values import plain_number
 
 
 def develop(data: TrainingData) -> Card:
+    # The regression runs two halves of the rows side by side. BLAS's own threads would only wait and spin.
+    with threadpool_limits(1, "blas"):
+        return _developed(data)
+
+
+def _developed(data: TrainingData) -> Card:
     data = changed(data, settings=with_defaults(data.settings, data.totals))
     progress.step("Binning")
     binned = shortlist(data)
     features, dropped = _kept_and_dropped(data, binned)
 
     progress.step("Fitting the regression")
-    model = fit_model(data, features, BinnedRows.of(data.rows[TRAINING], data.columns, features), data.totals)
+    rows = BinnedRows.of(data.rows[TRAINING], data.columns, features)
+    start = {each.feature.name: each.coefficient for each in binned if each.coefficient}
+    model = fit_model(data, features, rows, data.totals, start)
     scores = _training_scores(data, model)
     bands = scores.bands()
     if data.rejects:

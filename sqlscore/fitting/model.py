@@ -1,7 +1,7 @@
 """From binned features and their rows to a scorecard."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,12 +42,14 @@ class _Points(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def fit_model(data: TrainingData, features: Sequence[Feature], rows: BinnedRows, totals: Totals) -> Model:
-    """Select among the features, regress, and turn the log-odds into points."""
+def fit_model(
+    data: TrainingData, features: Sequence[Feature], rows: BinnedRows, totals: Totals, start: Mapping[str, float]
+) -> Model:
+    """Select among the features, regress from the coefficients in `start`, and turn the log-odds into points."""
     settings = data.settings
     forced = {each.name for each in features if data.columns[each.name].candidate.forced}
     design = Design(rows, [np.array([bin.woe for bin in each.bins]) for each in features], totals.ess_ratio)
-    selection = Selection(features, design, forced, totals)
+    selection = Selection(features, design, forced, totals, start)
     selection.drop_correlated(settings.max_correlation)
     refuse_dropping(selection.dropped, forced)
     if settings.max_vif is not None:

@@ -34,7 +34,7 @@ def refit_with_rejects(
         _recounted(feature, codes, guessed, data, everyone)
         for feature, codes in zip(features, guessed.codes, strict=True)
     ]
-    model = fit_model(data, recounted, accepted.rows.joined(guessed), everyone)
+    model = fit_model(data, recounted, accepted.rows.joined(guessed), everyone, {})
     names = [feature.name for feature in features]
     scores = distribution_of(
         model.scorecard, guessed.only([names.index(f.name) for f in model.scorecard.features]), True
@@ -52,7 +52,7 @@ def _inferred(rows: BinnedRows, scorecard: Scorecard, bands: Sequence[Band], set
         return replace(rows, bad=_parcelled(bands, rows, weights, scores, settings.reject_odds))
     scale = settings.resolved_scale
     chance = probabilities((scale.offset - scores) / scale.factor + np.log(settings.reject_odds))
-    as_bad = replace(rows, bad=rows.bad + 1, weight=weights * chance, draw=~rows.draw)
+    as_bad = replace(rows, bad=rows.bad + 1, weight=weights * chance)
     return replace(rows, weight=weights * (1 - chance)).joined(as_bad)
 
 
@@ -62,7 +62,7 @@ def _parcelled(
     """In each score band, mark as bad the band's own share of the rejects, picked evenly in the order of a hash."""
     band = np.searchsorted(np.array([each.lower for each in bands[1:]], dtype=float), scores, side="right")
     rates = np.array([each.bads * odds / (each.bads * odds + each.goods) for each in bands])
-    order = np.lexsort((weights, rows.draw, band))
+    order = np.lexsort((weights, rows.hashes, band))
     bad = np.zeros(len(order), np.uint8)
     bad[order] = np.diff(np.floor(np.r_[0, np.cumsum(rates[band[order]])].round(6) + 0.5))
     return bad

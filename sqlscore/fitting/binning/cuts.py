@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqlscore.fitting.counts import NumberCounts
 from sqlscore.stats.distribution import Floats, Ints
@@ -95,9 +96,9 @@ def short_cut(below: float, above: float) -> int | float:
     return plain_number(above)
 
 
-def is_safe(cut: float) -> bool:
+def is_safe(cut: float | Floats) -> NDArray[np.bool_]:
     """Whether a value equal to the cut reaches it even as a 4-byte float. 0.7 does not: it becomes 0.699999988."""
-    return abs(cut) < 1e38 and float(np.float32(cut)) >= cut
+    return np.asarray(np.clip(cut, -1e38, 1e38).astype(np.float32).astype(float) >= cut)
 
 
 def round_cuts(counts: NumberCounts, number: int) -> list[float]:
@@ -146,10 +147,8 @@ def _roundest(below: Floats, above: Floats) -> tuple[Floats, Floats]:
 @cache
 def _decade(power: int, sign: int) -> Floats:
     """Return a decade's safe numbers of three digits, and how round each is. A 5 at the end counts half a digit."""
-    levels = [(500, 2.5), (100, 2), (50, 1.5), (10, 1), (5, 0.5), (1, 0)]
-    found = [
-        (number, power + (3 if digits == 100 else next(level for step, level in levels if digits % step == 0)))
-        for digits in range(100, 1000)
-        if is_safe(number := float(f"{sign * digits}e{power - 2}"))
-    ]
-    return np.array(found).T
+    digits = np.arange(100, 1000)
+    steps = [digits == 100, *(digits % step == 0 for step in (500, 100, 50, 10, 5))]
+    roundness = power + np.select(steps, [3, 2.5, 2, 1.5, 1, 0.5])
+    numbers = sign * digits * 10.0 ** max(power - 2, 0) / 10.0 ** max(2 - power, 0)
+    return np.asarray(np.array([numbers, roundness])[:, is_safe(numbers)])

@@ -135,7 +135,7 @@ def fit_jointly(features: Sequence[Feature], design: Design, penalty: float | No
     encoded = design.rows
     rows = _Rows(blocks, encoded.codes, encoded.bad, np.broadcast_to(design.weights(slice(None)), len(encoded.bad)))
     # In the order of their hashes, rows can be dealt to a sample or to folds whatever order they came in.
-    shuffled = np.argsort(encoded.draw) if encoded.weight is None else np.lexsort((encoded.weight, encoded.draw))
+    shuffled = np.argsort(encoded.hashes) if encoded.weight is None else np.lexsort((encoded.weight, encoded.hashes))
     pilot, stride = _pilot(rows, shuffled)
     woes = np.concatenate([[0], *(block.woe for block in blocks)])
     rate = encoded.bad_rate

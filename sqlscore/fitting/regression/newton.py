@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from sqlscore.card.features import Estimate
 from sqlscore.errors import SqlscoreError
@@ -35,9 +34,9 @@ class Design:
 
     def thinned(self, share: float) -> "Design":
         rows = self.rows
-        chosen = np.flatnonzero(rows.draw < share * 2**32)
+        chosen = np.flatnonzero(rows.hashes < share * 2**32)
         weight = None if rows.weight is None else rows.weight[chosen]
-        thin = BinnedRows([codes[chosen] for codes in rows.codes], rows.bad[chosen], weight, rows.draw[chosen])
+        thin = BinnedRows([codes[chosen] for codes in rows.codes], rows.bad[chosen], weight)
         return Design(thin, self.woes, self.ess_ratio)
 
     def summed(self, term: Callable[[Floats, slice], Floats]) -> Floats:
@@ -57,8 +56,7 @@ class Design:
 
         if length <= 4 * size:
             return run(range(0, length, size))
-        # Two halves side by side beat BLAS's own threads, which idle while a chunk is being expanded.
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(2) as pool:
             first, second = pool.map(run, (range(0, length, 2 * size), range(size, length, 2 * size)))
         return first + second
 

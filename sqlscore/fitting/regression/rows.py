@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,15 +33,18 @@ class BinnedRows:
     """For each feature, the index of each row's bin."""
     bad: NDArray[np.uint8]
     weight: Floats | None
-    draw: NDArray[np.uint32]
-    """A hash of each row's codes, by which to pick rows whatever their order."""
     chance: Floats | None = None
     """In a sample, the chance that each row had of being drawn. Its weight already makes up for that."""
 
     @classmethod
     def of(cls, rows: Rows, columns: Mapping[str, FineClasses], features: Sequence[Feature]) -> "BinnedRows":
         codes = [columns[each.name].bins_of(each).take(rows.classes[each.name], mode="wrap") for each in features]
-        return cls(codes, rows.bad, rows.weight, (row_hashes(codes, rows.bad) >> 32).astype(np.uint32), rows.chance)
+        return cls(codes, rows.bad, rows.weight, rows.chance)
+
+    @cached_property
+    def hashes(self) -> NDArray[np.uint32]:
+        """By which to pick rows whatever their order."""
+        return (row_hashes(self.codes, self.bad) >> 32).astype(np.uint32)
 
     def scores(self, scorecard: Scorecard) -> Floats:
         """Return each row's score under a scorecard of the same features."""
@@ -68,6 +72,6 @@ class BinnedRows:
             return None if ours is None and theirs is None else np.concatenate(filled)
 
         codes = [np.concatenate(pair) for pair in zip(self.codes, other.codes, strict=True)]
-        bad, draw = np.concatenate([self.bad, other.bad]), np.concatenate([self.draw, other.draw])
+        bad = np.concatenate([self.bad, other.bad])
         weight, chance = factors(self.weight, other.weight), factors(self.chance, other.chance)
-        return BinnedRows(codes, bad, weight, draw, chance)
+        return BinnedRows(codes, bad, weight, chance)

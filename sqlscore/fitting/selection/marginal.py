@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqlscore.card.features import Feature
 from sqlscore.config.settings import Settings
@@ -16,7 +17,7 @@ from sqlscore.fitting.regression.tests import is_understated, score_tests, witho
 from sqlscore.fitting.training_data import TRAINING, Rows, TrainingData
 from sqlscore.stats.distribution import Floats
 
-_PILOT_ROWS = 60_000
+_PILOT_ROWS = 40_000
 _ROUNDS = 5
 _LEAST_CHI_SQUARE = 1.5
 _LEAST_COEFFICIENT = 0.15
@@ -28,15 +29,16 @@ def pilot_of(rows: Rows) -> Rows:
     """Return enough rows to choose by, whatever their order: up to half of them bads, evenly picked by a hash."""
     if len(rows.bad) <= _PILOT_ROWS:
         return rows
-    hashes = row_hashes(list(rows.classes.values()), rows.bad)
-    if rows.weight is not None:
-        hashes += rows.weight.astype(np.float32).view(np.uint32)
+    weights = [] if rows.weight is None else [rows.weight.astype(np.float32).view(np.uint32)]
+    hashes = row_hashes([*rows.classes.values(), *weights], rows.bad)
     goods, bads = (np.flatnonzero(rows.bad == side) for side in (0, 1))
-    picked = []
+    picked, low = [], np.uint64(2 ** len(hashes).bit_length() - 1)
     for own, other in ((goods, bads), (bads, goods)):
         size = min(len(own), max(_PILOT_ROWS // 2, _PILOT_ROWS - len(other)))
-        picked.append(own[np.argsort(hashes[own])[np.arange(size) * len(own) // size]])
-    chosen = np.sort(np.concatenate(picked))
+        # With the index in its low bits, a plain sort does the work of a much slower argsort.
+        ranked = np.sort(hashes[own] & ~low | own.astype(np.uint64))
+        picked.append(ranked[np.arange(size) * len(own) // size] & low)
+    chosen = np.sort(np.concatenate(picked)).astype(np.intp)
     weight = None if rows.weight is None else rows.weight[chosen]
     return Rows({name: each[chosen] for name, each in rows.classes.items()}, rows.bad[chosen], weight)
 
@@ -53,7 +55,8 @@ def adds_too_little(marginal_iv: float) -> str:
 class Search:
     """A forward and backward search on the WOE. Features that the user forced in or binned by hand start inside."""
 
-    def __init__(self, data: TrainingData, rows: Rows, features: Sequence[Feature]) -> None:
+    def __init__(self, data: TrainingData, rows: Rows, features: Sequence[Feature], start: Mapping[str, float]) -> None:
+        """`start` has the coefficients of an earlier search, to go on from."""
         self.features, self._rows, self._settings = features, rows, data.settings
         self._columns = [data.columns[each.name] for each in features]
         totals = np.bincount(rows.bad, rows.weight, 2)
@@ -66,9 +69,16 @@ class Search:
         self._price = price_of(data.settings, self._information)
         candidates = [each.candidate for each in self._columns]
         self._fixed = [index for index, each in enumerate(candidates) if each.forced or each.settings.has_bins]
-        self.inside: list[int] = []
-        self._fit = Fit(np.array([math.log(totals[1] / totals[0])]), np.eye(1))
         self._correlations = self._design.correlations()
+        self.inside: list[int] = []
+        for index, feature in enumerate(features):
+            if feature.name in start and not self._clashes(self.inside)[index]:
+                self.inside.append(index)
+        known = [math.log(totals[1] / totals[0]), *(-start[features[index].name] for index in self.inside)]
+        self._fit = Fit(np.array(known), np.eye(len(known)))
+        if self.inside:
+            self._refit(self._fit.coefficients)
+            self._remove_useless()
         for _ in range(_ROUNDS):
             before = set(self.inside)
             if not (entering := self._entering()):
@@ -86,8 +96,13 @@ class Search:
             self.features[i].name: -b for i, b in zip(self.inside, self._fit.coefficients[1:].tolist(), strict=True)
         }
 
+    def _clashes(self, taken: Sequence[int]) -> NDArray[np.bool_]:
+        """Mark the features that are too like one of these."""
+        alike = np.abs(self._correlations[:, taken]).max(axis=1, initial=0)
+        return np.asarray(alike.round(9) > self._settings.max_correlation)
+
     def _refit(self, start: Floats) -> None:
-        self._fit = regress(self._design.only(self.inside), start, tolerance=1e-3)
+        self._fit = regress(self._design.only(self.inside), start, tolerance=0.02)
 
     def _unexplained(self) -> tuple[Floats, Floats]:
         """Return the gradient and the information of every feature, beyond what those inside take."""
@@ -105,9 +120,7 @@ class Search:
             z = -gradient / np.sqrt(np.maximum(np.diag(information), 1e-9))
             taken = self.inside + entering
             z[taken] = -np.inf
-            z[
-                np.abs(self._correlations[:, taken]).max(axis=1, initial=0).round(9) > self._settings.max_correlation
-            ] = -np.inf
+            z[self._clashes(taken)] = -np.inf
             best = waiting.pop(0) if waiting else int(z.round(6).argmax())
             if best in taken or (taken and best not in self._fixed and z[best] < math.sqrt(self._price)):
                 return entering
@@ -128,7 +141,7 @@ class Search:
             worst = int(z.argmax())
             if z[worst] < -math.sqrt(self._price):
                 if not is_rough:
-                    return
+                    break
                 self._refit(self._fit.coefficients)
                 is_rough = False
             elif z[worst] < 0 and is_understated(self._design.only(self.inside), self._fit, worst, self._price):
@@ -136,7 +149,8 @@ class Search:
             else:
                 del self.inside[worst]
                 self._fit, is_rough = without(self._fit, worst), True
-        self._refit(self._fit.coefficients)
+        if is_rough:
+            self._refit(self._fit.coefficients)
 
     def risks(self, smoothers: Mapping[str, Smoother]) -> Iterator[Risk]:
         """Yield the risk that the other features leave to each one's fine classes."""

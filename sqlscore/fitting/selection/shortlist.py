@@ -28,6 +28,8 @@ class Binned:
     drop: Dropped | None
     remarks: Sequence[str] = ()
     """Warnings, which matter only if the feature ends up in the card."""
+    coefficient: float | None = None
+    """The multiple of the WOE that the search found, from which the regression starts."""
 
 
 def shortlist(data: TrainingData) -> list[Binned]:
@@ -37,11 +39,12 @@ def shortlist(data: TrainingData) -> list[Binned]:
     if data.settings.selection == "iv" or not _left(binned):
         return _ranked(_over_time(data, binned))
     pilot = pilot_of(data.rows[TRAINING])
-    binned = _over_time(data, _beside_others(data, binned, Search(data, pilot, _left(binned)), smoothers))
+    search = Search(data, pilot, _left(binned), {})
+    binned = _over_time(data, _beside_others(data, binned, search, smoothers))
     if data.settings.method == "joint":
         return _ranked(binned)  # its own penalty holds back what adds little
     while features := _left(binned):
-        search = Search(data, pilot, features)
+        search = Search(data, pilot, features, search.coefficients)
         distinct = {name: _distinct(data, binned[name], each) for name, each in search.coefficients.items()}
         if all(each is binned[name] for name, each in distinct.items()):
             return _ranked(_with_verdicts(data, binned, search))
@@ -149,7 +152,7 @@ def _with_verdicts(data: TrainingData, binned: dict[str, Binned], search: Search
     outside = {name: index for name, index in outside.items() if not data.columns[name].candidate.forced}
     names = [name for name, each in binned.items() if name in outside or (each.drop and each.drop.rule == "noise")]
     marginal_ivs = search.marginal_ivs([binned[name].feature for name in names], data.columns)
-    verdicts = {}
+    verdicts = {name: replace(binned[name], coefficient=each) for name, each in search.coefficients.items()}
     for name, marginal_iv in zip(names, marginal_ivs, strict=True):
         shown = f"marginal IV {abs(marginal_iv):.4f}"
         rival, correlation = search.most_alike(outside[name]) if name in outside else ("", 0)

@@ -1,7 +1,7 @@
 """Which binned features enter the card. Each decision is recorded with its figure."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,12 +23,14 @@ _LEEWAY = 0.9
 
 @dataclass
 class Selection:
-    """The features, from the strongest, and the places of those that are still in."""
+    """The features, from the strongest, and the indexes of those that are still in."""
 
     features: Sequence[Feature]
     design: Design
     forced: Collection[str]
     totals: Totals
+    start: Mapping[str, float]
+    """Coefficients that are known roughly, as positive multiples of the WOE."""
     kept: list[int] = field(init=False)
     dropped: list[Dropped] = field(default_factory=list)
 
@@ -86,8 +88,8 @@ class Selection:
         if settings.stepwise in ("forward", "both"):
             self._step_forward(settings)
         log_odds = math.log(self.totals.bads / self.totals.goods)
-        start = np.r_[log_odds, np.full(len(self.kept), -1 / len(self.kept))]
-        fit = self._rightly_signed(first_look(self.design.only(self.kept), start))
+        start = np.r_[log_odds, [-self.start.get(each.name, 1 / len(self.kept)) for each in self.chosen]]
+        fit = self._rightly_signed((regress if self.start else first_look)(self.design.only(self.kept), start))
         while verdict := self._least_useful(fit, settings):
             position, rule, reason = verdict
             self.drop(self.kept[position], rule, reason)

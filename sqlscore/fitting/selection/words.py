@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 
 _WITHOUT_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("łđıø", "ldio")
 
@@ -21,6 +22,7 @@ def words(name: str) -> str:
     return " ".join("".join(kept).split())
 
 
+@cache
 def any_of(terms: str) -> str:
     """Return the pattern for any of these patterns, which blanks part. In one, `_` is a space that may be missing."""
     return "(?:" + "|".join(unaccented(terms).split()).replace("_", r"\s?") + ")"
