@@ -71,14 +71,15 @@ def to_config(card: CardLike, output: StrPath | None = None) -> str:
 
 
 def _without_rivals(settings: Settings, card: Card) -> Settings:
-    """Exclude the columns that selection left out. Binned afresh beside fixed bins, one could otherwise enter."""
+    """Force out the columns that selection left out. Binned afresh beside fixed bins, one could otherwise enter."""
     if settings.selection != "marginal":
         return settings
-    rivals = [each.name for each in card.dropped if each.rule not in _RULED_OUT]
-    if settings.features:
-        keys = set(map(name_key, rivals))
-        return replace(settings, features=tuple(name for name in settings.features if name_key(name) not in keys))
-    return replace(settings, exclude=(*settings.exclude, *rivals))
+    own = {name_key(name): (name, each) for name, each in settings.feature.items()}
+    for each in card.dropped:
+        if each.rule not in _RULED_OUT:
+            name, stated = own.get(name_key(each.name), (each.name, FeatureSettings()))
+            own[name_key(name)] = name, replace(stated, force="out", rationale=f"at an earlier fit, it {each.reason}")
+    return replace(settings, feature=dict(own.values()))
 
 
 def _with_bins(stated: FeatureSettings, feature: Feature, settings: Settings) -> FeatureSettings:

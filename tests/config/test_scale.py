@@ -62,7 +62,10 @@ def test_the_true_bad_rate_undoes_oversampling(method):
     scored = sqlscore.score(card, everyone)
     assert card.features == naive.features
     assert card.base_points - naive.base_points == pytest.approx(28.8539 * math.log(6), abs=1.5)
-    assert scored.probability.mean() == pytest.approx(everyone.bad.mean(), abs=0.005)
+    # The goods that were left out differ from those drawn by chance, so the drawn ones stand in for them.
+    weights = np.where(oversampled.bad, 1, (everyone.bad == 0).sum() / (oversampled.bad == 0).sum())
+    expected = np.average(scored.probability[oversampled.index], weights=weights)
+    assert expected == pytest.approx(everyone.bad.mean(), abs=0.003)
     shares = np.bincount(np.digitize(scored.score, [band.lower for band in card.bands[1:]])) / len(everyone)
     assert np.divide(card.development.baseline.bands, sum(card.development.baseline.bands)) == pytest.approx(
         shares, abs=0.012

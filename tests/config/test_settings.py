@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import pytest
 from fits import cuts, feature_of, without_settings
-from helpers import PUBLIC, PUBLIC_SETS, ROOT, needs_public_data, outcomes, refusal, run
+from helpers import PUBLIC, PUBLIC_SETS, ROOT, needs_public_data, outcomes, refusal, run, with_fields
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -70,7 +70,8 @@ def test_unedited_settings_reproduce_the_card(folder, text, method):
     Path("build.toml").write_text(text)
     card = sqlscore.fit("loans.csv", config="build.toml", method=method)
     again = refitted(card, "loans.csv", folder)
-    assert without_settings(again) == without_settings(card)
+    assert with_fields(again, settings=None, dropped=()) == with_fields(card, settings=None, dropped=())
+    assert all(old.reason in new.reason for old, new in zip(card.dropped, again.dropped, strict=True))
     assert sqlscore.to_config(again) == sqlscore.to_config(card)
 
 

@@ -97,8 +97,9 @@ def test_protected_names(loans, name, is_protected):
     assert [feature.name for feature in sqlscore.fit(loans, "bad", features=[name]).features] == [name]
 
 
-def test_a_strong_feature_is_kept_and_flagged():
-    card = sqlscore.fit(outcomes("x", (1, 90, 10), (2, 30, 70)), "bad")
+def test_a_feature_stronger_than_any_bureau_score_is_kept_and_flagged():
+    assert not sqlscore.fit(outcomes("x", (1, 90, 10), (2, 30, 70)), "bad").warnings
+    card = sqlscore.fit(outcomes("x", (1, 95, 5), (2, 10, 90)), "bad")
     assert "Possible leakage" in card.warnings[0]
 
 

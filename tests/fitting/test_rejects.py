@@ -72,7 +72,7 @@ def test_rejects_after_the_training_period_are_not_used(applications):
 
 def test_faulty_rejects_are_named(applications):
     accepted, rejected = applications
-    with pytest.raises(SqlscoreError, match="has no column 'age'"):
+    with pytest.raises(SqlscoreError, match="has no column for 'age'"):
         sqlscore.fit(accepted, "bad", rejects=rejected.drop(columns="age"))
     with pytest.raises(SqlscoreError, match="has no rows"):
         sqlscore.fit(accepted, "bad", rejects=rejected[:0])

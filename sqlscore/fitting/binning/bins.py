@@ -70,7 +70,7 @@ def _cuts(classes: FineClasses, risk: Risk, totals: Totals, settings: Settings) 
     if classes.cuts is None or not classes.searched:
         return None if classes.cuts is None else fixed
     goods, bads = classes.goods[: classes.ranges], classes.bads[: classes.ranges]
-    recipe = Recipe.of(own, settings, totals, len(classes.searched) + 1)
+    recipe = Recipe.of(classes.candidate, settings, totals, len(classes.searched) + 1)
     recipe = replace(recipe, max_bins=max(recipe.max_bins - len(fixed), 1))
     starts = bin_starts(goods, bads, np.r_[0, classes.searched], recipe, _summed(risk, np.arange(classes.ranges)))[1:]
     # A cut that would leave a sliver beside a fixed one gives way to it.
@@ -90,7 +90,7 @@ def _groups(classes: FineClasses, risk: Risk, totals: Totals, settings: Settings
     for part in filter(len, parts):
         bins = np.zeros(len(part), dtype=int)
         if own.groups is None:
-            recipe = Recipe.of(own, settings, totals, len(part))
+            recipe = Recipe.of(classes.candidate, settings, totals, len(part))
             bins = _grouped(classes.goods[part], classes.bads[part], recipe, risk, part, part[0] < classes.ordered)
         groups += [[classes.values[index] for index in part[bins == bin]] for bin in np.unique(bins)]
     groups.append([classes.values[index] for index in rest if is_null_word(classes.values[index])])

@@ -13,6 +13,7 @@ from sqlscore.values import plain_number
 
 MOST_CANDIDATES = 64
 _FEWEST_CANDIDATES = 24
+_CLIFF_CHI_SQUARE = 8
 _TAIL_CUTS = 3
 """Each tail gets so many more cuts, each with a quarter of the rows of the one before."""
 
@@ -101,7 +102,7 @@ def is_safe(cut: float | Floats) -> NDArray[np.bool_]:
     return np.asarray(np.clip(cut, -1e38, 1e38).astype(np.float32).astype(float) >= cut)
 
 
-def round_cuts(counts: NumberCounts, number: int) -> list[float]:
+def round_cuts(counts: NumberCounts, number: int, ess_ratio: float) -> list[float]:
     """Return about `number` cuts, evenly spaced and closer in the tails, with three digits at most if possible."""
     starts = counts.gaps
     if not len(starts):
@@ -122,9 +123,21 @@ def round_cuts(counts: NumberCounts, number: int) -> list[float]:
         best = best[np.isfinite(roundness[best])] if np.isfinite(roundness[best]).mean() > 0.5 else best
         heavy = (counts.rows >= counts.rows.sum() / number) & (counts.low == counts.high)
         chosen = np.union1d(best, np.flatnonzero(heavy[starts] | heavy[starts - 1]))
+        # Evenly spaced cuts may miss a cliff, such as an age limit of 21.
+        splits = _chi_squares(counts) * ess_ratio * (np.isfinite(roundness) | np.isinf(roundness[chosen]).any())
+        if splits.max() > 1.01 * splits[chosen].max() + _CLIFF_CHI_SQUARE:
+            chosen = np.union1d(chosen, splits.round(6).argmax())
         below, above, cuts = below[chosen], above[chosen], cuts[chosen]
     gaps = zip(below.tolist(), above.tolist(), cuts.tolist(), strict=True)
     return [short_cut(low, high) if math.isnan(cut) else plain_number(cut) for low, high, cut in gaps]
+
+
+def _chi_squares(counts: NumberCounts) -> Floats:
+    """Return Pearson's statistic for a split at each gap. It is held down in the outermost 1% of the rows."""
+    rows, bads = counts.rows.sum(), counts.bads.sum()
+    share = np.cumsum(counts.rows)[counts.gaps - 1] / rows
+    excess = np.cumsum(counts.bads)[counts.gaps - 1] - share * bads
+    return np.asarray(excess**2 / np.maximum(share * (1 - share), 0.01) / max(bads * (1 - bads / rows), 1e-9))
 
 
 def _roundest(below: Floats, above: Floats) -> tuple[Floats, Floats]:

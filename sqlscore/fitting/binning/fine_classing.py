@@ -58,7 +58,7 @@ def _of_numbers(candidate: Candidate, counts: NumberCounts, totals: Totals, sett
 def _searched_cuts(counts: NumberCounts, own: FeatureSettings, totals: Totals, settings: Settings) -> list[float]:
     method, bins = settings.of(own, "binning"), max(most_bins(own, settings) - len(own.fixed_cuts), 1)
     if method == "smoothed":
-        return round_cuts(counts, max(min(candidate_count(totals.events), _MOST_ROUND_CUTS), bins))
+        return round_cuts(counts, max(min(candidate_count(totals.events), _MOST_ROUND_CUTS), bins), totals.ess_ratio)
     if method == "equal_width":
         return list(equal_width_cuts(counts, bins).values())
     if method == "equal_frequency":

@@ -16,6 +16,7 @@ from sqlscore.fitting.binning.partition import (
 )
 from sqlscore.fitting.binning.smoothing import Risk
 from sqlscore.fitting.counts import MIN_ROWS_TO_ESTIMATE, Totals
+from sqlscore.fitting.fine_classes import Candidate
 from sqlscore.stats.distribution import Floats, Ints
 
 BIN_PENALTY = 0.02
@@ -51,9 +52,12 @@ class Recipe:
     min_events: float
     totals: Totals
     is_joint: bool
+    is_wanted: bool
+    """The user asked for the feature, so it gets its best split even if none pays."""
 
     @classmethod
-    def of(cls, own: FeatureSettings, settings: Settings, totals: Totals, values: int) -> "Recipe":
+    def of(cls, candidate: Candidate, settings: Settings, totals: Totals, values: int) -> "Recipe":
+        own = candidate.settings
         names = ("binning", "trend", "min_bin_share", "min_bin_events")
         method, trend, share, events = (settings.of(own, name) for name in names)
         max_bins = most_bins(own, settings)
@@ -62,7 +66,7 @@ class Recipe:
             least = 0  # with two values there is no search to guard against, and a rare flag may matter much
         elif method == "smoothed" and share is None:
             least = min(least, MIN_ROWS_TO_ESTIMATE / totals.ess_ratio)
-        return cls(method, trend, max_bins, least, events, totals, settings.method == "joint")
+        return cls(method, trend, max_bins, least, events, totals, settings.method == "joint", candidate.named)
 
     @property
     def limits(self) -> Constraints:
@@ -78,7 +82,10 @@ def bin_starts(goods: Floats, bads: Floats, edges: Ints, recipe: Recipe, risk: R
     """Choose among `edges`, the groups at which a bin may start. For equal bins those are the equal ones already."""
     goods, bads = np.add.reduceat(goods, edges), np.add.reduceat(bads, edges)
     if recipe.method == "smoothed":
-        return edges[_following_risk(goods, bads, edges, recipe, risk)]
+        chosen = _following_risk(goods, bads, edges, recipe, risk)
+        if len(chosen) == 1 and recipe.is_wanted:
+            chosen = _optimal(goods, bads, replace(recipe, max_bins=min(recipe.max_bins, 2)))
+        return edges[chosen]
     if recipe.method == "optimal":
         return edges[_optimal(goods, bads, recipe)]
     starts = _merged(goods, bads, recipe)

@@ -82,7 +82,8 @@ class _Wishes:
     def drop(self, name: str) -> Dropped | None:
         if name in self.protected:
             return Dropped(name, "protected", "is protected: reported on, but never fitted")
-        return Dropped(name, "excluded", "was excluded") if name in self.excluded else None
+        why = self.own.get(name, _PLAIN).rationale
+        return Dropped(name, "excluded", "was excluded" + f": {why}" * bool(why)) if name in self.excluded else None
 
     def considers(self, name: str) -> bool:
         return not self.listed or name in self.listed | self.forced

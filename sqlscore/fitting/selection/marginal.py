@@ -30,7 +30,7 @@ def pilot_of(rows: Rows) -> Rows:
     if len(rows.bad) <= _PILOT_ROWS:
         return rows
     weights = [] if rows.weight is None else [rows.weight.astype(np.float32).view(np.uint32)]
-    hashes = row_hashes([*rows.classes.values(), *weights], rows.bad)
+    hashes = row_hashes([*(rows.classes[name] for name in sorted(rows.classes, key=str.lower)), *weights], rows.bad)
     goods, bads = (np.flatnonzero(rows.bad == side) for side in (0, 1))
     picked, low = [], np.uint64(2 ** len(hashes).bit_length() - 1)
     for own, other in ((goods, bads), (bads, goods)):

@@ -141,13 +141,12 @@ def test_ages_from_62_score_no_less_than_any_other(method, layout):
     age = np.random.default_rng(0).integers(18, 90, 9000)
     frame, options = with_risk(age, 0.002 * (age - 45) ** 2 - 2.5), {"method": method, "layout": layout}
     ages = pd.DataFrame({"x": range(18, 100)})
-    free, floored = (
-        sqlscore.score(sqlscore.fit(frame, "bad", feature={"x": own}, **options), ages).set_index("x").score
-        for own in ({}, {"floor": {"from": 62}})
-    )
+    card = sqlscore.fit(frame, "bad", feature={"x": {"floor": {"from": 62}}}, **options)
+    same_bins = sqlscore.fit(frame, "bad", feature={"x": {"cuts": cuts(card.features[0])}}, **options)
+    free, floored = (sqlscore.score(each, ages).set_index("x").score for each in (same_bins, card))
     assert free.loc[62:].min() < free.loc[:61].max()
     assert floored.loc[62:].min() >= floored.loc[:61].max()
-    assert floored.loc[:55].tolist() == pytest.approx(free.loc[:55].tolist(), abs=4)
+    assert floored.loc[:61].tolist() == free.loc[:61].tolist()
 
 
 def test_a_floor_in_points(loans):

@@ -80,9 +80,11 @@ def test_a_wrong_sign_is_dropped():
     assert dropped(card) == {"echo": "wrong sign"}
 
 
-def test_past_the_row_limit_the_regression_is_sampled_but_the_counts_are_not():
+def test_past_the_row_limit_the_regression_is_sampled_but_the_counts_are_not(tmp_path):
     frame = make_loans(60_000, seed=5)
-    whole, sampled = (sqlscore.fit(frame, "bad", regression_rows=rows) for rows in (60_000, 20_000))
+    sampled = sqlscore.fit(frame, "bad", regression_rows=20_000)
+    sqlscore.to_config(sampled, tmp_path / "same_bins.toml")
+    whole = sqlscore.fit(frame, config=tmp_path / "same_bins.toml", regression_rows=60_000)
     sample = sampled.training.regression_sample
     assert whole.training.regression_sample is None
     assert sample.share_of_bads == 1
