@@ -1,21 +1,21 @@
--- sqlscore card aa07e2f6f41c. Generated: change the card, not this statement.
--- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- sqlscore card 7d653e1e5f79. Generated: change the card, not this statement.
+-- Scores run from 407 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH "sqlscore_inputs" AS (
   SELECT
     UNNEST(ARRAY[CAST("age" AS DOUBLE PRECISION)]) AS "input_age",
-    CAST("income" AS DOUBLE PRECISION) AS "input_income",
     CAST("utilisation" AS DOUBLE PRECISION) AS "input_utilisation",
-    CAST("months_on_file" AS DOUBLE PRECISION) AS "input_months_on_file",
+    CAST("income" AS DOUBLE PRECISION) AS "input_income",
     CAST("late_payments" AS DOUBLE PRECISION) AS "input_late_payments",
+    CAST("months_on_file" AS DOUBLE PRECISION) AS "input_months_on_file",
     CAST("housing" AS TEXT) AS "input_housing",
     CAST("purpose" AS TEXT) AS "input_purpose",
     "loan_id",
     "applied_on",
     "age",
-    "income",
     "utilisation",
-    "months_on_file",
+    "income",
     "late_payments",
+    "months_on_file",
     "housing",
     "purpose"
   FROM "loans"
@@ -30,44 +30,33 @@ WITH "sqlscore_inputs" AS (
       WHEN "input_age" < 30 THEN -8
       WHEN "input_age" < 39 THEN -3
       WHEN "input_age" < 42 THEN 6
-      WHEN "input_age" < 52 THEN 8
+      WHEN "input_age" < 51 THEN 9
+      WHEN "input_age" < 60 THEN 13
       WHEN "input_age" IS NULL OR "input_age" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
-      ELSE 17
+      ELSE 19
     END AS "points_age",
     CASE
-      WHEN "input_income" < 16000 THEN -19
-      WHEN "input_income" < 23000 THEN -12
+      WHEN "input_utilisation" < 0.28 THEN 17
+      WHEN "input_utilisation" < 0.36 THEN 9
+      WHEN "input_utilisation" < 0.55 THEN 4
+      WHEN "input_utilisation" < 0.643 THEN -3
+      WHEN "input_utilisation" < 0.72 THEN -6
+      WHEN "input_utilisation" < 0.87 THEN -11
+      WHEN "input_utilisation" IS NULL OR "input_utilisation" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
+      ELSE -15
+    END AS "points_utilisation",
+    CASE
+      WHEN "input_income" < 12000 THEN -21
+      WHEN "input_income" < 19000 THEN -15
+      WHEN "input_income" < 23000 THEN -11
       WHEN "input_income" < 28000 THEN -9
-      WHEN "input_income" < 31000 THEN -3
-      WHEN "input_income" < 33000 THEN -2
+      WHEN "input_income" < 33000 THEN -3
       WHEN "input_income" < 41000 THEN 1
-      WHEN "input_income" < 57000 THEN 6
+      WHEN "input_income" < 55000 THEN 6
+      WHEN "input_income" < 65000 THEN 12
       WHEN "input_income" IS NULL OR "input_income" = CAST('NaN' AS DOUBLE PRECISION) THEN -7
       ELSE 16
     END AS "points_income",
-    CASE
-      WHEN "input_utilisation" < 0.2495 THEN 18
-      WHEN "input_utilisation" < 0.3295 THEN 12
-      WHEN "input_utilisation" < 0.5495 THEN 4
-      WHEN "input_utilisation" < 0.6395 THEN -3
-      WHEN "input_utilisation" < 0.7195 THEN -6
-      WHEN "input_utilisation" < 0.8995 THEN -11
-      WHEN "input_utilisation" IS NULL OR "input_utilisation" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
-      ELSE -16
-    END AS "points_utilisation",
-    CASE
-      WHEN "input_months_on_file" = -9 THEN -12
-      WHEN "input_months_on_file" < 20 THEN -13
-      WHEN "input_months_on_file" < 34 THEN -9
-      WHEN "input_months_on_file" < 38 THEN -7
-      WHEN "input_months_on_file" < 45 THEN -4
-      WHEN "input_months_on_file" < 62 THEN 0
-      WHEN "input_months_on_file" < 68 THEN 2
-      WHEN "input_months_on_file" < 73 THEN 4
-      WHEN "input_months_on_file" < 110 THEN 7
-      WHEN "input_months_on_file" IS NULL OR "input_months_on_file" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
-      ELSE 16
-    END AS "points_months_on_file",
     CASE
       WHEN "input_late_payments" < 1 THEN 7
       WHEN "input_late_payments" < 2 THEN -8
@@ -75,6 +64,16 @@ WITH "sqlscore_inputs" AS (
       WHEN "input_late_payments" IS NULL OR "input_late_payments" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
       ELSE -31
     END AS "points_late_payments",
+    CASE
+      WHEN "input_months_on_file" = -9 THEN -12
+      WHEN "input_months_on_file" < 20 THEN -13
+      WHEN "input_months_on_file" < 40 THEN -8
+      WHEN "input_months_on_file" < 60 THEN -1
+      WHEN "input_months_on_file" < 75 THEN 3
+      WHEN "input_months_on_file" < 115 THEN 8
+      WHEN "input_months_on_file" IS NULL OR "input_months_on_file" = CAST('NaN' AS DOUBLE PRECISION) THEN 0
+      ELSE 12
+    END AS "points_months_on_file",
     CASE
       WHEN "input_housing" = 'rent' THEN -3
       WHEN "input_housing" = 'mortgage' THEN 4
@@ -93,14 +92,14 @@ WITH "sqlscore_inputs" AS (
     END AS "points_housing",
     CASE
       WHEN "input_purpose" = 'debt consolidation' THEN -2
-      WHEN "input_purpose" = 'car' THEN 4
+      WHEN "input_purpose" = 'car' THEN 5
       WHEN "input_purpose" = 'home improvement' THEN 8
       WHEN "input_purpose" = 'business' THEN -14
       WHEN "input_purpose" = 'holiday' THEN -6
       WHEN "input_purpose" IS NULL THEN 0
       ELSE COALESCE(
         (
-          ARRAY[0, -14, -6, -2, 4, 8]
+          ARRAY[0, -14, -6, -2, 5, 8]
         )[ARRAY_POSITION(
           ARRAY['', 'business', 'holiday', 'debt consolidation', 'car', 'home improvement'],
           CAST(LOWER(TRIM(' ' || CHR(  9) || CHR(  10) || CHR(  13) FROM REPLACE("input_purpose", ' ', ' ')) COLLATE "C") AS TEXT)
@@ -114,20 +113,20 @@ WITH "sqlscore_inputs" AS (
     "loan_id",
     "applied_on",
     "age",
-    "income",
     "utilisation",
-    "months_on_file",
+    "income",
     "late_payments",
+    "months_on_file",
     "housing",
     "purpose",
     UNNEST(
       ARRAY[
         544
           + "points_age"
-          + "points_income"
           + "points_utilisation"
-          + "points_months_on_file"
+          + "points_income"
           + "points_late_payments"
+          + "points_months_on_file"
           + "points_housing"
           + "points_purpose"
       ]
@@ -138,10 +137,10 @@ SELECT
   "loan_id",
   "applied_on",
   "age",
-  "income",
   "utilisation",
-  "months_on_file",
+  "income",
   "late_payments",
+  "months_on_file",
   "housing",
   "purpose",
   "score",

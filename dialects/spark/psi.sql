@@ -1,5 +1,5 @@
--- sqlscore card aa07e2f6f41c. Generated: change the card, not this statement.
--- Scores run from 408 to 639, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- sqlscore card 7d653e1e5f79. Generated: change the card, not this statement.
+-- Scores run from 407 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH `sqlscore_inputs` AS (
   SELECT
     CAST(DATE_TRUNC(
@@ -14,10 +14,10 @@ WITH `sqlscore_inputs` AS (
       END AS TIMESTAMP)
     ) AS DATE) AS `group`,
     CAST(`age` AS DOUBLE) AS `input_age`,
-    CAST(`income` AS DOUBLE) AS `input_income`,
     CAST(`utilisation` AS DOUBLE) AS `input_utilisation`,
-    CAST(`months_on_file` AS DOUBLE) AS `input_months_on_file`,
+    CAST(`income` AS DOUBLE) AS `input_income`,
     CAST(`late_payments` AS DOUBLE) AS `input_late_payments`,
+    CAST(`months_on_file` AS DOUBLE) AS `input_months_on_file`,
     TRANSLATE(
       TRIM(' ' || CHR(  9) || CHR(  10) || CHR(  13) FROM REPLACE(CAST(`housing` AS STRING), CHR(  160), ' ')),
       'ABCDEFGHIJKLMNOPQRSTUVWXYZ',
@@ -41,43 +41,32 @@ WITH `sqlscore_inputs` AS (
       WHEN `input_age` < 30 THEN -8
       WHEN `input_age` < 39 THEN -3
       WHEN `input_age` < 42 THEN 6
-      WHEN `input_age` < 52 THEN 8
-      ELSE 17
+      WHEN `input_age` < 51 THEN 9
+      WHEN `input_age` < 60 THEN 13
+      ELSE 19
     END AS `points_age`,
     CASE
-      WHEN `input_income` IS NULL OR ISNAN(`input_income`) THEN -7
-      WHEN `input_income` < 16000 THEN -19
-      WHEN `input_income` < 23000 THEN -12
-      WHEN `input_income` < 28000 THEN -9
-      WHEN `input_income` < 31000 THEN -3
-      WHEN `input_income` < 33000 THEN -2
-      WHEN `input_income` < 41000 THEN 1
-      WHEN `input_income` < 57000 THEN 6
-      ELSE 16
-    END AS `points_income`,
-    CASE
       WHEN `input_utilisation` IS NULL OR ISNAN(`input_utilisation`) THEN 0
-      WHEN `input_utilisation` < 0.2495e0 THEN 18
-      WHEN `input_utilisation` < 0.3295e0 THEN 12
-      WHEN `input_utilisation` < 0.5495e0 THEN 4
-      WHEN `input_utilisation` < 0.6395e0 THEN -3
-      WHEN `input_utilisation` < 0.7195e0 THEN -6
-      WHEN `input_utilisation` < 0.8995e0 THEN -11
-      ELSE -16
+      WHEN `input_utilisation` < 0.28e0 THEN 17
+      WHEN `input_utilisation` < 0.36e0 THEN 9
+      WHEN `input_utilisation` < 0.55e0 THEN 4
+      WHEN `input_utilisation` < 0.643e0 THEN -3
+      WHEN `input_utilisation` < 0.72e0 THEN -6
+      WHEN `input_utilisation` < 0.87e0 THEN -11
+      ELSE -15
     END AS `points_utilisation`,
     CASE
-      WHEN `input_months_on_file` IS NULL OR ISNAN(`input_months_on_file`) THEN 0
-      WHEN `input_months_on_file` = -9 THEN -12
-      WHEN `input_months_on_file` < 20 THEN -13
-      WHEN `input_months_on_file` < 34 THEN -9
-      WHEN `input_months_on_file` < 38 THEN -7
-      WHEN `input_months_on_file` < 45 THEN -4
-      WHEN `input_months_on_file` < 62 THEN 0
-      WHEN `input_months_on_file` < 68 THEN 2
-      WHEN `input_months_on_file` < 73 THEN 4
-      WHEN `input_months_on_file` < 110 THEN 7
+      WHEN `input_income` IS NULL OR ISNAN(`input_income`) THEN -7
+      WHEN `input_income` < 12000 THEN -21
+      WHEN `input_income` < 19000 THEN -15
+      WHEN `input_income` < 23000 THEN -11
+      WHEN `input_income` < 28000 THEN -9
+      WHEN `input_income` < 33000 THEN -3
+      WHEN `input_income` < 41000 THEN 1
+      WHEN `input_income` < 55000 THEN 6
+      WHEN `input_income` < 65000 THEN 12
       ELSE 16
-    END AS `points_months_on_file`,
+    END AS `points_income`,
     CASE
       WHEN `input_late_payments` IS NULL OR ISNAN(`input_late_payments`) THEN 0
       WHEN `input_late_payments` < 1 THEN 7
@@ -85,6 +74,16 @@ WITH `sqlscore_inputs` AS (
       WHEN `input_late_payments` < 3 THEN -15
       ELSE -31
     END AS `points_late_payments`,
+    CASE
+      WHEN `input_months_on_file` IS NULL OR ISNAN(`input_months_on_file`) THEN 0
+      WHEN `input_months_on_file` = -9 THEN -12
+      WHEN `input_months_on_file` < 20 THEN -13
+      WHEN `input_months_on_file` < 40 THEN -8
+      WHEN `input_months_on_file` < 60 THEN -1
+      WHEN `input_months_on_file` < 75 THEN 3
+      WHEN `input_months_on_file` < 115 THEN 8
+      ELSE 12
+    END AS `points_months_on_file`,
     CASE
       WHEN `input_housing` IS NULL OR `input_housing` = '' THEN 0
       WHEN `input_housing` = 'with parents' THEN -9
@@ -98,7 +97,7 @@ WITH `sqlscore_inputs` AS (
       WHEN `input_purpose` = 'business' THEN -14
       WHEN `input_purpose` = 'holiday' THEN -6
       WHEN `input_purpose` = 'debt consolidation' THEN -2
-      WHEN `input_purpose` = 'car' THEN 4
+      WHEN `input_purpose` = 'car' THEN 5
       WHEN `input_purpose` = 'home improvement' THEN 8
       ELSE 0
     END AS `points_purpose`
@@ -108,10 +107,10 @@ WITH `sqlscore_inputs` AS (
     *,
     544
       + `points_age`
-      + `points_income`
       + `points_utilisation`
-      + `points_months_on_file`
+      + `points_income`
       + `points_late_payments`
+      + `points_months_on_file`
       + `points_housing`
       + `points_purpose` AS `score`
   FROM `sqlscore_points`
@@ -130,9 +129,9 @@ WITH `sqlscore_inputs` AS (
   SELECT
     *,
     CASE
-      WHEN `score` >= 592 THEN 10
+      WHEN `score` >= 591 THEN 10
       WHEN `score` >= 580 THEN 9
-      WHEN `score` >= 571 THEN 8
+      WHEN `score` >= 570 THEN 8
       WHEN `score` >= 563 THEN 7
       WHEN `score` >= 556 THEN 6
       WHEN `score` >= 548 THEN 5
@@ -151,16 +150,16 @@ WITH `sqlscore_inputs` AS (
   SELECT
     *
   FROM VALUES
-    (1, CAST(NULL AS DOUBLE), CAST(516e0 AS DOUBLE), CAST(0.09933333333333333e0 AS DOUBLE)),
-    (2, CAST(516e0 AS DOUBLE), CAST(530e0 AS DOUBLE), CAST(0.10016666666666667e0 AS DOUBLE)),
-    (3, CAST(530e0 AS DOUBLE), CAST(540e0 AS DOUBLE), CAST(0.1005e0 AS DOUBLE)),
-    (4, CAST(540e0 AS DOUBLE), CAST(548e0 AS DOUBLE), CAST(0.10166666666666667e0 AS DOUBLE)),
-    (5, CAST(548e0 AS DOUBLE), CAST(556e0 AS DOUBLE), CAST(0.10383333333333333e0 AS DOUBLE)),
-    (6, CAST(556e0 AS DOUBLE), CAST(563e0 AS DOUBLE), CAST(0.096e0 AS DOUBLE)),
-    (7, CAST(563e0 AS DOUBLE), CAST(571e0 AS DOUBLE), CAST(0.1015e0 AS DOUBLE)),
-    (8, CAST(571e0 AS DOUBLE), CAST(580e0 AS DOUBLE), CAST(0.09433333333333334e0 AS DOUBLE)),
-    (9, CAST(580e0 AS DOUBLE), CAST(592e0 AS DOUBLE), CAST(0.10033333333333333e0 AS DOUBLE)),
-    (10, CAST(592e0 AS DOUBLE), CAST(NULL AS DOUBLE), CAST(0.10233333333333333e0 AS DOUBLE)) AS `constants`(`band`, `score_from`, `score_to`, `baseline`)
+    (1, CAST(NULL AS DOUBLE), CAST(516e0 AS DOUBLE), CAST(0.09783333333333333e0 AS DOUBLE)),
+    (2, CAST(516e0 AS DOUBLE), CAST(530e0 AS DOUBLE), CAST(0.09966666666666667e0 AS DOUBLE)),
+    (3, CAST(530e0 AS DOUBLE), CAST(540e0 AS DOUBLE), CAST(0.0985e0 AS DOUBLE)),
+    (4, CAST(540e0 AS DOUBLE), CAST(548e0 AS DOUBLE), CAST(0.10433333333333333e0 AS DOUBLE)),
+    (5, CAST(548e0 AS DOUBLE), CAST(556e0 AS DOUBLE), CAST(0.10533333333333333e0 AS DOUBLE)),
+    (6, CAST(556e0 AS DOUBLE), CAST(563e0 AS DOUBLE), CAST(0.09983333333333333e0 AS DOUBLE)),
+    (7, CAST(563e0 AS DOUBLE), CAST(570e0 AS DOUBLE), CAST(0.09283333333333334e0 AS DOUBLE)),
+    (8, CAST(570e0 AS DOUBLE), CAST(580e0 AS DOUBLE), CAST(0.1065e0 AS DOUBLE)),
+    (9, CAST(580e0 AS DOUBLE), CAST(591e0 AS DOUBLE), CAST(0.0925e0 AS DOUBLE)),
+    (10, CAST(591e0 AS DOUBLE), CAST(NULL AS DOUBLE), CAST(0.10266666666666667e0 AS DOUBLE)) AS `constants`(`band`, `score_from`, `score_to`, `baseline`)
 ), `sqlscore_banded` AS (
   SELECT
     `segment` AS `period`,

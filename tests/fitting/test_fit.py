@@ -126,7 +126,7 @@ def test_a_turn_is_found_unless_monotone(sign, trend):
 
 
 @pytest.mark.parametrize("codes", [[-9], [-1], [99999999], [-9, -8, -7], [999], [-999, 9999], [996, 998], [123456]])
-def test_sentinels_get_bins_of_their_own_even_at_their_neighbours_risk(codes):
+def test_special_values_get_bins_of_their_own_even_at_their_neighbours_risk(codes):
     rng = np.random.default_rng(2)
     ordinary = rng.integers(0, 200, 5000)
     x = np.where(rng.random(5000) < 0.05, rng.choice(codes, 5000), ordinary)
@@ -135,7 +135,7 @@ def test_sentinels_get_bins_of_their_own_even_at_their_neighbours_risk(codes):
 
 
 @pytest.mark.parametrize("values", [range(-2, 9), range(18, 100), [12, 24, 36, 48, 60, 84], [0, 1, 2], range(-50, 50)])
-def test_ordinary_values_are_not_taken_for_sentinels(values):
+def test_ordinary_values_are_not_taken_for_special_values(values):
     x = np.random.default_rng(2).choice(values, 5000)
     assert not sqlscore.fit(with_risk(x, (x - x.mean()) / x.std()), "bad").features[0].values
 
@@ -198,7 +198,7 @@ def test_where_filters_any_source(loans, folder):
 
 
 @pytest.mark.parametrize(("codes", "stray"), [([-9], -99), ([999998, 999999], 50)])
-def test_sentinels_are_found_behind_a_stray_row_and_within_one_group(codes, stray):
+def test_special_values_are_found_behind_a_stray_row_and_within_one_group(codes, stray):
     rng = np.random.default_rng(2)
     x = np.r_[stray, rng.integers(0, 100, 6000), np.repeat(codes, 45)]
     x = np.r_[x, np.repeat(codes, 200 * (len(codes) == 1))]

@@ -82,7 +82,7 @@ def _too_coarse(counts: NumberCounts) -> Any:
     """Three digits are too few for values such as 1000.01 to 1000.99, and can hide a spike among its neighbours."""
     coarse = counts.rows > _COARSE_SHARE * counts.rows.sum()
     if len(counts) > 1:
-        # A group far out at an end may hold several special codes, such as 999998 and 999999.
+        # A group far out at an end may hold several special values, such as 999998 and 999999.
         for end, next_in in ((0, 1), (-1, -2)):
             coarse[end] |= (
                 abs(counts.low[end]) > 2 * abs(counts.low[next_in]) and counts.rows[end] > counts.rows[next_in]
@@ -110,7 +110,7 @@ def _grouped(
     for index, (candidate, (key, where)) in enumerate(zip(candidates, keys, strict=True)):
         column, double = population.columns[candidate.name], population.source.dialect.double
         group = [key]
-        # Each stated special code is a group of its own, and no group reaches across one, or across a stated cut.
+        # Each stated special value is a group of its own, and no group reaches across one, or across a stated cut.
         marks = {(code, sign) for code in candidate.codes for sign in "<="}
         if marks := marks | {(float(cut), "<") for cut in candidate.settings.fixed_cuts}:
             edges = (op(cast(_X, "DOUBLE"), sign, double(mark)) for mark, sign in sorted(marks))

@@ -1,21 +1,29 @@
 """Telling columns that carry risk from those that only seem to."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from sqlscore.card.features import Feature
 from sqlscore.fitting.fine_classes import FineClasses
+from sqlscore.fitting.training_data import Rows
+from sqlscore.stats.distribution import Floats
 
 _FREE_CATEGORIES = 4
 """A column with more categories has more ways to fit noise, and needs more evidence in proportion."""
-_MANY_NOISE_COLUMNS = 40
+_MANY_NOISE_COLUMNS = 60
 """Beyond this many, the bar rises further, so that about as few of them pass in all."""
+_RELATED_Z = 3.5
+_RELATED_ODDS = 2
 
 
-def by_chance(columns: Mapping[str, FineClasses], evidence: Mapping[str, float]) -> set[str]:
+def by_chance(
+    columns: Mapping[str, FineClasses], evidence: Mapping[str, float], related: Collection[str] = ()
+) -> set[str]:
     """Return the columns that are more likely noise than not, given the log of each one's Bayes factor.
 
     The share of real columns is estimated from them all, so the more noise a table has, the more each must show.
+    That does not go for the `related` ones, which are known not to be random.
     """
     factors = np.exp(np.array([*evidence.values()]).clip(-30, 30))
     real = 0.5
@@ -25,6 +33,25 @@ def by_chance(columns: Mapping[str, FineClasses], evidence: Mapping[str, float])
 
     def is_noise(classes: FineClasses, factor: float) -> bool:
         unordered = (len(classes.values) - classes.ordered) * classes.candidate.categorical
-        return round(factor * odds / max(unordered / _FREE_CATEGORIES, 1), 6) < 1
+        prior = max(odds, _RELATED_ODDS) if classes.name in related else odds
+        return round(factor * prior / max(unordered / _FREE_CATEGORIES, 1), 6) < 1
 
     return {name for name, factor in zip(evidence, factors.tolist(), strict=True) if is_noise(columns[name], factor)}
+
+
+def related_to(
+    sure: Sequence[Feature], doubtful: Sequence[Feature], rows: Rows, columns: Mapping[str, FineClasses]
+) -> set[str]:
+    """Return the doubtful features that go with the sure ones among rows of the same outcome. Noise does not."""
+
+    def centred_woe(feature: Feature) -> Floats:
+        of_classes = np.array([bin.woe for bin in feature.bins])[columns[feature.name].bins_of(feature)]
+        woe = of_classes.take(rows.classes[feature.name])
+        return np.asarray(woe - (np.bincount(rows.bad, woe) / np.bincount(rows.bad).clip(1)).take(rows.bad))
+
+    def is_related(feature: Feature) -> bool:
+        products = centred_woe(feature) * score
+        return bool(products.sum() ** 2 > _RELATED_Z**2 * (products @ products) + 1e-9)
+
+    score = sum(map(centred_woe, sure if doubtful else ()))
+    return {each.name for each in doubtful if is_related(each)}

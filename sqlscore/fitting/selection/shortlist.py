@@ -12,10 +12,10 @@ from sqlscore.fitting.binning.methods import chi_squares
 from sqlscore.fitting.binning.smoothing import Smoother
 from sqlscore.fitting.binning.stability import History, count_by_period, instability, reversals, with_stable_bins
 from sqlscore.fitting.fine_classes import FineClasses
-from sqlscore.fitting.selection.chance import by_chance
+from sqlscore.fitting.selection.chance import by_chance, related_to
 from sqlscore.fitting.selection.marginal import Search, adds_too_little, pilot_of
 from sqlscore.fitting.selection.strength import USEFUL_IV, drop_by_strength
-from sqlscore.fitting.training_data import TRAINING, TrainingData
+from sqlscore.fitting.training_data import TRAINING, Rows, TrainingData
 
 _LEAST_STEP = 0.06
 """Log-odds by which neighbouring bins must differ: about two points at a PDO of 20."""
@@ -35,10 +35,10 @@ class Binned:
 def shortlist(data: TrainingData) -> list[Binned]:
     """Return every column as a feature, from the strongest, with the reason if it goes no further."""
     smoothers = {name: Smoother(classes, data.totals) for name, classes in data.columns.items()}
-    binned = _alone(data, smoothers)
-    if data.settings.selection == "iv" or not _left(binned):
+    pilot = pilot_of(data.rows[TRAINING]) if data.rows and data.settings.selection == "marginal" else None
+    binned = _alone(data, smoothers, pilot)
+    if not pilot or not _left(binned):
         return _ranked(_over_time(data, binned))
-    pilot = pilot_of(data.rows[TRAINING])
     search = Search(data, pilot, _left(binned), {})
     binned = _over_time(data, _beside_others(data, binned, search, smoothers))
     if data.settings.method == "joint":
@@ -55,7 +55,7 @@ def shortlist(data: TrainingData) -> list[Binned]:
 def screened(data: TrainingData) -> list[Binned]:
     """Return the same as `shortlist` as far as it can be told of each column alone."""
     smoothers = {name: Smoother(classes, data.totals) for name, classes in data.columns.items()}
-    return _ranked(_over_time(data, _alone(data, smoothers)))
+    return _ranked(_over_time(data, _alone(data, smoothers, None)))
 
 
 def _left(binned: Mapping[str, Binned]) -> list[Feature]:
@@ -70,7 +70,7 @@ def _judged(data: TrainingData, feature: Feature) -> Binned:
     return Binned(feature, drop_by_strength(feature, data.columns[feature.name], data.totals, data.settings))
 
 
-def _alone(data: TrainingData, smoothers: Mapping[str, Smoother]) -> dict[str, Binned]:
+def _alone(data: TrainingData, smoothers: Mapping[str, Smoother], pilot: Rows | None) -> dict[str, Binned]:
     """Bin each column by its own counts, and drop those that show no more than chance would."""
     totals, settings = data.totals, data.settings
     binned = {
@@ -79,7 +79,11 @@ def _alone(data: TrainingData, smoothers: Mapping[str, Smoother]) -> dict[str, B
     }
     if settings.selection == "iv":
         return binned
-    noise = by_chance(data.columns, {name: each.evidence for name, each in smoothers.items()})
+    evidence = {name: each.evidence for name, each in smoothers.items()}
+    noise = by_chance(data.columns, evidence)
+    if pilot:
+        sure, doubtful = ([each for each in _left(binned) if (each.name in noise) == side] for side in (False, True))
+        noise = by_chance(data.columns, evidence, related_to(sure, doubtful, pilot, data.columns))
     if all(each.drop or name in noise for name, each in binned.items()):
         # A few dozen rows prove little, and still get the best card that they allow.
         best = max(binned, key=lambda name: (not binned[name].drop, smoothers[name].evidence), default=None)
