@@ -127,22 +127,28 @@ def _keys(table: Relation, values: dict[str, Node]) -> exp.Select:
 
 
 def _point_out_later_dates(title: str, join: Join, history: History, engine: Engine) -> None:
-    """A date after the row's own, in an event that counts, shows that the event was written to afterwards."""
+    for name, share in later_dates(join, history, engine).items():
+        warn(
+            f"In [{title}], {name} lies on or after the row's date in {share:.0%} of the earlier events, "
+            "so they may hold what was not yet known. Name each column that is filled in on that day in known_on. "
+            f'If the date is fixed in advance, add {name} = "{history.date}" there.'
+        )
+
+
+def later_dates(join: Join, history: History, engine: Engine) -> dict[str, float]:
+    """Return the dates outside `known_on` that often lie on or after the row's, each with its share of the events.
+
+    Such a date, in an event that counts, shows that the event was written to afterwards.
+    """
     table = join.table
     settled = set(map(name_key, [history.date, *history.known_on, *history.known_on.values()]))
     names = [c.name for c in table.columns if name_key(c.name) not in settled and table.holds_dates(c.name)]
     if not names:
-        return
+        return {}
     dates = {f"date_{number}": table.date(name).sql for number, name in enumerate(names)}
     arrived = {"arrived_on": arrival(table.date(history.date).sql, history, table.dialect)}
     later = {name: case([(op(column(name), ">=", column(DAY)), 1)]) for name in dates}
     day = {DAY: join.rows.date(join.roles.date).sql}
     pairs = join.paired(later, day, dates | arrived, op(column("arrived_on"), "<", column(DAY)))
     ((events, *counts),) = engine.rows(nodes.select([nodes.count(), *(nodes.count(column(n)) for n in dates)], pairs))
-    for name, count in zip(names, counts, strict=True):
-        if count > _OFTEN * events:
-            warn(
-                f"In [{title}], {name} lies on or after the row's date in {count / events:.0%} of the earlier events, "
-                "so they may hold what was not yet known. Name each column that is filled in on that day in known_on. "
-                f'If the date is fixed in advance, add {name} = "{history.date}" there.'
-            )
+    return {name: count / events for name, count in zip(names, counts, strict=True) if count > _OFTEN * events}
