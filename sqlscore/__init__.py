@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from sqlscore.fitting.fit import fit as fit
     from sqlscore.fitting.options import FitOptions as FitOptions
     from sqlscore.fitting.screen import screen as screen
+    from sqlscore.fitting.suggest import suggest_features as suggest_features
     from sqlscore.formats.dbt.export import to_dbt as to_dbt
     from sqlscore.formats.dbt.project import Changes as Changes
     from sqlscore.formats.exchange import export_card as export_card
@@ -105,6 +106,7 @@ _HOMES = {
     "roll_rates_sql": "sql.panels.statements",
     "score": "scoring.score",
     "screen": "fitting.screen",
+    "suggest_features": "fitting.suggest",
     "to_config": "formats.settings_file",
     "to_dbt": "formats.dbt.export",
     "to_sql": "sql.statements",

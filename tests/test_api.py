@@ -10,7 +10,7 @@ from typing import Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pytest
-from helpers import refusal
+from helpers import EXAMPLES, refusal
 
 import sqlscore
 from sqlscore import Settings, SqlscoreError, SqlscoreWarning
@@ -64,7 +64,7 @@ def test_every_argument_that_is_missing_or_of_a_wrong_type_is_refused(folder, na
     usual |= {"key": "loan_id", "date": "applied_on", "bad_when": "bad = 1"}
     if name == "plot":
         usual["result"] = sqlscore.vintage("loans.csv", key="loan_id", date="applied_on", bad_when="bad = 1")
-    usual |= {"path": "dataset.toml"} if name == "dataset" else {}
+    usual |= {"path": EXAMPLES / "lender/tables.toml"} if name in ("dataset", "suggest_features") else {}
     required = [each for each in parameters if parameters[each].default is inspect.Parameter.empty]
     right = {each: usual[each] for each in parameters if each in required or each == "source"}
     right |= {"state": "housing"} if "state" in parameters else {}
