@@ -163,6 +163,18 @@ def test_calendar_months_are_paired_and_not_rows(engine):
         ("ok", "it's late", 1, 0.5),
         ("it's late", None, 1, 1.0),
     ]
+    view = viewed(engine, sqlscore.roll_rates_sql, state="state")
+    assert moves_of(view, "from_state", "to_state") == moves_of(pd.DataFrame(moves))
+
+
+def test_zoned_timestamps_fall_in_the_months_of_the_zone(engine):
+    moments = ["2024-01-15 12:00:00+00", "2024-01-31 23:30:00+00"]
+    engine.load("panel", pd.DataFrame({"loan": 1, "day": moments, "late": [False, True]}), day="TIMESTAMPTZ")
+    options = {"bad_when": "late", "time_zone": "Europe/Berlin"}
+    assert sqlscore.vintage("panel", db=engine.db, **ROLES, **options).cohorts.bads.tolist() == [0, 1]
+    assert sorted(viewed(engine, sqlscore.vintage_sql, **options).bads) == [0, 1]
+    with pytest.raises(SqlscoreError, match="more than one row"):
+        sqlscore.vintage("panel", db=engine.db, **ROLES, bad_when="late")
 
 
 SOUND = [(7, "2024-01-31", "ok", "2024-01-05"), (7, "2024-02-29", "ok", "2024-01-05")]

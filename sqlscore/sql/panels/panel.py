@@ -6,19 +6,16 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from sqlscore import limits
-from sqlscore.card.features import Formula
-from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
-from sqlscore.sql.core.formulas import compile_formula, make_formula
+from sqlscore.sql.core.formulas import columns_of
 from sqlscore.sql.core.nodes import Node, Operand, case, cast, op
-from sqlscore.sql.core.parsing import parse_condition
 from sqlscore.sql.core.relation import NUMBERS, TEXTS, Column, NamedTable, Relation
 from sqlscore.sql.core.weights import is_faulty, weight_of
+from sqlscore.sql.dataset.inputs import condition_of, read_inputs, types_by_use
 from sqlscore.sql.dialects.base import FAULT_PREFIX, trimmed
 from sqlscore.sql.monitoring.keys import plain_name
 from sqlscore.sql.monitoring.maturity import latest_date
-from sqlscore.values import InputType
 
 BACKWARDS = "PARTITION BY account ORDER BY month_number DESC"
 """Every window runs from an account's last month to its first, so that the rows are sorted once."""
@@ -171,16 +168,11 @@ def month_number(day: Node) -> Node:
 
 
 def condition(text: str, relation: Relation) -> Node:
-    """Compile a condition as a fit does, in the SQL of formulas."""
-    if isinstance(relation, NamedTable):
-        mentions = parse_condition(text, "duckdb").find_all(exp.Column)
-        formula = Formula(text, {mention.name: _implied_type(mention) for mention in mentions})
-    else:
-        formula = make_formula(text, relation)
-    compiled = compile_formula(formula, relation)
-    if compiled.storage != "boolean":
-        raise SqlscoreError(f'{text!r} is not a condition, such as "days_past_due >= 90".')
-    return compiled.sql
+    """Compile a condition in the SQL of formulas. Without a connection, its use types each column."""
+    if not isinstance(relation, NamedTable):
+        return condition_of(text, relation)
+    inputs = read_inputs(relation, columns_of(text), {}, types_by_use([], [text], {}))
+    return condition_of(text, Relation(relation.dialect, relation.table, inputs, relation.description))
 
 
 def as_label(value: Node, relation: Relation) -> Node:
@@ -188,20 +180,8 @@ def as_label(value: Node, relation: Relation) -> Node:
     return nodes.nullif(trimmed(relation.dialect.as_text(value)), "")
 
 
-def _implied_type(mention: Node) -> InputType:
-    """Without a connection, a column has the type of what it is compared with."""
-    comparison = mention.find_ancestor(exp.Predicate)
-    if comparison is None or comparison.find(exp.Boolean):
-        return "boolean"
-    if isinstance(comparison, exp.Is):
-        return "text"
-    if comparison.find(exp.Cast):
-        return "date"
-    return "text" if any(each.is_string for each in comparison.find_all(exp.Literal)) else "number"
-
-
 def _identity(column: Column, relation: Relation) -> Node:
-    if column.storage in TEXTS:
+    if column.storage in (*TEXTS, "unknown"):
         return as_label(column.sql, relation)
     return relation.dialect.without_nan(column.double) if column.storage in ("double", "real") else column.sql
 
