@@ -78,7 +78,7 @@ def _without_rivals(settings: Settings, card: Card) -> Settings:
     for each in card.dropped:
         if each.rule not in _RULED_OUT:
             name, stated = own.get(name_key(each.name), (each.name, FeatureSettings()))
-            own[name_key(name)] = name, replace(stated, force="out", rationale=f"at an earlier fit, it {each.reason}")
+            own[name_key(name)] = name, replace(stated, force="out", rationale=f"it {each.reason}")
     return replace(settings, feature=dict(own.values()))
 
 
