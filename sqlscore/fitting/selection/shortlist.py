@@ -20,6 +20,7 @@ from sqlscore.fitting.training_data import TRAINING, Rows, TrainingData
 _LEAST_STEP = 0.06
 """Log-odds by which neighbouring bins must differ: about two points at a PDO of 20."""
 _LEAST_Z = 0.5
+_SLIVER_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,9 @@ def _distinct(data: TrainingData, binned: Binned, coefficient: float) -> Binned:
     while _is_smoothed(data, classes) and len(feature.ordinary_bins) > 2:
         goods, bads, woes = np.array([(bin.goods, bin.bads, bin.woe) for bin in feature.ordinary_bins]).T
         steps = np.abs(np.diff(woes) * coefficient) / _LEAST_STEP
-        margins = np.minimum(steps, np.sqrt(chi_squares(goods, bads) * data.totals.ess_ratio) / _LEAST_Z).round(6)
+        is_sliver = goods + bads < _SLIVER_SHARE * data.totals.rows
+        least_z = np.where(is_sliver[:-1] | is_sliver[1:], 2 * _LEAST_Z, _LEAST_Z)
+        margins = np.minimum(steps, np.sqrt(chi_squares(goods, bads) * data.totals.ess_ratio) / least_z).round(6)
         index = min(joinable(feature, classes, data.settings), key=margins.__getitem__, default=None)
         if index is None or margins[index] >= 1:
             break
