@@ -1,5 +1,5 @@
--- sqlscore card 7d653e1e5f79. Generated: change the card, not this statement.
--- Scores run from 407 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- sqlscore card 23a67ff09967. Generated: change the card, not this statement.
+-- Scores run from 414 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH "sqlscore_inputs" AS (
   SELECT
     CAST("age" AS DOUBLE) AS "input_age",
@@ -34,11 +34,9 @@ WITH "sqlscore_inputs" AS (
     *,
     CASE
       WHEN "input_age" IS NULL OR ISNAN("input_age") THEN 0
-      WHEN "input_age" < 19 THEN -34
-      WHEN "input_age" < 22 THEN -30
+      WHEN "input_age" < 22 THEN -32
       WHEN "input_age" < 25 THEN -16
-      WHEN "input_age" < 27 THEN -12
-      WHEN "input_age" < 30 THEN -8
+      WHEN "input_age" < 30 THEN -9
       WHEN "input_age" < 39 THEN -3
       WHEN "input_age" < 42 THEN 6
       WHEN "input_age" < 51 THEN 9
@@ -57,8 +55,7 @@ WITH "sqlscore_inputs" AS (
     END AS "points_utilisation",
     CASE
       WHEN "input_income" IS NULL OR ISNAN("input_income") THEN -7
-      WHEN "input_income" < 12000 THEN -21
-      WHEN "input_income" < 19000 THEN -15
+      WHEN "input_income" < 19000 THEN -16
       WHEN "input_income" < 23000 THEN -11
       WHEN "input_income" < 28000 THEN -9
       WHEN "input_income" < 33000 THEN -3
@@ -97,7 +94,7 @@ WITH "sqlscore_inputs" AS (
       WHEN "input_purpose" = 'business' THEN -14
       WHEN "input_purpose" = 'holiday' THEN -6
       WHEN "input_purpose" = 'debt consolidation' THEN -2
-      WHEN "input_purpose" = 'car' THEN 5
+      WHEN "input_purpose" = 'car' THEN 4
       WHEN "input_purpose" = 'home improvement' THEN 8
       ELSE 0
     END AS "points_purpose"

@@ -1,5 +1,5 @@
--- sqlscore card 7d653e1e5f79. Generated: change the card, not this statement.
--- Scores run from 407 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- sqlscore card 23a67ff09967. Generated: change the card, not this statement.
+-- Scores run from 414 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH "sqlscore_inputs" AS (
   SELECT
     CAST(DATE_TRUNC(
@@ -21,11 +21,9 @@ WITH "sqlscore_inputs" AS (
   SELECT
     *,
     CASE
-      WHEN "input_age" < 19 THEN -34
-      WHEN "input_age" < 22 THEN -30
+      WHEN "input_age" < 22 THEN -32
       WHEN "input_age" < 25 THEN -16
-      WHEN "input_age" < 27 THEN -12
-      WHEN "input_age" < 30 THEN -8
+      WHEN "input_age" < 30 THEN -9
       WHEN "input_age" < 39 THEN -3
       WHEN "input_age" < 42 THEN 6
       WHEN "input_age" < 51 THEN 9
@@ -44,8 +42,7 @@ WITH "sqlscore_inputs" AS (
       ELSE -15
     END AS "points_utilisation",
     CASE
-      WHEN "input_income" < 12000 THEN -21
-      WHEN "input_income" < 19000 THEN -15
+      WHEN "input_income" < 19000 THEN -16
       WHEN "input_income" < 23000 THEN -11
       WHEN "input_income" < 28000 THEN -9
       WHEN "input_income" < 33000 THEN -3
@@ -90,14 +87,14 @@ WITH "sqlscore_inputs" AS (
     END AS "points_housing",
     CASE
       WHEN "input_purpose" = 'debt consolidation' THEN -2
-      WHEN "input_purpose" = 'car' THEN 5
+      WHEN "input_purpose" = 'car' THEN 4
       WHEN "input_purpose" = 'home improvement' THEN 8
       WHEN "input_purpose" = 'business' THEN -14
       WHEN "input_purpose" = 'holiday' THEN -6
       WHEN "input_purpose" IS NULL THEN 0
       ELSE COALESCE(
         (
-          ARRAY[0, -14, -6, -2, 5, 8]
+          ARRAY[0, -14, -6, -2, 4, 8]
         )[ARRAY_POSITION(
           ARRAY['', 'business', 'holiday', 'debt consolidation', 'car', 'home improvement'],
           CAST(LOWER(TRIM(' ' || CHR(  9) || CHR(  10) || CHR(  13) FROM REPLACE("input_purpose", ' ', ' ')) COLLATE "C") AS TEXT)
@@ -138,10 +135,10 @@ WITH "sqlscore_inputs" AS (
     *,
     CASE
       WHEN "score" >= 591 THEN 10
-      WHEN "score" >= 580 THEN 9
+      WHEN "score" >= 579 THEN 9
       WHEN "score" >= 570 THEN 8
-      WHEN "score" >= 563 THEN 7
-      WHEN "score" >= 556 THEN 6
+      WHEN "score" >= 562 THEN 7
+      WHEN "score" >= 555 THEN 6
       WHEN "score" >= 548 THEN 5
       WHEN "score" >= 540 THEN 4
       WHEN "score" >= 530 THEN 3
@@ -162,21 +159,21 @@ WITH "sqlscore_inputs" AS (
       1,
       CAST(NULL AS DOUBLE PRECISION),
       CAST(516 AS DOUBLE PRECISION),
-      CAST(0.09783333333333333 AS DOUBLE PRECISION)
+      CAST(0.09933333333333333 AS DOUBLE PRECISION)
     ),
-    (2, CAST(516 AS DOUBLE PRECISION), CAST(530 AS DOUBLE PRECISION), CAST(0.09966666666666667 AS DOUBLE PRECISION)),
-    (3, CAST(530 AS DOUBLE PRECISION), CAST(540 AS DOUBLE PRECISION), CAST(0.0985 AS DOUBLE PRECISION)),
-    (4, CAST(540 AS DOUBLE PRECISION), CAST(548 AS DOUBLE PRECISION), CAST(0.10433333333333333 AS DOUBLE PRECISION)),
-    (5, CAST(548 AS DOUBLE PRECISION), CAST(556 AS DOUBLE PRECISION), CAST(0.10533333333333333 AS DOUBLE PRECISION)),
-    (6, CAST(556 AS DOUBLE PRECISION), CAST(563 AS DOUBLE PRECISION), CAST(0.09983333333333333 AS DOUBLE PRECISION)),
-    (7, CAST(563 AS DOUBLE PRECISION), CAST(570 AS DOUBLE PRECISION), CAST(0.09283333333333334 AS DOUBLE PRECISION)),
-    (8, CAST(570 AS DOUBLE PRECISION), CAST(580 AS DOUBLE PRECISION), CAST(0.1065 AS DOUBLE PRECISION)),
-    (9, CAST(580 AS DOUBLE PRECISION), CAST(591 AS DOUBLE PRECISION), CAST(0.0925 AS DOUBLE PRECISION)),
+    (2, CAST(516 AS DOUBLE PRECISION), CAST(530 AS DOUBLE PRECISION), CAST(0.09816666666666667 AS DOUBLE PRECISION)),
+    (3, CAST(530 AS DOUBLE PRECISION), CAST(540 AS DOUBLE PRECISION), CAST(0.10216666666666667 AS DOUBLE PRECISION)),
+    (4, CAST(540 AS DOUBLE PRECISION), CAST(548 AS DOUBLE PRECISION), CAST(0.10516666666666667 AS DOUBLE PRECISION)),
+    (5, CAST(548 AS DOUBLE PRECISION), CAST(555 AS DOUBLE PRECISION), CAST(0.091 AS DOUBLE PRECISION)),
+    (6, CAST(555 AS DOUBLE PRECISION), CAST(562 AS DOUBLE PRECISION), CAST(0.0995 AS DOUBLE PRECISION)),
+    (7, CAST(562 AS DOUBLE PRECISION), CAST(570 AS DOUBLE PRECISION), CAST(0.106 AS DOUBLE PRECISION)),
+    (8, CAST(570 AS DOUBLE PRECISION), CAST(579 AS DOUBLE PRECISION), CAST(0.09616666666666666 AS DOUBLE PRECISION)),
+    (9, CAST(579 AS DOUBLE PRECISION), CAST(591 AS DOUBLE PRECISION), CAST(0.10283333333333333 AS DOUBLE PRECISION)),
     (
       10,
       CAST(591 AS DOUBLE PRECISION),
       CAST(NULL AS DOUBLE PRECISION),
-      CAST(0.10266666666666667 AS DOUBLE PRECISION)
+      CAST(0.09966666666666667 AS DOUBLE PRECISION)
     )) AS "constants"("band", "score_from", "score_to", "baseline")
 ), "sqlscore_banded" AS (
   SELECT

@@ -1,5 +1,5 @@
--- sqlscore card 7d653e1e5f79. Generated: change the card, not this statement.
--- Scores run from 407 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- sqlscore card 23a67ff09967. Generated: change the card, not this statement.
+-- Scores run from 414 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH "SQLSCORE_INPUTS" AS (
   SELECT
     CAST("AGE" AS DOUBLE) AS "INPUT_AGE",
@@ -38,11 +38,9 @@ WITH "SQLSCORE_INPUTS" AS (
     *,
     CASE
       WHEN "INPUT_AGE" IS NULL OR "INPUT_AGE" = CAST('NaN' AS DOUBLE) THEN 0
-      WHEN "INPUT_AGE" < 19 THEN -34
-      WHEN "INPUT_AGE" < 22 THEN -30
+      WHEN "INPUT_AGE" < 22 THEN -32
       WHEN "INPUT_AGE" < 25 THEN -16
-      WHEN "INPUT_AGE" < 27 THEN -12
-      WHEN "INPUT_AGE" < 30 THEN -8
+      WHEN "INPUT_AGE" < 30 THEN -9
       WHEN "INPUT_AGE" < 39 THEN -3
       WHEN "INPUT_AGE" < 42 THEN 6
       WHEN "INPUT_AGE" < 51 THEN 9
@@ -61,8 +59,7 @@ WITH "SQLSCORE_INPUTS" AS (
     END AS "POINTS_UTILISATION",
     CASE
       WHEN "INPUT_INCOME" IS NULL OR "INPUT_INCOME" = CAST('NaN' AS DOUBLE) THEN -7
-      WHEN "INPUT_INCOME" < 12000 THEN -21
-      WHEN "INPUT_INCOME" < 19000 THEN -15
+      WHEN "INPUT_INCOME" < 19000 THEN -16
       WHEN "INPUT_INCOME" < 23000 THEN -11
       WHEN "INPUT_INCOME" < 28000 THEN -9
       WHEN "INPUT_INCOME" < 33000 THEN -3
@@ -101,7 +98,7 @@ WITH "SQLSCORE_INPUTS" AS (
       WHEN "INPUT_PURPOSE" = 'business' THEN -14
       WHEN "INPUT_PURPOSE" = 'holiday' THEN -6
       WHEN "INPUT_PURPOSE" = 'debt consolidation' THEN -2
-      WHEN "INPUT_PURPOSE" = 'car' THEN 5
+      WHEN "INPUT_PURPOSE" = 'car' THEN 4
       WHEN "INPUT_PURPOSE" = 'home improvement' THEN 8
       ELSE 0
     END AS "POINTS_PURPOSE"

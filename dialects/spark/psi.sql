@@ -1,5 +1,5 @@
--- sqlscore card 7d653e1e5f79. Generated: change the card, not this statement.
--- Scores run from 407 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
+-- sqlscore card 23a67ff09967. Generated: change the card, not this statement.
+-- Scores run from 414 to 636, and higher is safer. 600 means good odds of 50:1, which double every 20 points.
 WITH `sqlscore_inputs` AS (
   SELECT
     CAST(DATE_TRUNC(
@@ -34,11 +34,9 @@ WITH `sqlscore_inputs` AS (
     *,
     CASE
       WHEN `input_age` IS NULL OR ISNAN(`input_age`) THEN 0
-      WHEN `input_age` < 19 THEN -34
-      WHEN `input_age` < 22 THEN -30
+      WHEN `input_age` < 22 THEN -32
       WHEN `input_age` < 25 THEN -16
-      WHEN `input_age` < 27 THEN -12
-      WHEN `input_age` < 30 THEN -8
+      WHEN `input_age` < 30 THEN -9
       WHEN `input_age` < 39 THEN -3
       WHEN `input_age` < 42 THEN 6
       WHEN `input_age` < 51 THEN 9
@@ -57,8 +55,7 @@ WITH `sqlscore_inputs` AS (
     END AS `points_utilisation`,
     CASE
       WHEN `input_income` IS NULL OR ISNAN(`input_income`) THEN -7
-      WHEN `input_income` < 12000 THEN -21
-      WHEN `input_income` < 19000 THEN -15
+      WHEN `input_income` < 19000 THEN -16
       WHEN `input_income` < 23000 THEN -11
       WHEN `input_income` < 28000 THEN -9
       WHEN `input_income` < 33000 THEN -3
@@ -97,7 +94,7 @@ WITH `sqlscore_inputs` AS (
       WHEN `input_purpose` = 'business' THEN -14
       WHEN `input_purpose` = 'holiday' THEN -6
       WHEN `input_purpose` = 'debt consolidation' THEN -2
-      WHEN `input_purpose` = 'car' THEN 5
+      WHEN `input_purpose` = 'car' THEN 4
       WHEN `input_purpose` = 'home improvement' THEN 8
       ELSE 0
     END AS `points_purpose`
@@ -130,10 +127,10 @@ WITH `sqlscore_inputs` AS (
     *,
     CASE
       WHEN `score` >= 591 THEN 10
-      WHEN `score` >= 580 THEN 9
+      WHEN `score` >= 579 THEN 9
       WHEN `score` >= 570 THEN 8
-      WHEN `score` >= 563 THEN 7
-      WHEN `score` >= 556 THEN 6
+      WHEN `score` >= 562 THEN 7
+      WHEN `score` >= 555 THEN 6
       WHEN `score` >= 548 THEN 5
       WHEN `score` >= 540 THEN 4
       WHEN `score` >= 530 THEN 3
@@ -150,16 +147,16 @@ WITH `sqlscore_inputs` AS (
   SELECT
     *
   FROM VALUES
-    (1, CAST(NULL AS DOUBLE), CAST(516e0 AS DOUBLE), CAST(0.09783333333333333e0 AS DOUBLE)),
-    (2, CAST(516e0 AS DOUBLE), CAST(530e0 AS DOUBLE), CAST(0.09966666666666667e0 AS DOUBLE)),
-    (3, CAST(530e0 AS DOUBLE), CAST(540e0 AS DOUBLE), CAST(0.0985e0 AS DOUBLE)),
-    (4, CAST(540e0 AS DOUBLE), CAST(548e0 AS DOUBLE), CAST(0.10433333333333333e0 AS DOUBLE)),
-    (5, CAST(548e0 AS DOUBLE), CAST(556e0 AS DOUBLE), CAST(0.10533333333333333e0 AS DOUBLE)),
-    (6, CAST(556e0 AS DOUBLE), CAST(563e0 AS DOUBLE), CAST(0.09983333333333333e0 AS DOUBLE)),
-    (7, CAST(563e0 AS DOUBLE), CAST(570e0 AS DOUBLE), CAST(0.09283333333333334e0 AS DOUBLE)),
-    (8, CAST(570e0 AS DOUBLE), CAST(580e0 AS DOUBLE), CAST(0.1065e0 AS DOUBLE)),
-    (9, CAST(580e0 AS DOUBLE), CAST(591e0 AS DOUBLE), CAST(0.0925e0 AS DOUBLE)),
-    (10, CAST(591e0 AS DOUBLE), CAST(NULL AS DOUBLE), CAST(0.10266666666666667e0 AS DOUBLE)) AS `constants`(`band`, `score_from`, `score_to`, `baseline`)
+    (1, CAST(NULL AS DOUBLE), CAST(516e0 AS DOUBLE), CAST(0.09933333333333333e0 AS DOUBLE)),
+    (2, CAST(516e0 AS DOUBLE), CAST(530e0 AS DOUBLE), CAST(0.09816666666666667e0 AS DOUBLE)),
+    (3, CAST(530e0 AS DOUBLE), CAST(540e0 AS DOUBLE), CAST(0.10216666666666667e0 AS DOUBLE)),
+    (4, CAST(540e0 AS DOUBLE), CAST(548e0 AS DOUBLE), CAST(0.10516666666666667e0 AS DOUBLE)),
+    (5, CAST(548e0 AS DOUBLE), CAST(555e0 AS DOUBLE), CAST(0.091e0 AS DOUBLE)),
+    (6, CAST(555e0 AS DOUBLE), CAST(562e0 AS DOUBLE), CAST(0.0995e0 AS DOUBLE)),
+    (7, CAST(562e0 AS DOUBLE), CAST(570e0 AS DOUBLE), CAST(0.106e0 AS DOUBLE)),
+    (8, CAST(570e0 AS DOUBLE), CAST(579e0 AS DOUBLE), CAST(0.09616666666666666e0 AS DOUBLE)),
+    (9, CAST(579e0 AS DOUBLE), CAST(591e0 AS DOUBLE), CAST(0.10283333333333333e0 AS DOUBLE)),
+    (10, CAST(591e0 AS DOUBLE), CAST(NULL AS DOUBLE), CAST(0.09966666666666667e0 AS DOUBLE)) AS `constants`(`band`, `score_from`, `score_to`, `baseline`)
 ), `sqlscore_banded` AS (
   SELECT
     `segment` AS `period`,
