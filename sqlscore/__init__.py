@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from sqlscore.config.scale import Scale as Scale
     from sqlscore.config.settings import FeatureSettings as FeatureSettings
     from sqlscore.config.settings import Settings as Settings
+    from sqlscore.deployment.printing import to_sql as to_sql
     from sqlscore.deployment.views import Deployment as Deployment
     from sqlscore.deployment.views import deploy as deploy
     from sqlscore.errors import SqlscoreError as SqlscoreError
@@ -56,7 +57,6 @@ if TYPE_CHECKING:
     from sqlscore.scoring.verify import verify as verify
     from sqlscore.sql.panels.statements import roll_rates_sql as roll_rates_sql
     from sqlscore.sql.panels.statements import vintage_sql as vintage_sql
-    from sqlscore.sql.statements import to_sql as to_sql
 
 # Each name is imported at its first use, so that a command loads only what it needs.
 _HOMES = {
@@ -109,7 +109,7 @@ _HOMES = {
     "suggest_features": "fitting.suggest",
     "to_config": "formats.settings_file",
     "to_dbt": "formats.dbt.export",
-    "to_sql": "sql.statements",
+    "to_sql": "deployment.printing",
     "verify": "scoring.verify",
     "vintage": "analysis.vintages",
     "vintage_sql": "sql.panels.statements",

@@ -78,8 +78,11 @@ def _text(value: Any) -> str | None:
 def _card_facts(card: Card) -> dict[str, Any]:
     facts = {name: getattr(card.scale, name, None) for name in ("base_score", "odds", "pdo")}
     facts |= effects(card.scorecard) | effects(card.policy) | effects(card.roles)
-    for part in ("scale", "features", "protected"):
+    for part in ("scale", "features", "protected", "definitions"):
         facts.pop(part, None)
+    for name, definition in card.scorecard.definitions.items():
+        for part, measure in zip(("", "denominator of "), definition.measures, strict=False):
+            facts |= {f"{field} of {part}{name}": value for field, value in effects(measure).items()}
     facts["bands"] = ", ".join(printed(band.lower) for band in card.bands if band.lower is not None) or None
     facts["baseline rows"] = sum(card.reference.bands) or None
     return {name.replace("_", " "): value for name, value in facts.items()}

@@ -81,6 +81,8 @@ def compare(
     judge = cards[0] if cards[0].roles.outcome else cards[1]
     zone = _shared_zone([judge, *cards], options.get("time_zone"))
     with open_scored(judge, source, {**options, "oversampled": False, "time_zone": zone}) as opened:
+        for card in cards:
+            opened.source.check_definitions(card.scorecard)
         judged = weighted_back(opened, sampled, options.get("oversampled"))
         both = [replace(judged, scorer=card) for card in cards]
         counted = [count_scores(each) for each in both]

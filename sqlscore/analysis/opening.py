@@ -13,6 +13,7 @@ from sqlscore.analysis.target import roles_of
 from sqlscore.card.model import Card
 from sqlscore.card.storage import as_card
 from sqlscore.errors import SqlscoreError, check_names, warn
+from sqlscore.sources.datasets import Needs
 from sqlscore.sources.opening import open_source
 from sqlscore.sources.options import SourceOptions
 from sqlscore.sql.core.zones import zone_for
@@ -34,7 +35,7 @@ def open_scored(card: Any, source: object, options: Mapping[str, Any]) -> Iterat
     reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
     if loaded:
         reading["time_zone"] = zone_for(loaded, options.get("time_zone"))
-    with open_source(source, reading) as rows:
+    with open_source(source, reading, needs=Needs(loaded.scorecard if loaded else None)) as rows:
         scorer = loaded or ScoreColumn(str(column), bool(options.get("higher_is_riskier")))
         roles = roles_of(loaded, rows, cast(AnalysisOptions, options))
         yield weighted_back(Scored(rows, scorer, roles), loaded, options.get("oversampled"))

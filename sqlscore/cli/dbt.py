@@ -15,7 +15,7 @@ from sqlscore.errors import plural
 @click.argument("card")
 @click.option("--project", default=".", metavar="DIR", help="The folder of dbt_project.yml, if not this one.")
 @click.option("--ref", metavar="MODEL", help="The model or seed whose rows are scored.")
-@click.option("--source", metavar="SOURCE.TABLE", help="Score a source's table instead.")
+@click.option("--source", metavar="SOURCE.TABLE", help="Score a source's table instead, or a dataset file.")
 @click.option("--name", required=True, help="The models are NAME_scores, NAME_bands and so on.")
 @click.option(
     "--materialize",

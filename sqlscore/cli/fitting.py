@@ -41,6 +41,7 @@ _rows_and_bins = together(
     click.option("--frequency-weights", is_flag=True, default=None, help="A weight of 3 stands for three real rows."),
     click.option("--date", metavar="COL", help="The date of each application."),
     click.option("--key", metavar="COL", help="The column that identifies a row."),
+    click.option("--outcomes", metavar="TABLE", help="Take outcomes from this table or file, joined on the key."),
     outcome_window,
     _choice("--binning", settings.Binning, "How to choose bins. smoothed by default."),
     click.option("--max-bins", type=int, metavar="N", help="The most bins of a feature. 10 by default."),

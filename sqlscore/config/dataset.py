@@ -113,6 +113,10 @@ class Dataset(Record, frozen=True, kw_only=True):
         tables |= {f"history.{name}": each for name, each in self.history.items() if each.features}
         return tables | ({"outcome": self.outcome} if self.outcome else {})
 
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys([self.rows.source, *(each.source for each in self.joined.values())]))
+
     def only(self, names: Collection[str]) -> Self:
         """Return the dataset with no features but these and the parts of their ratios."""
         asked = {name.casefold() for name in names}

@@ -16,6 +16,7 @@ class SettingOptions(TypedDict, total=False):
     good: Value | Sequence[Value] | None
     bad_when: str | None
     good_when: str | None
+    outcomes: object
     where: str | None
     weight: str | None
     frequency_weights: bool | None

@@ -203,6 +203,7 @@ class Settings(Record, frozen=True, omit_defaults=False):
     good: tuple[Value, ...] = ()
     bad_when: str | None = None
     good_when: str | None = None
+    outcomes: str | None = None
     where: str | None = None
     weight: str | None = None
     frequency_weights: bool = False

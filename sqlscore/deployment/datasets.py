@@ -6,7 +6,7 @@ from dataclasses import replace as changed
 
 from sqlglot import exp
 
-from sqlscore.config.dataset import Dataset
+from sqlscore.config.dataset import Dataset, is_dataset
 from sqlscore.errors import SqlscoreError
 from sqlscore.output import StrPath
 from sqlscore.sources.base import Source
@@ -17,7 +17,7 @@ from sqlscore.sources.tables import TableSource
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.relation import NamedTable, Relation
 from sqlscore.sql.dataset.query import DatasetQuery
-from sqlscore.sql.dialects import DUCKDB, dialect_named
+from sqlscore.sql.dialects import DUCKDB, Dialect, dialect_named
 
 _MARK = "A dataset, made by sqlscore"
 
@@ -53,30 +53,45 @@ def dataset_sql(path: StrPath, dialect: str, options: SourceOptions) -> str:
         with open_source(path, options, needs=Needs(stored=True)) as rows:
             if rows.dialect.name != dialect:
                 raise SqlscoreError(f"The database speaks {rows.dialect.name}. Leave out --db for SQL in {dialect}.")
-            query = nodes.select([exp.Star()], rows.table, rows.where) if rows.where else rows.table.this
-            return f"{engine.render(query, pretty=True)};\n"
+            return _printed(rows)
 
-    def table(source: str) -> Relation:
-        found = NamedTable(engine, table_name(source))
-        if engine is DUCKDB and names_file(source):
-            found.table = nodes.table(str(file_beside(path, source)))
+    relation = named_relation(engine, path, Needs(), zone, options).filtered(options.get("where"))
+    return _printed(relation)
+
+
+def _printed(rows: Relation) -> str:
+    query = nodes.select([exp.Star()], rows.table, rows.where) if rows.where else rows.table.this
+    return f"{rows.dialect.render(query, pretty=True)};\n"
+
+
+def named_relation(
+    dialect: Dialect, source: StrPath, needs: Needs, zone: str, options: SourceOptions, exact_names: bool = False
+) -> Relation:
+    """Return a table, or a dataset file's query over tables, for SQL that is written without a connection."""
+    if not is_dataset(source):
+        return NamedTable(dialect, str(source), exact_names).in_zone(zone)
+
+    def table(name: str) -> Relation:
+        found = NamedTable(dialect, table_name(name), exact_names)
+        if dialect is DUCKDB and names_file(name):
+            found.table = nodes.table(str(file_beside(source, name)))
         return found.in_zone(zone)
 
-    query = unconnected_query(path, Needs().of(path), table, options)
-    if where := options.get("where"):
-        query = nodes.select([exp.Star()], query, NamedTable(engine, "dataset").in_zone(zone).condition(where))
-    return f"{engine.render(query, pretty=True)};\n"
+    relation = NamedTable(dialect, "dataset", exact_names).in_zone(zone)
+    relation.table = nodes.subquery(
+        named_query(dataset_with_types(source, needs.of(source), options), table), "dataset"
+    )
+    return relation
 
 
-def unconnected_query(
-    path: StrPath, dataset: Dataset, table: Callable[[str], Relation], options: SourceOptions
-) -> exp.Select:
-    """Return the query over tables that are known by name. Files of theirs beside the dataset file tell the types."""
-    sources = [dataset.rows.source, *(each.source for each in dataset.joined.values())]
-    if all(file_beside(path, each).exists() for each in sources):
-        with closing(local_duck(options)) as duck:
-            dataset = compile_dataset(dataset, lambda name: open_local(file_beside(path, name), duck, options))[
-                0
-            ].dataset
+def dataset_with_types(path: StrPath, dataset: Dataset, options: SourceOptions) -> Dataset:
+    """Fill in the types of inputs and the columns of look-ups, if the sources are files beside the dataset file."""
+    if not all(file_beside(path, each).exists() for each in dataset.sources):
+        return dataset
+    with closing(local_duck(options)) as duck:
+        return compile_dataset(dataset, lambda name: open_local(file_beside(path, name), duck, options))[0].dataset
+
+
+def named_query(dataset: Dataset, table: Callable[[str], Relation]) -> exp.Select:
     tables = {title: table(each.source) for title, each in dataset.joined.items()}
     return DatasetQuery.of(dataset, table(dataset.rows.source), tables).select(guarded=True)

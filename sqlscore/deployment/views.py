@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, Unpack
 
@@ -16,7 +17,10 @@ from sqlscore.deployment.setups import Options, Setup, added_columns, given, rol
 from sqlscore.engines.catalog import Catalog, Stored
 from sqlscore.engines.connecting import connect
 from sqlscore.errors import SqlscoreError, check_names
+from sqlscore.output import StrPath
 from sqlscore.sources.base import Source
+from sqlscore.sources.datasets import Needs
+from sqlscore.sources.opening import open_stored
 from sqlscore.sources.tables import open_table
 from sqlscore.sql.core import nodes
 from sqlscore.sql.monitoring.roles import RoleOptions, source_roles
@@ -34,7 +38,7 @@ class Deployment:
 
 def deploy(
     card: CardLike,
-    table: str,
+    table: StrPath,
     *,
     db: Any,
     name: str,
@@ -54,7 +58,7 @@ def deploy(
 
     Args:
         card: A card, or its path.
-        table: The table or view of the rows to score.
+        table: The table or view of the rows to score, or a dataset file.
         db: A SQLAlchemy URL or engine, or a DuckDB file.
         name: The start of each view's name, with its schema if it needs one.
         keep: The columns to pass on. By default, the card's key, date and inputs.
@@ -77,7 +81,6 @@ def deploy(
     stated = given(keep=keep, points=points, reasons=reasons, prefix=prefix, woe=woe, where=where, outcomes=outcomes)
     stated |= given(**options)
     with connect(db, {}, write=not dry_run) as catalog:
-        source = open_table(catalog, table, for_views=True).in_zone(card.scorecard.time_zone)
         views = {query: catalog.resolve(name, f"_{query}") for query in QUERY_NAMES}
         marks = {query: mark for query, view in views.items() if (mark := read_mark(catalog, view))}
         for query, view in views.items():
@@ -87,9 +90,17 @@ def deploy(
         remembered = earlier.updated(stated, {"outcomes": ""})
         chosen = remembered | earlier.stand_ins(card, remembered)
 
-        source = source.filtered(chosen.get("where"))
         outcomes, keep, added = chosen.get("outcomes"), chosen.get("keep"), added_columns(chosen)
-        second = open_table(catalog, outcomes, for_views=True).in_zone(card.scorecard.time_zone) if outcomes else None
+        zone, where = card.scorecard.time_zone, chosen.get("where")
+        needs = partial(Needs.of_views, card, keep, [chosen.get("weight")])
+        source = open_stored(catalog, table, zone, where, needs(outcome=not outcomes))
+        # Of a dataset, the scores read no performance.
+        scored = (
+            open_stored(catalog, table, zone, where, replace(needs(outcome=False), checked=False))
+            if source.dataset
+            else source
+        )
+        second = open_table(catalog, outcomes, for_views=True).in_zone(zone) if outcomes else None
         roles = source_roles(card, source, role_options(chosen), second)
         setup = Setup.of(remembered, card, roles)
         if not allow_drop:
@@ -100,7 +111,10 @@ def deploy(
             if view in inputs:
                 raise SqlscoreError(f"{view} would be replaced by a view of itself. Choose another --name.")
 
-        queries = {each: build_query(each, card, source, roles, keep, added) for each in available_queries(card)}
+        queries = {
+            each: build_query(each, card, scored if each == "scores" else source, roles, keep, added)
+            for each in available_queries(card)
+        }
         # Snowflake commits each statement, so every query is tried before anything is replaced.
         for select in queries.values():
             catalog.engine.rows(nodes.select([exp.Star()], select.copy()).limit(0, copy=False))

@@ -15,6 +15,7 @@ from sqlscore.fitting.data.reading import read_training_data
 from sqlscore.fitting.develop import develop
 from sqlscore.fitting.options import FitOptions
 from sqlscore.output import StrPath, check_output
+from sqlscore.sql.dataset.definitions import definitions_of
 
 
 def fit(
@@ -33,7 +34,7 @@ def fit(
         config: A settings file, or a `Settings`.
         output: Where to save the card.
         **options: Any setting of docs/settings.md, which wins over `config`, and how to read the source.
-            `rejects` is a second source, of rejected applications.
+            `rejects` is a second source, of rejected applications, and `outcomes` one that holds the target.
 
     Example:
         card = sqlscore.fit("loans.csv", "bad", holdout=0.3, feature={"age": {"cuts": [25, 40]}})
@@ -44,6 +45,10 @@ def fit(
             check_output(output, [*rows.files, *(rejected.files if rejected else ()), *read], kind="card")
         columns = sort_columns(rows, settings)
         card = as_card(develop(read_training_data(find_population(columns, settings), columns, rejected, settings)))
+        if rows.dataset:
+            card = card.with_scorecard(definitions=definitions_of(rows.dataset, card.inputs))
+        if rejected:
+            rejected.check_definitions(card.scorecard)
     if output is not None:
         card = _with_saved_cutoff(card, output)
         card.save(output)

@@ -14,6 +14,7 @@ from sqlscore.errors import SqlscoreError, warn
 from sqlscore.output import StrPath, check_output
 from sqlscore.scoring.tally import ScoreSummary, Tally, count_unseen
 from sqlscore.sources.base import Source
+from sqlscore.sources.datasets import Needs
 from sqlscore.sources.files.writing import copy_options, write_rows
 from sqlscore.sources.opening import local_duck, open_source
 from sqlscore.sources.options import SourceOptions
@@ -97,7 +98,8 @@ def score(
     if (replace or append) and (into is None or replace == append):
         raise SqlscoreError("--replace and --append each go with --into, and not with each other.")
     options["time_zone"] = zone_for(loaded, options.get("time_zone"))
-    with open_source(source, options, write=into is not None) as rows, ExitStack() as stack:
+    needs = Needs(loaded.scorecard, [keep] if isinstance(keep, str) else keep or ())
+    with open_source(source, options, into is not None, needs) as rows, ExitStack() as stack:
         kept = rows.columns if keep is None else rows.chosen(keep)
         progress.step("Scoring", rows.engine.percent)
         if into is not None:

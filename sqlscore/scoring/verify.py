@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, get_args
 
 import msgspec
@@ -20,9 +21,10 @@ from sqlscore.engines.catalog import Catalog
 from sqlscore.engines.connecting import connect
 from sqlscore.engines.duck import Duck
 from sqlscore.scoring.probes import DECIMAL_PLACES, NumberStorage, expected_columns, probe_rows
+from sqlscore.scoring.window_probes import window_probes
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.formulas import compile_formula
-from sqlscore.sql.core.relation import INPUT_STORAGES, Column, Relation, Storage
+from sqlscore.sql.core.formulas import columns_of, compile_formula
+from sqlscore.sql.core.relation import INPUT_STORAGES, Column, Relation, Storage, name_key
 from sqlscore.sql.scoring.scores import OutputColumns, compile_scores
 from sqlscore.sql.statements import available_queries
 from sqlscore.values import InputType, printed
@@ -86,6 +88,8 @@ def verify(card: CardLike, db: Any = ":memory:", name: str | None = None) -> Ver
             probes, differences = probes + count, differences + found
         for feature in card.features:
             differences += _formula_differences(feature.name, feature.formula, engine) if feature.formula else []
+        count, found = _probed_windows(card, engine)
+        probes, differences = probes + count, differences + found
         if name is not None:
             differences += _view_differences(card, catalog, name)
         return Verification(engine.dialect.name, probes, len(available_queries(card)) if name else 0, differences)
@@ -119,6 +123,28 @@ def _probed(card: Card, engine: Engine, storage: NumberStorage, is_known: bool) 
                 cause = f" for {inputs[column]!r}" if column in inputs else ""
                 differences.append(f"{column}{cause} is {got!r}, not {wanted!r} (numbers stored as {storage})")
     return len(rows), differences
+
+
+def _probed_windows(card: Card, engine: Engine) -> tuple[int, list[str]]:
+    """Check the edges of each window, and the expressions of each history, on which the card's inputs depend."""
+    probes, differences = 0, []
+    for query, wanted in window_probes(card.scorecard, partial(inline_rows, engine)):
+        window = query.dataset.features["events"].window or "no window"
+        for number, _, day, *values in engine.rows(query.select()):
+            probes += 1
+            differences += [
+                f"{name} before {day} with {window} is {got!r}, not {right!r}"
+                for (name, right), got in zip(wanted[number].items(), values, strict=True)
+                if not _same(got, right, exact=False)
+            ]
+    for name, definition in card.scorecard.definitions.items():
+        for measure in definition.measures:
+            types = {name_key(column): type for column, type in measure.types.items()}
+            for text in filter(None, [measure.where, *measure.columns.values()]):
+                inputs = list(map(name_key, columns_of(text)))
+                if inputs and set(inputs) <= set(types):
+                    differences += _formula_differences(name, Formula(text, {n: types[n] for n in inputs}), engine)
+    return probes, differences
 
 
 def _same(got: Any, wanted: Any, exact: bool) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sqlscore import limits
+from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.dataset import Dataset
 from sqlscore.engines.base import Engine
 from sqlscore.errors import SqlscoreError
@@ -14,6 +15,7 @@ from sqlscore.sources.words import StatedWords, numbers_in_text, settled_words, 
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node
 from sqlscore.sql.core.relation import TEXTS, CardInput, Column, Relation
+from sqlscore.sql.dataset.definitions import refuse_other_definitions
 
 
 class Source(Relation):
@@ -42,6 +44,11 @@ class Source(Relation):
         )
         if 2 * great > telling:
             raise lost_signs(column.name, self.description)
+
+    def check_definitions(self, scorecard: Scorecard) -> None:
+        """Refuse a dataset whose features are not those that the card was fitted on."""
+        if self.dataset:
+            refuse_other_definitions(scorecard.definitions, self.dataset, self.description)
 
     def in_own_types(self) -> list[Column]:
         """Return every column as a typed file should hold it."""

@@ -8,6 +8,7 @@ from msgspec import structs
 from sqlglot import exp
 
 from sqlscore import progress
+from sqlscore.card.model import Card
 from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.dataset import OUTCOME_COLUMNS, Dataset, load_dataset
 from sqlscore.engines.duck import Duck
@@ -33,6 +34,15 @@ class Needs:
     """Compute no features but these and the card's, and the outcome only if it is among them. By default, all."""
     stored: bool = False
     """The SQL will be kept, as in a view."""
+
+    checked: bool = True
+
+    @classmethod
+    def of_views(cls, card: Card, keep: Sequence[str] | None, roles: Sequence[str | None], outcome: bool) -> "Needs":
+        """`roles` names columns that the views read, beside the card's own."""
+        named = [*(keep or ()), *roles, card.roles.weight]
+        named += card.roles.outcome.columns if outcome and card.roles.outcome else []
+        return cls(card.scorecard, [name for name in named if name], stored=True)
 
     def of(self, path: StrPath, where: str | None = None, dialect: str = "duckdb") -> Dataset:
         """Return the part of a dataset file that is needed."""
@@ -73,8 +83,9 @@ def compile_dataset(dataset: Dataset, open_table: Callable[[str], Source]) -> tu
 def open_dataset(path: StrPath, dataset: Dataset, open_table: Callable[[str], Source], needs: Needs) -> Source:
     query, tables = compile_dataset(dataset, open_table)
     rows = tables[0]
-    progress.step("Checking the tables", rows.engine.percent)
-    check_tables(query, rows.engine, for_scoring=needs.scorecard is not None)
+    if needs.checked:
+        progress.step("Checking the tables", rows.engine.percent)
+        check_tables(query, rows.engine, for_scoring=needs.scorecard is not None)
     select = query.select(guarded=needs.stored, ordered=isinstance(rows, LocalSource), faults=not needs.stored)
     source = derived_source(select, query.columns, tables, str(path), copied=not needs.stored)
     source.dataset, source.files = query.dataset, [Path(path).expanduser(), *source.files]

@@ -70,6 +70,8 @@ def open_beside(first: Source, source: Any) -> Source:
 
 
 def _beside(first: Source, source: Any) -> Source:
+    if is_dataset(source) and isinstance(first, LocalSource):
+        return _open_here(source, first.engine, {**first.options, "sheet": None}, first.time_zone, EVERYTHING)
     if isinstance(first, LocalSource):
         return open_local(source, first.engine, {**first.options, "sheet": None})
     if is_spark(source):
@@ -78,7 +80,7 @@ def _beside(first: Source, source: Any) -> Source:
         return SparkFrame(source)
     if not isinstance(first, TableSource):
         raise SqlscoreError("Beside a Spark frame, the second source must be a Spark frame too.")
-    return open_table(first.catalog, _table_name(source))
+    return open_stored(first.catalog, source, first.time_zone, None, EVERYTHING)
 
 
 def local_duck(options: SourceOptions) -> Duck:

@@ -1,71 +1,16 @@
 """The SQL that users read and keep: one statement, headed by the card that it came from."""
 
 from collections.abc import Sequence
-from typing import Unpack
 
 from sqlglot import exp
 
 from sqlscore.card.model import Card
-from sqlscore.card.storage import CardLike, as_card
-from sqlscore.errors import SqlscoreError, check_names, listing, suggestion
-from sqlscore.sql.core.relation import NamedTable, Relation, qualified
-from sqlscore.sql.dialects import dialect_named
+from sqlscore.sql.core.relation import Relation
 from sqlscore.sql.monitoring.queries import QUERIES
-from sqlscore.sql.monitoring.roles import RoleOptions, SourceRoles, source_roles
+from sqlscore.sql.monitoring.roles import SourceRoles
 from sqlscore.sql.scoring.scores import OutputColumns, compile_scores, default_keep
 
 QUERY_NAMES = ("scores", *QUERIES)
-
-
-def to_sql(
-    card: CardLike,
-    table: str = "applicants",
-    dialect: str = "duckdb",
-    *,
-    query: str = "scores",
-    view: str | None = None,
-    keep: Sequence[str] | None = None,
-    points: bool = False,
-    reasons: int = 0,
-    prefix: str = "",
-    woe: bool = False,
-    outcomes: str | None = None,
-    exact_names: bool = False,
-    **options: Unpack[RoleOptions],
-) -> str:
-    """Return one of the card's queries as SQL. Nothing is run.
-
-    Args:
-        card: A card, or its path.
-        table: The table or view that the query reads.
-        dialect: "duckdb", "postgres", "snowflake" or "spark".
-        query: "scores", "bands", "psi", "drift" or "performance".
-        view: Return the statement that creates a view of this name.
-        keep: The columns to pass on. By default, the card's key, date and inputs.
-        points: Add each feature's points.
-        reasons: Add this many reasons for lost points.
-        prefix: Put this before the name of each added column.
-        woe: Add each feature's weight of evidence.
-        outcomes: A second table that holds the target, joined on the key.
-        exact_names: Keep the case of names. Otherwise they match a table that was created with unquoted names.
-        **options: The column roles, where they differ from the card's.
-
-    Example:
-        print(sqlscore.to_sql("card.json", "loans", "postgres", keep=["loan_id"], reasons=2))
-    """
-    check_names(options, RoleOptions.__annotations__)
-    card, engine = as_card(card), dialect_named(dialect)
-    if query not in QUERY_NAMES:
-        raise SqlscoreError(f"The query {query!r} is none of {listing(QUERY_NAMES)}.{suggestion(query, QUERY_NAMES)}")
-    relation = NamedTable(engine, table, exact_names).in_zone(card.scorecard.time_zone)
-    second = NamedTable(engine, outcomes, exact_names).in_zone(card.scorecard.time_zone) if outcomes else None
-    roles = source_roles(card, relation, options, second)
-    sql = engine.render(
-        build_query(query, card, relation, roles, keep, OutputColumns(points, reasons, prefix, woe)), pretty=True
-    )
-    if view:
-        sql = engine.create_view(qualified(view, engine, exact_names), sql, row_level=query == "scores")
-    return f"{header(card)}\n{sql};\n"
 
 
 def build_query(

@@ -14,6 +14,7 @@ import pytest
 import yaml
 from deployment_cases import AWKWARD_TEXTS, DEPLOYED, DEPLOYED_TABLES, awkward_card, derived_card, line_card
 from helpers import EXAMPLES, ROOT, card_of, category_feature, number_feature, with_fields
+from lender import TOML, load_tables, make_tables, write_files
 from msgspec.structs import replace
 
 import sqlscore
@@ -424,3 +425,27 @@ def test_words_among_numbers_are_read_from_text_or_numbers(project, years):
     project.add(card, keep=["n"])
     assert project.build() == {}
     assert_scored(project.rows("app_scores"), card, rows)
+
+
+def test_a_dataset_becomes_the_upstream_model(project, tmp_path):
+    tables = make_tables(600, seed=1)
+    features = ["returned_90d", "last_kind", "worst_late"]
+    card = sqlscore.fit(
+        write_files(tables, tmp_path), features=features, feature={n: {"force": "in"} for n in features}
+    )
+    wanted = sqlscore.score(card, tmp_path / "dataset.toml", keep=["application_id", "bad"]).sort_values(
+        "application_id"
+    )
+    text = TOML.replace('source = "', 'source = "raw.').replace(
+        "[lookup.customers]", "[lookup.customers]\ncolumns = []"
+    )
+    path = load_tables(tables, project.engine, tmp_path, text)
+    schema = "main" if project.engine.dialect == "duckdb" else "public"
+    source = {"name": "raw", "schema": schema, "tables": [{"name": name} for name in tables]}
+    project.write("models/raw.yml", yaml.dump({"sources": [source]}))
+    project.add(card, source=path)
+    assert set(project.build("--select", "tag:app").values()) <= {"warn"}
+    assert list(project.rows("app_scores")["score"]) == list(wanted["score"])
+    assert project.rows("app_performance")["bads"].sum() == wanted["bad"].sum()
+    assert "mean_amount" not in project.rows("app_dataset")
+    assert sqlscore.to_dbt(card, project.folder, name="app", check=True).up_to_date

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from sqlscore.analysis.target import natural_type
 from sqlscore.card.development import Dropped
+from sqlscore.config.dataset import OUTCOME_COLUMNS
 from sqlscore.config.settings import FeatureSettings, Settings, special_values
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.fine_classes import Candidate
@@ -93,6 +94,8 @@ def sort_columns(source: Source, settings: Settings) -> Columns:
     roles = {role: source.column(name).name for role in ROLES if (name := getattr(settings, role)) is not None}
     conditions = _inputs(source, [text for text in (settings.bad_when, settings.good_when) if text is not None])
     taken = {name: f"the {role}" for role, name in roles.items()} | dict.fromkeys(conditions, "in a target condition")
+    if source.dataset and source.dataset.outcome:
+        taken = {column.name: "the dataset's outcome" for column in source.chosen(OUTCOME_COLUMNS)} | taken
     wishes = _Wishes.of(source, settings)
     _refuse_contradictions(source, wishes, taken, roles.get("date") if roles.get("date") not in conditions else None)
 

@@ -8,13 +8,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from sqlscore.analysis.as_of import find_as_of
+from sqlscore.config.dataset import is_dataset, load_dataset
 from sqlscore.config.loading import make_settings
 from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError
+from sqlscore.fitting.data.outcomes import with_outcomes
 from sqlscore.output import StrPath
 from sqlscore.sources.base import Source
 from sqlscore.sources.opening import open_beside, open_source
 from sqlscore.sources.options import SourceOptions
+from sqlscore.sql.core.formulas import columns_of
 
 Config = StrPath | Settings | None
 
@@ -24,19 +27,34 @@ def opened(source: Any, config: Config, options: Mapping[str, Any]) -> Iterator[
     """Yield the rows, the rejected applications if there are any, and the settings."""
     reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
     given = {name: value for name, value in options.items() if name not in reading or name in ("where", "time_zone")}
-    rejects = given.pop("rejects", None)
-    is_named = isinstance(rejects, str | os.PathLike)
-    settings = make_settings(config, given | {"rejects": os.fspath(rejects) if is_named else None})
-    if rejects is None:
-        rejects = settings.rejects
-    elif not is_named:
-        settings = replace(settings, rejects=None)  # a frame has no name to remember
-    settings = _completed(settings, rejects is not None)
-    with open_source(source, reading | {"where": settings.where, "time_zone": settings.time_zone}) as rows:
+    others = {name: given.pop(name) for name in ("rejects", "outcomes") if given.get(name) is not None}
+    paths = {name: os.fspath(each) for name, each in others.items() if isinstance(each, str | os.PathLike)}
+    # A frame has no name to remember.
+    settings = replace(make_settings(config, given | paths), **{name: None for name in others if name not in paths})
+    rejects, outcomes = (others.get(name, getattr(settings, name)) for name in ("rejects", "outcomes"))
+    settings = _completed(_with_roles_of(source, settings) if is_dataset(source) else settings, rejects is not None)
+    with open_source(source, reading | {"where": None, "time_zone": settings.time_zone}) as whole:
+        rows = (whole if outcomes is None else _joined(whole, outcomes, settings)).filtered(settings.where)
         rejected = None if rejects is None else open_beside(rows, rejects).filtered(settings.reject_where)
         if settings.outcome_window is not None and settings.date is not None and settings.as_of is None:
             settings = replace(settings, as_of=find_as_of(rows, settings.date))
         yield rows, rejected, settings
+
+
+def _with_roles_of(path: StrPath, settings: Settings) -> Settings:
+    """A dataset file names its own key and date, and its outcome is the target."""
+    dataset = load_dataset(path)
+    if dataset.outcome and settings.target is None and settings.bad_when is None:
+        settings = replace(settings, target="bad")
+    return replace(settings, key=settings.key or dataset.rows.key, date=settings.date or dataset.rows.date)
+
+
+def _joined(rows: Source, outcomes: Any, settings: Settings) -> Source:
+    if settings.key is None:
+        raise SqlscoreError("--outcomes needs --key, the column that it shares with the source.")
+    conditions = filter(None, [settings.bad_when, settings.good_when])
+    names = [settings.target] if settings.target else [name for text in conditions for name in columns_of(text)]
+    return with_outcomes(rows, open_beside(rows, outcomes), settings.key, names)
 
 
 def _completed(settings: Settings, has_rejects: bool) -> Settings:

@@ -7,9 +7,11 @@ from typing import Unpack
 from sqlscore.analysis.alerts import Thresholds
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
+from sqlscore.config.dataset import is_dataset
 from sqlscore.deployment.setups import Options, Setup, added_columns, given, role_options
 from sqlscore.errors import SqlscoreError, check_names
 from sqlscore.formats.dbt.data_tests import data_tests
+from sqlscore.formats.dbt.datasets import dataset_model
 from sqlscore.formats.dbt.macros import helper_macros, score_macro
 from sqlscore.formats.dbt.models import model_file
 from sqlscore.formats.dbt.plan import (
@@ -44,7 +46,7 @@ def to_dbt(
     *,
     name: str,
     ref: str | None = None,
-    source: str | None = None,
+    source: StrPath | None = None,
     outcomes: str | None = None,
     materialize: Materialization | None = None,
     adapters: Sequence[str] | None = None,
@@ -69,7 +71,7 @@ def to_dbt(
         project: The folder that holds dbt_project.yml.
         name: The start of each model's name.
         ref: The model of the rows to score.
-        source: In place of `ref`, a dbt source as SOURCE.TABLE.
+        source: In place of `ref`, a dbt source as SOURCE.TABLE, or a dataset file whose sources are models.
         outcomes: A model or source that holds the target, or "" for none.
         materialize: How the scores are stored: "view", "table", "incremental" or "log".
         adapters: The warehouses to write SQL for. By default, all.
@@ -115,10 +117,12 @@ def to_dbt(
 def _plan(card: Card, name: str, options: Options) -> Plan:
     if ("ref" in options) == ("source" in options):
         raise SqlscoreError("Name the rows to score with either --ref MODEL or --source SOURCE.TABLE.")
-    outcomes = options.get("outcomes")
+    outcomes, dataset = options.get("outcomes"), options["source"] if is_dataset(options.get("source")) else None
+    options = options | ({"ref": f"{name}_dataset"} if dataset else {})
     return Plan(
         card=card,
         name=name,
+        dataset=dataset,
         upstream=ref_call(options["ref"]) if "ref" in options else source_call(options["source"]),
         outcomes=(source_call if "." in outcomes else ref_call)(outcomes) if outcomes else outcomes,
         materialize=options["materialize"],
@@ -135,6 +139,8 @@ def _plan(card: Card, name: str, options: Options) -> Plan:
 def _files(plan: Plan, setup: Setup) -> Files:
     name = plan.name
     models = {query: model_file(plan, query, setup) for query in plan.queries}
+    if plan.dataset:
+        models["dataset"] = dataset_model(plan, plan.dataset)
     batches = probe_batches(plan.card, plan.added)
     tests = data_tests(plan, models, batches)
     return {

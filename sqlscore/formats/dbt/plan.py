@@ -55,6 +55,8 @@ class Plan:
     options: RoleOptions
     max_psi: float
     max_unseen: float
+    dataset: str | None = None
+    """The dataset file from which the upstream model is written."""
 
     def __post_init__(self) -> None:
         name = self.name

@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlscore.config.dataset import Joined, Rows
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, column, op
-from sqlscore.sql.core.relation import NUMBERS, Column, Relation
+from sqlscore.sql.core.relation import NUMBERS, TEXTS, Column, Relation
 from sqlscore.sql.monitoring.keys import plain_key, written_key
 
 KEY, DAY = "row_key", "row_date"
@@ -26,16 +26,22 @@ class Join:
     """The rows' columns that are compared without their outer blanks and idle zeros."""
 
     @classmethod
-    def of(cls, rows: Relation, roles: Rows, table: Relation, joined: Joined) -> "Join":
+    def of(cls, rows: Relation, roles: Rows, table: Relation, joined: Joined, indexed: bool = True) -> "Join":
+        """Unless the join is to be `indexed`, keys in text always meet without their blanks and idle zeros."""
         ours, theirs, respelled = {}, {}, []
         for number, (left, right) in enumerate(joined.pairs.items(), 1):
             pair = rows.column(left), table.column(right)
             values = [each.sql for each in pair]
-            if not _are_alike(*pair):
+            if not _are_alike(*pair) or (pair[0].storage in TEXTS and not indexed):
                 values = [plain_key(written_key(each, rows.dialect)) for each in pair]
                 respelled.append(pair[0])
             ours[f"on_{number}"], theirs[f"on_{number}"] = values
         return cls(rows, roles, table, ours, theirs, respelled)
+
+    def looked_up(self, alias: str) -> tuple[Node, Node]:
+        """Return the table under an alias, and the condition that joins it to `rows`."""
+        equal = (op(within("rows", self.ours[on]), "=", within(alias, self.theirs[on])) for on in self.ours)
+        return named(self.table.table, alias), nodes.all_of(equal)
 
     def paired(
         self,
@@ -66,6 +72,14 @@ def _are_alike(ours: Column, theirs: Column) -> bool:
 def within(alias: str, value: Node) -> Node:
     """Return an expression over one table's columns in a form that a join leaves unambiguous."""
     return value.transform(lambda part: column(part.name, alias) if isinstance(part, exp.Column) else part)
+
+
+def in_order(values: Mapping[str, Node], table: Node, ordered: bool) -> exp.Select:
+    """Select from a table as `rows`. With `ordered`, a file's rows keep their order whatever is joined to them."""
+    if not ordered:
+        return nodes.select(values, named(table, "rows"))
+    numbered = nodes.select([exp.Star(), nodes.aliased(nodes.over(nodes.row_number()), "sqlscore_position")], table)
+    return nodes.select(values, numbered).order_by(column("sqlscore_position", "rows"), copy=False)
 
 
 def named(table: Node, alias: str) -> Node:

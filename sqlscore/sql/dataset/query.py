@@ -12,11 +12,9 @@ from sqlscore.sql.core import nodes
 from sqlscore.sql.core.nodes import Node, case, column, op
 from sqlscore.sql.core.relation import NUMBERS, Column, Relation, name_key
 from sqlscore.sql.dataset.history import compile_history
-from sqlscore.sql.dataset.joining import KEY, Join, named, within
+from sqlscore.sql.dataset.joining import KEY, Join, in_order, named, within
 from sqlscore.sql.dataset.outcome import compile_outcome
 from sqlscore.sql.monitoring.keys import plain_name
-
-_POSITION = "sqlscore_position"
 
 
 @dataclass
@@ -49,17 +47,12 @@ class DatasetQuery:
         """
         values = {each.name: each.sql for each in self.columns}
         values |= {f"sqlscore_{name}": test for name, test in self.panel_faults.items() if faults}
-        table = self.rows.table
-        if ordered:
-            table = nodes.subquery(
-                nodes.select([exp.Star(), nodes.aliased(nodes.over(nodes.row_number()), _POSITION)], table), "rows"
-            )
-        query = self._joined(nodes.select(values, named(table, "rows")), list(self._tables))
+        query = self._joined(in_order(values, self.rows.table, ordered), list(self._tables))
         if not self.rows.columns:
             query.set("expressions", [exp.Column(this=exp.Star(), table=nodes.name("rows")), *query.expressions])
         if guarded:
             self._guard(query)
-        return query.order_by(column(_POSITION, "rows"), copy=False) if ordered else query
+        return query
 
     @property
     def _key(self) -> Node:
@@ -97,8 +90,7 @@ class DatasetQuery:
         lookups = {}
         for number, (name, lookup) in enumerate(self.dataset.lookup.items(), 1):
             join, alias = self.joins[f"lookup.{name}"], f"lookup_{number}"
-            equal = (op(within("rows", join.ours[on]), "=", within(alias, join.theirs[on])) for on in join.ours)
-            self._tables[alias] = named(join.table.table, alias), nodes.all_of(equal)
+            self._tables[alias] = join.looked_up(alias)
             columns = [replace(each, sql=within(alias, each.sql)) for each in _looked_up(name, lookup, join.table)]
             self._add(columns, f"lookup.{name}", "Choose among its columns with `columns`.")
             lookups[name] = structs.replace(lookup, columns=tuple(each.name for each in columns))
