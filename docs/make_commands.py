@@ -19,7 +19,7 @@ def reference() -> str:
     root, sections, shared = click.Context(app, info_name="sqlscore"), [], []
     for name in COMMANDS:
         command = app.get_command(root, name)
-        context, function = click.Context(command, root, name), FUNCTIONS.get(name, name)
+        context, function = click.Context(command, root, name), FUNCTIONS.get(name, name.replace("-", "_"))
         assert function in sqlscore.__all__
         records = [
             record

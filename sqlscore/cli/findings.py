@@ -107,7 +107,8 @@ def _monitoring(result: Row) -> None:
 
 def _cutoff(result: Row) -> None:
     say(f"A cutoff of {printed(result['cutoff'])} approves {result['approval_rate']:.1%} of rows.")
-    say(f"It refers {result['refer_rate']:.1%}.")
+    if result["refer_rate"]:
+        say(f"It refers {result['refer_rate']:.2%}.")
     print_unseen(result["unseen_by_feature"])
     if result["bad_rate"] is not None:
         kept = f", and {result['goods_kept']:.1%} of goods are kept" if result["goods_kept"] is not None else ""
