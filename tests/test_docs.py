@@ -7,12 +7,14 @@ import pandas as pd
 import pytest
 from helpers import EXAMPLES, ROOT, run
 
-PAGES = [ROOT / "README.md", *sorted(page for page in (ROOT / "docs").glob("*.md") if page.stem != "tutorial")]
+PAGES = [ROOT / "README.md", *sorted(page for page in (ROOT / "docs").glob("*.md") if "tutorial" not in page.stem)]
 RUNNABLE = re.compile(r"```python|```sh\n(?:[^`]*\n)?sqlscore ")
 WITH_EXAMPLES = [page for page in PAGES if RUNNABLE.search(page.read_text())]
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 WITH_LINKS = [
-    page for page in [*PAGES, ROOT / "docs/tutorial.md", *ROOT.glob("dialects/*/*.md")] if LINK.search(page.read_text())
+    page
+    for page in [*PAGES, *ROOT.glob("docs/*tutorial.md"), *ROOT.glob("dialects/*/*.md")]
+    if LINK.search(page.read_text())
 ]
 
 
