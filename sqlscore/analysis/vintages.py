@@ -100,7 +100,8 @@ def vintage(
     """
     with open_source(source, options) as rows:
         panel = vintage_counts(rows, PanelRoles(key, date, amount, by), bad_when, opened, period)
-        cells = counted(rows, panel, "cohort opened_month bad_at last_seen members late_starts")
+        panel.add_empty_month()
+        cells = counted(rows, panel, "cohort opened_month bad_at last_seen members late_starts empty_month")
     first, last = cells[0]["first_month"], cells[0]["last_month"]
     bads = [cell for cell in cells if cell["bad_at"] is not None]
     if not bads:
@@ -162,6 +163,8 @@ def _check_feed(cells: Sequence[Row], first: int, last: int) -> None:
         had = on_book + total(opened.get(month, []), "members")
         on_book = had - total(ended.get(month, []), "members")
         going_on[month] = had, on_book
+    if empty := cells[0]["empty_month"]:
+        going_on[empty - 1] = going_on[empty - 1][0], 0
     warn_of_thin_months(going_on)
 
 

@@ -219,6 +219,8 @@ def test_a_suspect_feed_is_warned_of(panel):
         sqlscore.vintage(rekeyed, **ROLES, bad_when=BAD)
     with pytest.warns(SqlscoreWarning, match="absent in 2024-06"):
         sqlscore.roll_rates(panel[month != "2024-06"], **ROLES, days_past_due="dpd")
+    with pytest.warns(SqlscoreWarning, match="absent in 2024-06"):
+        sqlscore.vintage(panel[month != "2024-06"], **ROLES, bad_when=BAD)
     with pytest.warns(SqlscoreWarning, match="Far more accounts start in the data's first month, 2024-01"):
         sqlscore.vintage(panel, **ROLES, bad_when=BAD, where="day >= '2024-01-01'")
     with pytest.warns(SqlscoreWarning, match="No row meets"):

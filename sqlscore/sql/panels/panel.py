@@ -55,7 +55,7 @@ class Panel(CteChain):
             "amount": amount or nodes.node(1),
         }
         spelled = {relation.spelled(name): value for name, value in {**inputs, **values}.items()}
-        rows = self.define("panel", nodes.select(spelled, relation.table, relation.where))
+        self._rows = rows = self.define("panel", nodes.select(spelled, relation.table, relation.where))
         day = self.column("day")
         dated = Relation(self.dialect, rows, (), relation.description)
         self.write(
@@ -152,6 +152,14 @@ class Panel(CteChain):
             cells=cells,
             stop=self.dialect.zero_unless(nodes.not_null(fault), fault),
         )
+
+    def add_empty_month(self) -> None:
+        """Add `empty_month`, the first month within the data that has no row at all."""
+        cells, month = self.last, month_number(self.column("day"))
+        self.write("present", "SELECT DISTINCT :month AS present FROM panel", month=month, panel=self._rows)
+        self.write("following", "SELECT present, LEAD(present) OVER (ORDER BY present) AS next_present FROM previous")
+        self.write("empty", "SELECT MIN(present + 1) AS empty_month FROM previous WHERE next_present > present + 1")
+        self.write("complete", "SELECT * FROM cells CROSS JOIN previous", cells=cells)
 
     def view(self, template: str, **parts: Node) -> exp.Select:
         """Finish a query for users, with `segment` and the amounts only if they were asked for."""
