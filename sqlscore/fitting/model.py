@@ -16,7 +16,7 @@ from sqlscore.fitting.binning.overrides import with_overrides
 from sqlscore.fitting.counts import Totals
 from sqlscore.fitting.regression.joint import fit_jointly
 from sqlscore.fitting.regression.newton import Design
-from sqlscore.fitting.regression.points import base_points, laid_out, odds_ratio, with_points
+from sqlscore.fitting.regression.points import base_points, capped_woes, laid_out, odds_ratio, with_points
 from sqlscore.fitting.regression.rows import BinnedRows
 from sqlscore.fitting.selection.stepwise import Selection
 from sqlscore.fitting.selection.strength import refuse_dropping
@@ -75,10 +75,12 @@ def fit_model(
 def _by_woe(selection: Selection, settings: Settings, shift: float) -> _Points:
     fit, scale = selection.regressed(settings), settings.resolved_scale
     intercept, *coefficients = fit.estimates(shift)
-    features = tuple(
-        replace(with_points(feature, (each.value * bin.woe for bin in feature.bins), scale), coefficient=each)
-        for feature, each in zip(selection.chosen, coefficients, strict=True)
-    )
+    features = []
+    for feature, each in zip(selection.chosen, coefficients, strict=True):
+        woes = [bin.woe for bin in feature.bins]
+        if settings.selection == "marginal":  # which keeps features of little WOE, and so of large coefficients
+            woes = capped_woes(feature, each.value, selection.totals)
+        features.append(replace(with_points(feature, (each.value * woe for woe in woes), scale), coefficient=each))
     separated = ("Some bins separate goods from bads entirely, so a ridge penalty keeps the points finite.",)
     base = base_points(intercept.value, scale)
     return _Points(base, features, intercept, warnings=separated * fit.penalised)

@@ -8,6 +8,9 @@ from msgspec.structs import replace
 from sqlscore.card.features import Feature
 from sqlscore.config.scale import Scale
 from sqlscore.config.settings import PointsLayout
+from sqlscore.fitting.counts import Totals
+
+_FEW_EVENTS = 3
 
 
 def base_points(log_odds: float, scale: Scale) -> int:
@@ -20,6 +23,23 @@ def with_points(feature: Feature, log_odds: Iterable[float], scale: Scale) -> Fe
         for bin, each in zip(feature.bins, log_odds, strict=True)
     )
     return replace(feature, iv=round(feature.iv or 0, 12), bins=bins)
+
+
+def capped_woes(feature: Feature, coefficient: float, totals: Totals) -> list[float]:
+    """Return the WOE that earns each bin its points.
+
+    A bin with next to no bads, or goods, fits any large coefficient, so the other bins set that. It must not magnify
+    this bin's WOE past theirs.
+    """
+
+    def is_one_sided(woe: float) -> bool:
+        pool = [bin for bin in feature.bins if bin.woe == woe]
+        goods, bads = sum(bin.goods for bin in pool), sum(bin.bads for bin in pool)
+        return (bads * totals.bad_ess_ratio if woe > 0 else goods * totals.good_ess_ratio) < _FEW_EVENTS
+
+    woes, gain = [bin.woe for bin in feature.bins], max(abs(coefficient), 1)
+    firm = [0, *(woe for woe in woes if not is_one_sided(woe))]
+    return [min(max(woe, min(*firm, woe / gain)), max(*firm, woe / gain)) for woe in woes]
 
 
 def odds_ratio(bad_rate: float, true_bad_rate: float | None) -> float:

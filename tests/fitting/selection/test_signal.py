@@ -126,3 +126,16 @@ def test_missing_values_that_earn_the_best_points_are_pointed_out():
     frame = with_risk(debt, np.nan_to_num(debt / 25, nan=-1.5) - 2.5)
     assert 'missing = "neutral"' in sqlscore.fit(frame, "bad").warnings[0]
     assert not sqlscore.fit(frame, "bad", missing="neutral").warnings
+
+
+def test_a_large_coefficient_does_not_magnify_a_bin_without_bads():
+    rng = np.random.default_rng(7)
+    x = rng.integers(0, 2, 20_000)
+    y = (rng.random(len(x)) < 0.15 + 0.7 * x).astype(float)  # x hides what y does, so y has little WOE
+    frame = with_risk(x, 1.25 * x - y - 2.5, y=y)
+    frame.loc[frame.index[~frame.bad][:60], "y"] = np.nan
+    feature = feature_of(sqlscore.fit(frame, "bad"), "y")
+    (low, high), (missing,) = feature.of_kind("range"), feature.of_kind("missing")
+    assert feature.coefficient.value < -3
+    assert high.points - low.points == pytest.approx(28.85, abs=5)
+    assert (missing.bads, missing.points) == (0, round(20 / np.log(2) * missing.woe))
