@@ -18,7 +18,7 @@ from sqlscore.fitting.model import Model, fit_model
 from sqlscore.fitting.regression.points import odds_ratio
 from sqlscore.fitting.regression.rows import BinnedRows
 from sqlscore.fitting.rejects import refit_with_rejects
-from sqlscore.fitting.remarks import on_points, on_samples
+from sqlscore.fitting.remarks import on_dropped, on_points, on_samples
 from sqlscore.fitting.selection.shortlist import Binned, shortlist
 from sqlscore.fitting.selection.strength import refuse_dropping, with_defaults
 from sqlscore.fitting.training_data import TRAINING, TrainingData
@@ -96,6 +96,12 @@ def _record(
         bands=bands,
         baseline=None if settings.true_bad_rate is None else true_baseline(scorecard, bands, training, ratio),
         dropped=tuple(sorted([*dropped, *model.dropped], key=lambda each: order[each.name])),
-        warnings=(*on_points(scorecard, data), *model.warnings, *remarks, *on_samples(held_out)),
+        warnings=(
+            *on_dropped(dropped, data),
+            *on_points(scorecard, data),
+            *model.warnings,
+            *remarks,
+            *on_samples(held_out),
+        ),
         settings=replace(settings, penalty=model.penalty or settings.penalty),
     )

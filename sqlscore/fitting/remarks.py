@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlscore.card.development import HeldOut
+from sqlscore.card.development import Dropped, HeldOut
 from sqlscore.card.features import Feature
 from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.settings import FeatureSettings, special_values
@@ -39,6 +39,16 @@ def on_points(scorecard: Scorecard, data: TrainingData) -> Iterator[str]:
     (low, high), usual = scorecard.score_range, scorecard.scale and scorecard.scale.range
     if usual and (low < usual[0] or high > usual[1]):
         yield f"Scores can run from {low} to {high}, outside the scale's usual {usual[0]} to {usual[1]}."
+
+
+def on_dropped(dropped: Sequence[Dropped], data: TrainingData) -> Iterator[str]:
+    """Whoever states a column's bins expects it in the card."""
+    stated = {name.lower() for name, own in data.settings.feature.items() if own.has_bins}
+    stated -= set(map(str.lower, data.roles.protected))
+    for each in dropped:
+        if each.rule in ("protected", "leakage") and each.name.lower() in stated:
+            rule = "as a protected trait" if each.rule == "protected" else "for leakage"
+            yield f'{each.name} has stated bins, but is left out {rule}. To keep it, set force = "in" for the feature.'
 
 
 def on_samples(held_out: Sequence[HeldOut]) -> Iterator[str]:

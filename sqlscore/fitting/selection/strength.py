@@ -9,7 +9,7 @@ from sqlscore.card.development import Dropped
 from sqlscore.card.features import Bin, Feature
 from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError
-from sqlscore.fitting.counts import MIN_ROWS_TO_ESTIMATE, Totals
+from sqlscore.fitting.counts import MIN_ROWS_TO_ESTIMATE, Outcomes, Totals
 from sqlscore.fitting.fine_classes import FineClasses
 from sqlscore.stats.distribution import Distribution
 
@@ -19,6 +19,7 @@ SUSPICIOUS_IV = 3.0
 USEFUL_IV = 0.02
 _USEFUL_MARGINAL_IV = 0.002
 _PURE_ODDS = 50
+_FILLED_ODDS = 20
 
 
 def with_defaults(settings: Settings, totals: Totals) -> Settings:
@@ -51,6 +52,8 @@ def drop_by_strength(feature: Feature, classes: FineClasses, totals: Totals, set
         sign = f"all but gives the target away (AUC {auc:.3f} alone)"
     elif share := _leaked_share(feature, classes, totals):
         sign = f"has bins that are all bad, with {share:.0%} of the bads"
+    elif share := _filled_share(classes, totals):
+        sign = f"is filled in for {share:.0%} of the bads and for hardly any goods"
     else:
         return None
     return Dropped(feature.name, "leakage", f"{sign}, a sign of leakage; --features overrides this")
@@ -61,10 +64,22 @@ def _leaked_share(feature: Feature, classes: FineClasses, totals: Totals) -> flo
 
     A real risk can end in an all-bad bin too, but it leads up to that through mixed ones.
     """
-    bads, rows = sum(bin.bads for bin in all_bad_bins(feature, totals)), classes.goods + classes.bads
-    missing = classes.ranges + len(classes.values)
-    is_set = rows.sum() - rows.max() - rows[missing] * (rows.argmax() != missing)
-    return bads / totals.bads if bads >= min(0.5 * totals.bads, 0.9 * is_set) else 0
+    bads = sum(bin.bads for bin in all_bad_bins(feature, totals))
+    return bads / totals.bads if bads >= min(0.5 * totals.bads, 0.9 * _filled(classes).rows) else 0
+
+
+def _filled_share(classes: FineClasses, totals: Totals) -> float:
+    """Return the share of the bads that the column is set for, if that is most, and only a few cured loans besides."""
+    goods, bads = _filled(classes)
+    odds = _FILLED_ODDS * max(totals.bads / totals.goods, 1)
+    is_large = bads >= max(0.5 * totals.bads, MIN_ROWS_TO_ESTIMATE / totals.bad_ess_ratio)
+    return bads / totals.bads if is_large and bads > odds * goods else 0
+
+
+def _filled(classes: FineClasses) -> Outcomes:
+    """Count the rows that are neither missing nor in the commonest class, such as 0."""
+    unset = [classes.ranges + len(classes.values), int((classes.goods + classes.bads).argmax())]
+    return Outcomes(*(float(np.delete(each, unset).sum()) for each in (classes.goods, classes.bads)))
 
 
 def all_bad_bins(feature: Feature, totals: Totals) -> list[Bin]:

@@ -40,10 +40,11 @@ def drop_by_values(
         return Dropped(candidate.name, "constant", "is missing in all but a few rows")
     if isinstance(counts, NumberCounts) and not len(counts := without_words(candidate, counts)):
         return None
-    if not candidate.named and not candidate.formula and _are_dates(candidate.name, counts):
+    is_wanted = candidate.named or candidate.settings.has_bins
+    if not is_wanted and not candidate.formula and _are_dates(candidate.name, counts):
         return Dropped(candidate.name, "date", "holds dates")
     if isinstance(counts, NumberCounts):
-        if not candidate.named and are_identifiers(candidate.name, counts, records / totals.rows, distinct):
+        if not is_wanted and are_identifiers(candidate.name, counts, records / totals.rows, distinct):
             return Dropped(candidate.name, "identifier", "is an identifier: whole numbers that differ from row to row")
         return None
     commonest = dict(zip(map(str, counts.values[:MOST_CODES]), counts.rows.tolist(), strict=False))

@@ -113,6 +113,21 @@ def test_a_column_filled_in_after_the_outcome_is_dropped(loans, unset):
     assert dropped(card)["recoveries"] == "leakage"
 
 
+def test_a_few_cured_loans_do_not_hide_a_column_filled_in_after_the_outcome(loans):
+    rng = np.random.default_rng(4)
+    is_charged = rng.random(len(loans)) < np.where(loans.bad == 1, 0.9, 0.03 * loans.bad.mean())
+    card = sqlscore.fit(loans.assign(fees=is_charged * rng.integers(1, 900, len(loans))), "bad")
+    assert "hardly any goods" in reason_for(card, "fees")
+
+
+def test_stated_bins_keep_a_date_and_say_that_they_do_not_keep_a_trait():
+    days, codes = np.random.default_rng(8).integers([15_000, 0], [16_000, 2], (4000, 2)).T
+    frame = with_risk(days, (days - 16_000) / 500 - codes, gendercode=codes).rename(columns={"x": "ApprovalDate"})
+    card = sqlscore.fit(frame, "bad", feature={"ApprovalDate": {"cuts": [15_500]}, "gendercode": {"cuts": [1]}})
+    assert names(card) == ["ApprovalDate"]
+    assert card.warnings[0].startswith("gendercode has stated bins, but is left out as a protected trait")
+
+
 def test_a_good_bureau_score_raises_no_warning():
     score = np.random.default_rng(5).normal(650, 60, 20_000).round()
     card = sqlscore.fit(with_risk(score, -2.8 - (score - 650) / 45), "bad")
