@@ -17,11 +17,18 @@ from sqlscore.card.roles import ColumnRoles
 from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.scale import Scale
 from sqlscore.config.settings import Settings
-from sqlscore.errors import SqlscoreError, check_names
+from sqlscore.errors import SqlscoreError, check_names, listing, suggestion
 from sqlscore.output import StrPath, write_text
 from sqlscore.records import Record, converted
 
 FORMAT_VERSION = 2
+
+
+class NoFeature(SqlscoreError, KeyError):
+    """Wrong input, and also what a failed look-up by name raises in Python."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # a KeyError would quote it
 
 
 class Card(Record, frozen=True, kw_only=True, omit_defaults=False):
@@ -97,6 +104,22 @@ class Card(Record, frozen=True, kw_only=True, omit_defaults=False):
     @property
     def settings(self) -> Settings | None:
         return self.development.settings
+
+    def __getitem__(self, name: str) -> Feature:
+        """Return a feature by its name. Case counts only where it tells two features apart."""
+        alike = [each for each in self.features if each.name.casefold() == str(name).casefold()]
+        if alike:
+            return next((each for each in alike if each.name == name), alike[0])
+        if drop := next((each for each in self.dropped if each.name.casefold() == str(name).casefold()), None):
+            raise NoFeature(f"The card has no feature {name!r}. It was dropped, because it {drop.reason}.")
+        names = [each.name for each in self.features]
+        hint = suggestion(str(name), names) or f" Its features are {listing(names)}."
+        raise NoFeature(f"The card has no feature {name!r}.{hint}")
+
+    def __contains__(self, name: object) -> bool:
+        return any(each.name.casefold() == str(name).casefold() for each in self.features)
+
+    __iter__ = None  # otherwise Python would iterate by asking for the features 0, 1 and so on
 
     def with_scorecard(self, **changes: Any) -> Self:
         return self._with("scorecard", changes)

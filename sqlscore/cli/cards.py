@@ -21,10 +21,10 @@ def show_command(card: str, feature: str | None, format: str) -> None:
     """
 
     from sqlscore.card.table import to_csv
-    from sqlscore.cli.summaries import feature_named, print_card, print_feature
+    from sqlscore.cli.summaries import print_card, print_feature
 
     loaded = sqlscore.load(card)
-    chosen = None if feature is None else feature_named(loaded, feature)
+    chosen = None if feature is None else loaded[feature]
     if format == "csv":
         sys.stdout.write(to_csv(loaded.with_scorecard(features=(chosen,)) if chosen else loaded))
     elif chosen:

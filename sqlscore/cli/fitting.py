@@ -29,7 +29,8 @@ _rows_and_bins = together(
     _values("--good", "A target value that means good. Repeat it for more."),
     click.option("--bad-when", metavar="CONDITION", help="In place of --target: 'days_past_due >= 90'."),
     click.option("--good-when", metavar="CONDITION", help="Rows that meet neither condition are indeterminate."),
-    click.option("--config", metavar="FILE", help="A TOML file of settings. Options win over it."),
+    click.option("--config", metavar="FILE", help="A TOML file of settings, or a card. Options win over it."),
+    names("--rebin", help="Bin these features afresh although --config fixes their bins. '*' for all."),
     names(
         "--features", help="Consider only these columns, even if named for a protected trait or suspiciously strong."
     ),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.model import Card
 from sqlscore.cli.terminal import figure, notice, print_table, say
-from sqlscore.errors import SqlscoreError, listing, plural, suggestion
+from sqlscore.errors import listing, plural
 from sqlscore.values import printed
 
 _MOST_LINES = 40
@@ -59,17 +59,6 @@ def print_card(card: Card) -> None:
     _print_figures(card)
     for warning in card.warnings:
         say(f"Warning: {warning}")
-
-
-def feature_named(card: Card, name: str) -> Feature:
-    """Case counts only where it tells two features apart."""
-    alike = [feature for feature in card.features if feature.name.casefold() == name.casefold()]
-    if found := [feature for feature in alike if feature.name == name] or alike:
-        return found[0]
-    names = [feature.name for feature in card.features]
-    causes = [f" It was dropped, because it {each.reason}." for each in card.dropped if each.name == name]
-    hint = "".join(causes[:1]) or suggestion(name, names) or f" Its features are {listing(names)}."
-    raise SqlscoreError(f"The card has no feature {name!r}.{hint}")
 
 
 def print_feature(feature: Feature) -> None:

@@ -1,15 +1,16 @@
 """Fitting a card on a source, and saving it."""
 
+import os
 from typing import Unpack
 
 from msgspec.structs import replace
 
 from sqlscore.card.model import Card
 from sqlscore.card.storage import as_card, load
-from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError, warn
 from sqlscore.fitting.data.columns import sort_columns
-from sqlscore.fitting.data.opening import Config, opened
+from sqlscore.fitting.data.idle import check_options_apply
+from sqlscore.fitting.data.opening import Config, as_settings, opened
 from sqlscore.fitting.data.population import find_population
 from sqlscore.fitting.data.reading import read_training_data
 from sqlscore.fitting.develop import develop
@@ -31,7 +32,7 @@ def fit(
     Args:
         source: A file, a folder or a glob; a pandas, Polars, Arrow or Spark frame; or a table of `db`.
         target: The column that tells bad rows from good ones. `bad` and `good` name its values.
-        config: A settings file, or a `Settings`.
+        config: A settings file or a `Settings`; or a card or its file, to fit again with the same bins.
         output: Where to save the card.
         **options: Any setting of docs/settings.md, which wins over `config`, and how to read the source.
             `rejects` is a second source, of rejected applications, and `outcomes` one that holds the target.
@@ -41,7 +42,7 @@ def fit(
     """
     with opened(source, config, {**options, "target": target}) as (rows, rejected, settings):
         if output is not None:
-            read = [] if config is None or isinstance(config, Settings) else [config]
+            read = [each] if isinstance(each := as_settings(config), str | os.PathLike) else []
             check_output(output, [*rows.files, *(rejected.files if rejected else ()), *read], kind="card")
         columns = sort_columns(rows, settings)
         card = as_card(develop(read_training_data(find_population(columns, settings), columns, rejected, settings)))
@@ -49,6 +50,7 @@ def fit(
             card = card.with_scorecard(definitions=definitions_of(rows.dataset, card.inputs))
         if rejected:
             rejected.check_definitions(card.scorecard)
+    check_options_apply(config, options, card.features)
     if output is not None:
         card = _with_saved_cutoff(card, output)
         card.save(output)

@@ -10,14 +10,11 @@ from msgspec.structs import replace
 from tomlkit.items import Array, Item, Table
 
 from sqlscore.card.features import Feature
-from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card, card_files
-from sqlscore.config.settings import FeatureSettings, Plausible, Settings, SpecialBin, special_values
-from sqlscore.errors import SqlscoreError
+from sqlscore.config.settings import FeatureSettings
+from sqlscore.fitting.data.pinning import pinned_settings
 from sqlscore.output import StrPath, check_output, write_text
-from sqlscore.sql.core.relation import name_key
 
-_RULED_OUT = ("excluded", "protected", "identifier", "date", "constant", "type", "leakage")
 _HEADINGS = {
     "target": "Outcome and rows",
     "holdout": "Samples",
@@ -43,11 +40,7 @@ def to_config(card: CardLike, output: StrPath | None = None) -> str:
         sqlscore.to_config("card.json", "build.toml")
     """
     loaded = as_card(card)
-    settings = loaded.settings or Settings(scale=loaded.scale or "bank", features=tuple(loaded.inputs))
-    settings = _without_rivals(replace(settings, cutoff=loaded.cutoff), loaded)
-    if loaded.scale and not loaded.scale.means_the_same_as(settings.resolved_scale):  # it was calibrated to another
-        settings = replace(settings, scale=loaded.scale, clamp=False)
-    own = {name_key(name): (name, each) for name, each in settings.feature.items()}
+    settings = pinned_settings(loaded)
     document = tomlkit.document()
     advice = "Edit them, then: sqlscore fit SOURCE --config THIS_FILE"
     document.add(tomlkit.comment(f"The settings of the card {loaded.fingerprint}. {advice}"))
@@ -59,43 +52,13 @@ def to_config(card: CardLike, output: StrPath | None = None) -> str:
         elif name != "feature":
             document.add(name, _setting(name, value))
     tables = tomlkit.table(is_super_table=True)
-    for feature in loaded.features:
-        _, stated = own.pop(name_key(feature.name), ("", FeatureSettings()))
-        tables.add(feature.name, _table(_with_bins(stated, feature, settings), _remarks(feature)))
-    for name, stated in own.values():
-        tables.add(name, _table(stated, ["Not in the card."]))
+    remarks = {feature.name: _remarks(feature) for feature in loaded.features}
+    for name, own in settings.feature.items():
+        tables.add(name, _table(own, remarks.get(name, ["Not in the card."])))
     text = tomlkit.dumps(document.add("feature", tables))
     if output is not None:
         write_text(check_output(output, card_files(card)), text, "settings")
     return text
-
-
-def _without_rivals(settings: Settings, card: Card) -> Settings:
-    """Force out the columns that selection left out. Binned afresh beside fixed bins, one could otherwise enter."""
-    if settings.selection != "marginal":
-        return settings
-    own = {name_key(name): (name, each) for name, each in settings.feature.items()}
-    for each in card.dropped:
-        if each.rule not in _RULED_OUT:
-            name, stated = own.get(name_key(each.name), (each.name, FeatureSettings()))
-            own[name_key(name)] = name, replace(stated, force="out", rationale=f"it {each.reason}")
-    return replace(settings, feature=dict(own.values()))
-
-
-def _with_bins(stated: FeatureSettings, feature: Feature, settings: Settings) -> FeatureSettings:
-    ranges, groups = feature.of_kind("range"), tuple(bin.values for bin in feature.of_kind("value"))
-    if feature.points_rule or any(bin.upper_closed for bin in ranges):
-        raise SqlscoreError(f"A fit cannot repeat the bins of {feature.name!r}: it makes ranges such as [25, 40) only.")
-    stated = replace(stated, formula=feature.formula and feature.formula.sql, exact=feature.exact)
-    if ranges:
-        special = tuple(
-            SpecialBin(bin.values, bin.special_label) if bin.special_label or bin.values[1:] else bin.values[0]
-            for bin in feature.of_kind("value")
-        )
-        plausible = Plausible(*feature.plausible) if feature.plausible else stated.plausible
-        return replace(stated, cuts=tuple(feature.cuts), special=special, plausible=plausible)
-    only_special = feature.type == "number" and set(feature.values) == set(special_values(settings.special))
-    return stated if stated.for_numbers or only_special else replace(stated, groups=groups)
 
 
 def _remarks(feature: Feature) -> Iterator[str]:

@@ -98,7 +98,7 @@ def score(
     if (replace or append) and (into is None or replace == append):
         raise SqlscoreError("--replace and --append each go with --into, and not with each other.")
     options["time_zone"] = zone_for(loaded, options.get("time_zone"))
-    needs = Needs(loaded.scorecard, [keep] if isinstance(keep, str) else keep or ())
+    needs = Needs(loaded.scorecard, [keep] if isinstance(keep, str) else () if keep is None else keep)
     with open_source(source, options, into is not None, needs) as rows, ExitStack() as stack:
         kept = rows.columns if keep is None else rows.chosen(keep)
         progress.step("Scoring", rows.engine.percent)

@@ -54,9 +54,19 @@ def with_woe(feature: Feature, candidate: Candidate, totals: Totals, settings: S
         replace(bin, woe=woe if bin.seen or (ordinary > 1 and index < ordinary) else 0.0)
         for index, (bin, woe) in enumerate(zip(feature.bins, woes, strict=True))
     ]
+    bins[: len(ranges)] = _with_gaps_filled(bins[: len(ranges)])
     feature = replace(feature, trend=_trend(evidence[: len(ranges)]), bins=tuple(bins))
     feature = with_fallbacks(feature, candidate.settings, settings, "woe")
     return replace(feature, iv=_information_value(feature, totals))
+
+
+def _with_gaps_filled(ranges: Sequence[Bin]) -> Sequence[Bin]:
+    """A range with no rows takes a WOE between its neighbours', or at an end that of the only one."""
+    filled = [index for index, bin in enumerate(ranges) if bin.rows]
+    if len(filled) in (0, len(ranges)):
+        return ranges
+    woes = np.interp(range(len(ranges)), filled, [ranges[index].woe for index in filled]).tolist()
+    return [bin if bin.rows else replace(bin, woe=woe) for bin, woe in zip(ranges, woes, strict=True)]
 
 
 def is_estimable(outcomes: Outcomes, totals: Totals) -> bool:

@@ -8,18 +8,28 @@ from typing import Any
 from msgspec.structs import replace
 
 from sqlscore.analysis.as_of import find_as_of
+from sqlscore.card.model import Card
+from sqlscore.card.storage import load
 from sqlscore.config.dataset import is_dataset, load_dataset
 from sqlscore.config.loading import make_settings
 from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.data.outcomes import with_outcomes
+from sqlscore.fitting.data.pinning import pinned_settings
 from sqlscore.output import StrPath
 from sqlscore.sources.base import Source
 from sqlscore.sources.opening import open_beside, open_source
 from sqlscore.sources.options import SourceOptions
 from sqlscore.sql.core.formulas import columns_of
 
-Config = StrPath | Settings | None
+Config = StrPath | Settings | Card | None
+
+
+def as_settings(config: Config) -> StrPath | Settings | None:
+    """A card, or its file, stands for the settings that fit it again."""
+    if isinstance(config, str | os.PathLike) and os.fspath(config).lower().endswith(".json"):
+        config = load(config)
+    return pinned_settings(config) if isinstance(config, Card) else config
 
 
 @contextmanager
@@ -30,7 +40,9 @@ def opened(source: Any, config: Config, options: Mapping[str, Any]) -> Iterator[
     others = {name: given.pop(name) for name in ("rejects", "outcomes") if given.get(name) is not None}
     paths = {name: os.fspath(each) for name, each in others.items() if isinstance(each, str | os.PathLike)}
     # A frame has no name to remember.
-    settings = replace(make_settings(config, given | paths), **{name: None for name in others if name not in paths})
+    settings = replace(
+        make_settings(as_settings(config), given | paths), **{name: None for name in others if name not in paths}
+    )
     rejects, outcomes = (others.get(name, getattr(settings, name)) for name in ("rejects", "outcomes"))
     settings = _completed(_with_roles_of(source, settings) if is_dataset(source) else settings, rejects is not None)
     with open_source(source, reading | {"where": None, "time_zone": settings.time_zone}) as whole:

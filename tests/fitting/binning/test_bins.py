@@ -26,9 +26,9 @@ def test_manual_cuts_come_back_as_typed_and_count_exactly(loans, typed, tmp_path
     assert found == list(zip(expected.size(), expected.sum(), strict=True))
 
 
-def test_an_empty_manual_bin_is_neutral_and_reported(loans):
+def test_an_empty_manual_bin_scores_like_its_neighbour_and_reported(loans):
     card = sqlscore.fit(loans, "bad", feature={"age": {"cuts": [30, 200]}})
-    assert points(feature_of(card, "age"))[-1] == 0
+    assert points(card["age"])[-1] == points(card["age"])[-2] != 0
     assert any("too few" in warning and "[200, inf)" in warning for warning in card.warnings)
 
 
