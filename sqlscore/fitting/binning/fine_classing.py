@@ -11,7 +11,7 @@ from sqlscore.config.settings import FeatureSettings, Settings
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.fitting.binning.cuts import candidate_count, candidate_starts, equal_width_cuts, round_cuts, short_cut
 from sqlscore.fitting.binning.methods import equal_frequency_edges, most_bins
-from sqlscore.fitting.binning.ordinals import natural_order
+from sqlscore.fitting.binning.ordinals import grade_order, natural_order
 from sqlscore.fitting.binning.plausibility import plausible_range
 from sqlscore.fitting.binning.special_values import find_special_values
 from sqlscore.fitting.counts import CategoryCounts, Counts, NumberCounts, Outcomes, Totals
@@ -101,7 +101,7 @@ def _ranks(candidate: Candidate, categories: Sequence[Value]) -> dict[Value, int
     elif len(categories) > limits.BINS:
         return {}
     else:
-        order = candidate.order or natural_order(categories) or ()
+        order = candidate.order or natural_order(categories) or grade_order(candidate.name, categories) or ()
     known = (value for value in order if value is not None and not is_null_word(value))
     ranks = {match_key(value, own.exact): rank for rank, value in enumerate(known)}
     if own.order and not any(match_key(value, own.exact) in ranks for value in categories):

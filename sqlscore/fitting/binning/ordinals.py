@@ -1,4 +1,4 @@
-"""The order of categories whose labels are amounts or ranges, such as `< 1 year` to `10+ years`."""
+"""The order of categories whose labels are amounts, ranges or grades, such as `< 1 year` to `10+ years`."""
 
 import math
 import re
@@ -26,6 +26,17 @@ _DAYS = {
 _UNIT = "|".join([*_MULTIPLES, *_DAYS, "m"])
 _NONE = r"no|none|never|zero"
 _MOST_UNRANKED = 3
+_SCALES = (
+    "very low|low|medium low|medium|moderate|medium high|high|very high",
+    "very poor|poor|fair|average|good|very good|excellent|exceptional",
+    "deep subprime|subprime|near prime|prime|prime plus|super prime",
+)
+_LETTER_GRADES = (
+    "|".join(
+        grade + step for grade in ("aaa", "aa", "a", "bbb", "bb", "b", "ccc", "cc", "c", "d") for step in ("+", "", "-")
+    ),
+    "|".join(letter + step for letter in "abcdefgh" for step in ["+", "", "-", *"12345"]),
+)
 
 
 class _Range(NamedTuple):
@@ -58,6 +69,20 @@ def natural_order(labels: Sequence[Label]) -> list[Label] | None:
         return None
     zeros = [label for label, text in texts.items() if re.fullmatch(_NONE, text) and ranges[ordered[0]].low > 0]
     return [*sorted(zeros, key=str), *ordered]
+
+
+def grade_order(name: str, labels: Sequence[Label]) -> list[Label] | None:
+    """Return the labels that lie on a known scale, in its order. Letters are grades only if the name says so."""
+    texts = {
+        label: re.sub(r"[ _-]+(?=\w)", " ", label.casefold().strip()) for label in labels if isinstance(label, str)
+    }
+    is_graded = bool(re.search("(?<!up)grade|(?<!ope)rating", name.casefold()))
+    orders = [
+        [label for step in scale.split("|") for label, text in texts.items() if text == step]
+        for scale in _SCALES + _LETTER_GRADES * is_graded
+    ]
+    ranked = max(orders, key=len)
+    return ranked if len(ranked) > 2 and len(labels) - len(ranked) <= min(_MOST_UNRANKED, len(ranked) // 3) else None
 
 
 def _amounts(text: str) -> list[tuple[str, str]]:

@@ -1,8 +1,11 @@
 import random
 
+import numpy as np
 import pytest
+from fits import with_risk
 
-from sqlscore.fitting.binning.ordinals import natural_order
+import sqlscore
+from sqlscore.fitting.binning.ordinals import grade_order, natural_order
 
 
 @pytest.mark.parametrize(
@@ -56,3 +59,27 @@ def test_labels_are_ranked_in_whatever_order_they_come(ranked, unranked):
 )
 def test_labels_that_merely_hold_digits_have_no_order(labels):
     assert natural_order(labels.split("|")) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "ranked"),
+    [
+        ("sub_grade", "A1|A5|B1|C3|G2"),
+        ("AgencyRating", "AAA|AA-|A+|A|BBB|BB+|B|CCC|D"),
+        ("x", "Very Low|low|medium|high|VERY_HIGH"),
+        ("x", "subprime|near-prime|prime|super-prime"),
+    ],
+)
+def test_grades_are_ranked(name, ranked):
+    assert grade_order(name, sorted([*ranked.split("|"), "unknown"], reverse=True)) == ranked.split("|")
+
+
+def test_letters_are_no_grades_under_another_name():
+    assert grade_order("operating_unit", list("ABCD")) is None
+
+
+def test_only_neighbouring_grades_share_a_bin():
+    rank = np.random.default_rng(0).integers(0, 5, 20_000)
+    frame = with_risk(np.array(list("ABCDE"))[rank], np.array([-3, -2, -1, -2, -3])[rank])
+    card = sqlscore.fit(frame.rename(columns={"x": "grade"}), "bad")
+    assert [bin.values for bin in card.features[0].of_kind("value")] == [(each,) for each in "ABCDE"]
