@@ -73,9 +73,7 @@ def natural_order(labels: Sequence[Label]) -> list[Label] | None:
 
 def grade_order(name: str, labels: Sequence[Label]) -> list[Label] | None:
     """Return the labels that lie on a known scale, in its order. Letters are grades only if the name says so."""
-    texts = {
-        label: re.sub(r"[ _-]+(?=\w)", " ", label.casefold().strip()) for label in labels if isinstance(label, str)
-    }
+    texts = {label: re.sub(r"[ _-]+(?=\w)", " ", str(label).casefold().strip()) for label in labels}
     is_graded = bool(re.search("(?<!up)grade|(?<!ope)rating", name.casefold()))
     orders = [
         [label for step in scale.split("|") for label, text in texts.items() if text == step]
