@@ -5,11 +5,12 @@ import multiprocessing
 from pathlib import Path
 
 import commands
+import datasets
 import files
 import warehouse
 from harness import HERE, Bench
 
-CASES = {case.__name__: case for module in (files, commands, warehouse) for case in module.CASES}
+CASES = {case.__name__: case for module in (files, datasets, commands, warehouse) for case in module.CASES}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

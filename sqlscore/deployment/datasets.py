@@ -19,6 +19,7 @@ from sqlscore.sql.core.relation import NamedTable, Relation
 from sqlscore.sql.dataset.query import DatasetQuery
 from sqlscore.sql.dialects import DUCKDB, Dialect, dialect_named
 
+_HEADER = "-- sqlscore dataset. Generated: change the dataset file, not this statement."
 _MARK = "A dataset, made by sqlscore"
 
 
@@ -61,7 +62,7 @@ def dataset_sql(path: StrPath, dialect: str, options: SourceOptions) -> str:
 
 def _printed(rows: Relation) -> str:
     query = nodes.select([exp.Star()], rows.table, rows.where) if rows.where else rows.table.this
-    return f"{rows.dialect.render(query, pretty=True)};\n"
+    return f"{_HEADER}\n{rows.dialect.render(query, pretty=True)};\n"
 
 
 def named_relation(
