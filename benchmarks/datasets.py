@@ -28,7 +28,9 @@ def _ours(bench: Bench, tables: tuple[Path, Path], windows: tuple[str, ...] = ("
     for number, window in enumerate(windows):
         within = f', window = "{window}"' if window else ""
         lines.append(f'events_{number} = {{ of = "count"{within} }}')
-        lines += [f'{c}_{of}_{number} = {{ of = "{of}", column = "{c}"{within} }}' for c in COLUMNS for of in STATISTICS]
+        lines += [
+            f'{c}_{of}_{number} = {{ of = "{of}", column = "{c}"{within} }}' for c in COLUMNS for of in STATISTICS
+        ]
     path = bench.folder / "dataset.toml"
     path.write_text("\n".join(lines))
     return bench.ours("dataset", path, "-o", bench.folder / "dataset.parquet")

@@ -13,6 +13,8 @@ from sqlscore.sql.core.relation import Relation, name_key
 from sqlscore.sql.dataset.history import arrival
 from sqlscore.sql.dataset.joining import DAY, Join
 from sqlscore.sql.dataset.query import DatasetQuery
+from sqlscore.sql.monitoring.maturity import latest_date
+from sqlscore.values import parse_window
 
 _TELLING_KEYS = 30
 """A batch to be scored that has fewer keys may well hold only new customers."""
@@ -28,6 +30,10 @@ def check_tables(query: DatasetQuery, engine: Engine, for_scoring: bool) -> None
         if not isinstance(joined, History):
             refuse_repeats(join, joined, engine)
         check_match(f"[{title}]", join, joined, engine, for_scoring)
+        if isinstance(joined, Outcome):
+            _point_out_stray_months(join.table, joined.date, engine)
+        if isinstance(joined, History):
+            _point_out_early_end(title, join, joined, engine)
         if isinstance(joined, History) and not for_scoring:
             _point_out_later_dates(title, join, joined, engine)
 
@@ -120,6 +126,37 @@ def check_match(title: str, join: Join, joined: Joined, engine: Engine, for_scor
     if not is_harmless:
         raise SqlscoreError(message + " If so few do match, set min_match = 0 there." * title.startswith("["))
     warn(message)
+
+
+def _point_out_stray_months(table: Relation, date: str, engine: Engine) -> None:
+    day = table.date(date).sql
+    usual = exp.Subquery(this=latest_date(table, day))
+    months = [nodes.cast(table.dialect.start_of("month", each), "TEXT") for each in (nodes.max_(day), usual)]
+    ((last, expected),) = engine.rows(nodes.select(months, table.table))
+    if last != expected and expected:
+        warn(
+            f"A few rows of {table.description} reach {last[:7]}, long after the rest end in {expected[:7]}. Rows "
+            "count as mature up to the later month, which raises the bad rate. Correct those dates if they are wrong."
+        )
+
+
+def _point_out_early_end(title: str, join: Join, history: History, engine: Engine) -> None:
+    """A feed that has stopped makes every later applicant look inactive."""
+    windows = {each.window: parse_window(each.window) for each in history.features.values() if each.window}
+    if not windows:
+        return
+    shortest = min(windows, key=lambda text: windows[text][0] * (30 if windows[text][1] == "month" else 1))
+    table, dialect = join.table, join.table.dialect
+    end = exp.Subquery(
+        this=nodes.select([arrival(nodes.max_(table.date(history.date).sql), history, dialect)], table.table)
+    )
+    start = dialect.date_before(join.rows.date(join.roles.date).sql, *windows[shortest])
+    ((late,),) = engine.rows(nodes.select([nodes.count()], join.rows.table, op(start, ">", end)))
+    if late:
+        warn(
+            f"[{title}] ends over {shortest} before the date of {plural(late, 'row')}, whose windows of that length "
+            f"are therefore empty. Check that {table.description} is up to date."
+        )
 
 
 def _keys(table: Relation, values: dict[str, Node]) -> exp.Select:

@@ -141,6 +141,41 @@ def test_a_date_that_lies_after_the_row_is_pointed_out(tmp_path):
         sqlscore.dataset(path)
 
 
+def test_a_feed_that_stopped_and_a_stray_month_are_pointed_out(engine, tmp_path):
+    events = TABLES["transactions"].query("posted_at < '2024-12-01'")
+    late = (WANTED["applied_on"].dt.normalize() - pd.DateOffset(months=1) > events["posted_at"].max()).sum()
+    stray = _twice("performance", month=pd.Timestamp("2052-01-01"))
+    with pytest.warns(SqlscoreWarning) as caught:
+        sqlscore.dataset(load_tables(changed(transactions=events, **stray), engine, tmp_path), db=engine.db)
+    messages = " ".join(str(each.message) for each in caught)
+    assert f"[history.payments] ends over 1 month before the date of {late} rows" in messages
+    assert "reach 2052-01, long after the rest end in 2025-07" in messages
+
+
+SMALL = """
+rows = { source = "asked", key = "id", date = "day" }
+[history.events]
+source = "events"
+on = ["customer", "branch"]
+date = "seen_at"
+features.events = { of = "count", window = "1 day" }
+features.kinds = { of = "distinct", column = "kind" }
+"""
+
+
+@pytest.mark.parametrize(("zone", "counts"), [("UTC", [2, 2]), ("Asia/Tokyo", [1, 1]), ("America/New_York", [2, 3])])
+def test_zones_spellings_and_empty_keys(engine, tmp_path, zone, counts):
+    asked = pd.DataFrame({"id": [1, 2, 3], "customer": ["a", "a", ""], "branch": [1, 2, 1], "day": "2025-03-02"})
+    times = ["2025-03-01 00:00Z", "2025-03-01 23:59Z", "2025-03-02 00:00Z", "2025-02-20 00:00Z", "2025-03-01 12:00Z"]
+    events = pd.DataFrame(
+        {"customer": [*"aaaa", ""], "branch": 1, "seen_at": times, "kind": ["x", "y", "z", " X", "w"]}
+    )
+    engine.load("asked", asked, day="DATE")
+    engine.load("events", events.assign(seen_at=pd.to_datetime(events["seen_at"])), seen_at="TIMESTAMPTZ")
+    rows = sqlscore.dataset(write_files({}, tmp_path, SMALL), db=engine.db, time_zone=zone)
+    assert rows[["events", "kinds"]].to_numpy().tolist() == [counts, [0, 0], [0, 0]]
+
+
 def test_a_table_is_replaced_only_if_this_command_wrote_it(engine, tmp_path):
     into = ("dataset", load_tables(TABLES, engine, tmp_path), "--db", engine.db, "--into")
     engine.run("CREATE TABLE mine AS SELECT 1 AS x")

@@ -16,6 +16,7 @@ import pytest
 import sqlalchemy
 import sqlfluff
 from helpers import AWKWARD_TEXTS, card_of, category_feature, rules, run
+from lender import TOML, assert_same, expected, make_tables, write_files
 
 import sqlscore
 from sqlscore import SqlscoreError
@@ -196,3 +197,14 @@ def test_vintages_and_roll_rates(snowflake, parsed, loans):
         assert count("months", db=URL, **options) == expected
         sqlfluff.parse(sql := write("months", "snowflake", **options), dialect="snowflake")
         assert sorted(row[-1] for row in snowflake(sql)) == pytest.approx(sorted(getattr(expected, table).iloc[:, -1]))
+
+
+def test_dataset(snowflake, tmp_path):
+    tables, types = make_tables(30), {"i": "INT", "f": "FLOAT", "M": "TIMESTAMP_NTZ", "O": "VARCHAR"}
+    for name, table in tables.items():
+        snowflake(f"CREATE TABLE {name} ({', '.join(f'{c} {types[table[c].dtype.kind]}' for c in table)})")
+        cells = table.astype(str).astype(object).where(table.notna(), None).to_numpy().tolist()
+        snowflake(f"INSERT INTO {name} VALUES " + ", ".join(map(str, map(tuple, cells))).replace("None", "NULL"))
+    path = write_files(tables, tmp_path, TOML)
+    assert_same(sqlscore.dataset(path, db=URL), expected(tables))
+    assert sqlfluff.parse(sqlscore.dataset(path, dialect="snowflake"), dialect="snowflake")

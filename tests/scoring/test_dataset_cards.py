@@ -67,6 +67,17 @@ def test_scoring_computes_only_the_cards_features(trained, tmp_path, suffix):
     assert list(sqlscore.score(card, path, keep=["mean_amount"], where="events > 3"))[:2] == ["mean_amount", "score"]
 
 
+def test_a_history_in_text_is_read_alike_in_a_fit_and_in_scoring(tmp_path):
+    events = TABLES["transactions"].dropna()
+    path = write_files(
+        TABLES | {"transactions": events.assign(amount=events["amount"].map("{}%".format))}, tmp_path, suffix="csv"
+    )
+    card = sqlscore.fit(path, features=["least"], feature={"least": {"force": "in", "cuts": [0.1]}})
+    scored, built = sqlscore.score(card, path), sqlscore.dataset(path)
+    pd.testing.assert_series_equal(scored["least"], built["least"])
+    assert built["least"].max() < 5
+
+
 def test_one_new_customer_scores_but_a_feed_that_matches_nobody_does_not(trained, tmp_path):
     card, rows = trained[0], TABLES["applications"].assign(customer_id=lambda t: t["customer_id"] + 10**6)
     assert list(sqlscore.score(card, write_files(TABLES | {"applications": rows[:1]}, tmp_path))["returned_90d"]) == [0]

@@ -106,14 +106,13 @@ def _stored_inputs(history: History, features: list[Aggregate], table: Relation)
     if clashes := [each.name for each in table.columns if name_key(each.name) in derived]:
         raise SqlscoreError(f"The derived column {clashes[0]!r} needs a name that {table.description} lacks.")
     dates: dict[str, InputType] = dict.fromkeys([history.date, *history.known_on.values()], "date")
-    numbers: dict[str, InputType] = {
-        each.column: "number" for each in features if each.column and each.of in OF_NUMBERS
-    }
     conditions = [each.where for each in features if each.where]
     used = types_by_use(list(history.columns.values()), conditions, dates | history.types)
-    used = {name_key(each.column): "number" for each in features if each.column and each.of == "latest"} | used  # type: ignore[assignment]
+    for each in features:
+        if each.column and each.of in (*OF_NUMBERS, "latest"):
+            used.setdefault(name_key(each.column), "number")
     names = [name for name in columns_read(history, features) if name_key(name) not in derived]
-    return read_inputs(table, names, dates | history.types, {name_key(n): t for n, t in numbers.items()} | used)
+    return read_inputs(table, names, dates | history.types, used)
 
 
 def _as_known(history: History, features: list[Aggregate], inputs: dict[str, Column], table: Relation) -> Relation:
@@ -170,6 +169,12 @@ class _Terms:
         if feature.of in _AGGREGATES:
             return _AGGREGATES[feature.of](this=chosen(value)), "integer" if feature.of == "count" else "double"
         if feature.of == "distinct":
+            # As with categories, spellings that differ only in case or outer blanks are one value.
+            value = (
+                self._term("folded", self.dialect.fold(self.of_pairs[value.name], ["É"]))
+                if storage == "text"
+                else value
+            )
             return nodes.count(exp.Distinct(expressions=[chosen(value)])), "integer"
         tests += [nodes.not_null(value)] if feature.column else []
         if meets and feature.of == "share":

@@ -11,7 +11,7 @@ from sqlscore.sql.core import nodes
 from sqlscore.sql.core.formulas import columns_of, compile_formula, make_formula
 from sqlscore.sql.core.nodes import Node, cast
 from sqlscore.sql.core.parsing import parse_condition
-from sqlscore.sql.core.relation import INPUT_STORAGES, CardInput, Column, Relation, name_key
+from sqlscore.sql.core.relation import INPUT_STORAGES, TEXTS, CardInput, Column, Relation, name_key
 from sqlscore.values import InputType
 
 _CONDITIONS = (exp.And, exp.Or, exp.Not)
@@ -41,7 +41,8 @@ def read_inputs(
     """Return columns in their `stated` types, or else their own, or else those that they are `used` as."""
     stated = {name_key(name): type for name, type in stated.items()}
     found = table.chosen(list(names))
-    natural = {each.name: each for each in table.naturally([c.name for c in found if name_key(c.name) not in stated])}
+    cells = [each.name for each in found if each.storage == "cell" and name_key(each.name) not in stated]
+    natural = {each.name: each for each in table.compared([(name, "any") for name in cells])}
     columns = []
     for each in found:
         own, key = natural.get(each.name, each), name_key(each.name)
@@ -52,6 +53,8 @@ def read_inputs(
             )
         elif type == "date" or (type is None and own.storage == "date"):
             own = table.date(each.name)
+        elif type == "number" and own.storage in TEXTS:
+            (own,) = table.compared([(each.name, "number")])
         elif type:
             (own,) = table.read([CardInput(each.name, type)])
             if type == "boolean" and own.storage != "boolean":

@@ -35,6 +35,8 @@ class Join:
             if not _are_alike(*pair) or (pair[0].storage in TEXTS and not indexed):
                 values = [plain_key(written_key(each, rows.dialect)) for each in pair]
                 respelled.append(pair[0])
+            elif pair[0].storage == "text":
+                values[0] = nodes.nullif(values[0], "")  # or all who lack a key would share one history
             ours[f"on_{number}"], theirs[f"on_{number}"] = values
         return cls(rows, roles, table, ours, theirs, respelled)
 
