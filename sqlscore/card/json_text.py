@@ -26,11 +26,12 @@ def parse_json(text: str) -> Any:
 
 
 def laid_out(node: Any, indent: str = "") -> str:
-    """Spread out the card, its parts, its settings and whatever holds a list of records."""
+    """Spread out the card, its parts, its settings, its definitions and whatever holds a list of records."""
     inner = indent + "  "
     if _is_record_list(node):
         return "[\n" + ",\n".join(inner + laid_out(item, inner) for item in node) + f"\n{indent}]"
     is_long = isinstance(node, dict) and (len(node) > 8 if len(indent) == 4 else len(indent) < 4 and bool(node))
+    is_long |= len(indent) == 4 and isinstance(node, dict) and {*map(type, node.values())} == {dict}
     if is_long or (isinstance(node, dict) and any(map(_is_record_list, node.values()))):
         fields = (f"{inner}{laid_out(key)}: {laid_out(value, inner)}" for key, value in node.items())
         return "{\n" + ",\n".join(fields) + f"\n{indent}}}"

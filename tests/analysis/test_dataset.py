@@ -15,6 +15,12 @@ WANTED = expected(TABLES)
 LISTED = TOML.replace('source = "customers.parquet"', 'source = "customers.parquet"\ncolumns = ["region"]')
 
 
+@pytest.fixture(params=["duck", "postgres"])
+def server(request):
+    """Spark takes a minute for each dataset, and so builds only one."""
+    return request.getfixturevalue(request.param)
+
+
 def changed(**tables):
     return TABLES | tables
 
@@ -28,13 +34,16 @@ def test_files_give_the_figures_of_pandas_in_their_order(tmp_path, suffix):
     assert rows["application_id"].dtype == "int64"
 
 
-def test_each_engine_gives_the_figures_of_pandas_as_a_frame_a_table_and_printed_sql(engine, tmp_path):
-    path = load_tables(TABLES, engine, tmp_path, LISTED)
-    assert_same(sqlscore.dataset(path, db=engine.db), WANTED)
-    assert sqlscore.dataset(path, into="built", db=engine.db).rows == len(WANTED)
-    assert_same(engine.run("SELECT * FROM built"), WANTED)
-    assert_same(engine.run(sqlscore.dataset(path, dialect=engine.dialect)), WANTED)
-    assert_same(engine.run(sqlscore.dataset(path, dialect=engine.dialect, db=engine.db)), WANTED)
+def test_each_engine_gives_the_figures_of_pandas(engine, tmp_path):
+    assert_same(sqlscore.dataset(load_tables(TABLES, engine, tmp_path), db=engine.db), WANTED)
+
+
+def test_a_table_and_printed_sql_give_the_figures_of_pandas(server, tmp_path):
+    path = load_tables(TABLES, server, tmp_path, LISTED)
+    assert sqlscore.dataset(path, into="built", db=server.db).rows == len(WANTED)
+    assert_same(server.run("SELECT * FROM built"), WANTED)
+    assert_same(server.run(sqlscore.dataset(path, dialect=server.dialect)), WANTED)
+    assert_same(server.run(sqlscore.dataset(path, dialect=server.dialect, db=server.db)), WANTED)
 
 
 def test_printed_sql_reads_the_files_and_each_history_once(tmp_path):
@@ -44,7 +53,7 @@ def test_printed_sql_reads_the_files_and_each_history_once(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_nothing_from_a_rows_date_on_changes_its_features(engine, tmp_path, seed):
+def test_nothing_from_a_rows_date_on_changes_its_features(server, tmp_path, seed):
     rng = np.random.default_rng(seed)
     rows = TABLES["applications"].sample(frac=1, random_state=seed).drop_duplicates("customer_id")
     days = rows.set_index("customer_id")["applied_on"].dt.normalize()
@@ -61,8 +70,8 @@ def test_nothing_from_a_rows_date_on_changes_its_features(engine, tmp_path, seed
     due = pd.concat(
         [due, pd.DataFrame({"due_on": days - 2 * DAY, "paid_on": days - 9 * DAY, "fee": 1.0}).reset_index()]
     )
-    path = load_tables(changed(applications=rows, transactions=events, instalments=due), engine, tmp_path)
-    assert_same(sqlscore.dataset(path, db=engine.db), WANTED[WANTED["application_id"].isin(rows["application_id"])])
+    path = load_tables(changed(applications=rows, transactions=events, instalments=due), server, tmp_path)
+    assert_same(sqlscore.dataset(path, db=server.db), WANTED[WANTED["application_id"].isin(rows["application_id"])])
 
 
 def test_the_order_of_events_changes_no_digit(tmp_path):
@@ -72,9 +81,9 @@ def test_the_order_of_events_changes_no_digit(tmp_path):
     assert list(before["spent_12m"]) == list(before["spent_12m"].round(2))
 
 
-def test_the_waterfall_counts_outcomes_gaps_and_vanished_accounts(engine, tmp_path):
-    path = load_tables(TABLES, engine, tmp_path)
-    arguments = ("dataset", path, "--db", engine.db, "-o", tmp_path / "out.csv", "--where", "region = 'n'")
+def test_the_waterfall_counts_outcomes_gaps_and_vanished_accounts(server, tmp_path):
+    path = load_tables(TABLES, server, tmp_path)
+    arguments = ("dataset", path, "--db", server.db, "-o", tmp_path / "out.csv", "--where", "region = 'n'")
     result, wanted = json.loads(run(*arguments, "--format", "json").stdout), WANTED[WANTED["region"] == "n"]
     assert result["outcomes"] == wanted["outcome"].value_counts().to_dict()
     assert result["bad_rate"] == pytest.approx(wanted["bad"].mean())
@@ -107,30 +116,30 @@ def _twice(name, **changes):
         ({"performance": TABLES["performance"].assign(loan_id=lambda t: "L" + t.loan_id.astype(str))}, "hardly match"),
     ],
 )
-def test_broken_tables_are_named(engine, tmp_path, tables, message):
+def test_broken_tables_are_named(server, tmp_path, tables, message):
     with pytest.raises(SqlscoreError, match=message):
-        sqlscore.dataset(load_tables(TABLES | tables, engine, tmp_path), db=engine.db)
+        sqlscore.dataset(load_tables(TABLES | tables, server, tmp_path), db=server.db)
 
 
 @pytest.mark.parametrize("table", ["applications", "customers"])
-def test_printed_sql_stops_where_a_key_repeats(engine, tmp_path, table):
+def test_printed_sql_stops_where_a_key_repeats(server, tmp_path, table):
     rows = TABLES[table]
-    path = load_tables(TABLES | {table: pd.concat([rows, rows])}, engine, tmp_path, LISTED)
+    path = load_tables(TABLES | {table: pd.concat([rows, rows])}, server, tmp_path, LISTED)
     with pytest.raises(Exception, match="application_id of the dataset is missing or repeated"):
-        engine.run(sqlscore.dataset(path, dialect=engine.dialect))
+        server.run(sqlscore.dataset(path, dialect=server.dialect))
 
 
-def test_keys_meet_however_they_are_stored(engine, tmp_path):
+def test_keys_meet_however_they_are_stored(server, tmp_path):
     events = TABLES["transactions"].assign(customer_id=lambda t: t["customer_id"].map("{:05}".format))
     due = TABLES["instalments"].astype({"customer_id": float})
-    path = load_tables(changed(transactions=events, instalments=due), engine, tmp_path)
-    assert_same(sqlscore.dataset(path, db=engine.db), WANTED)
+    path = load_tables(changed(transactions=events, instalments=due), server, tmp_path)
+    assert_same(sqlscore.dataset(path, db=server.db), WANTED)
 
 
-def test_a_row_without_a_date_has_no_past(engine, tmp_path):
-    path = load_tables(TABLES | _twice("applications", application_id=-1, applied_on=pd.NaT), engine, tmp_path)
+def test_a_row_without_a_date_has_no_past(server, tmp_path):
+    path = load_tables(TABLES | _twice("applications", application_id=-1, applied_on=pd.NaT), server, tmp_path)
     with pytest.warns(SqlscoreWarning, match="applied_on is missing in 1 row"):
-        row = sqlscore.dataset(path, db=engine.db).iloc[0]
+        row = sqlscore.dataset(path, db=server.db).iloc[0]
     assert row["events":"since_due"].isna().all()
     assert row["outcome"] == "unobserved"
 
@@ -141,12 +150,12 @@ def test_a_date_that_lies_after_the_row_is_pointed_out(tmp_path):
         sqlscore.dataset(path)
 
 
-def test_a_feed_that_stopped_and_a_stray_month_are_pointed_out(engine, tmp_path):
+def test_a_feed_that_stopped_and_a_stray_month_are_pointed_out(server, tmp_path):
     events = TABLES["transactions"].query("posted_at < '2024-12-01'")
     late = (WANTED["applied_on"].dt.normalize() - pd.DateOffset(months=1) > events["posted_at"].max()).sum()
     stray = _twice("performance", month=pd.Timestamp("2052-01-01"))
     with pytest.warns(SqlscoreWarning) as caught:
-        sqlscore.dataset(load_tables(changed(transactions=events, **stray), engine, tmp_path), db=engine.db)
+        sqlscore.dataset(load_tables(changed(transactions=events, **stray), server, tmp_path), db=server.db)
     messages = " ".join(str(each.message) for each in caught)
     assert f"[history.payments] ends over 1 month before the date of {late} rows" in messages
     assert "reach 2052-01, long after the rest end in 2025-07" in messages
@@ -164,21 +173,21 @@ features.kinds = { of = "distinct", column = "kind" }
 
 
 @pytest.mark.parametrize(("zone", "counts"), [("UTC", [2, 2]), ("Asia/Tokyo", [1, 1]), ("America/New_York", [2, 3])])
-def test_zones_spellings_and_empty_keys(engine, tmp_path, zone, counts):
+def test_zones_spellings_and_empty_keys(server, tmp_path, zone, counts):
     asked = pd.DataFrame({"id": [1, 2, 3], "customer": ["a", "a", ""], "branch": [1, 2, 1], "day": "2025-03-02"})
     times = ["2025-03-01 00:00Z", "2025-03-01 23:59Z", "2025-03-02 00:00Z", "2025-02-20 00:00Z", "2025-03-01 12:00Z"]
     events = pd.DataFrame(
         {"customer": [*"aaaa", ""], "branch": 1, "seen_at": times, "kind": ["x", "y", "z", " X", "w"]}
     )
-    engine.load("asked", asked, day="DATE")
-    engine.load("events", events.assign(seen_at=pd.to_datetime(events["seen_at"])), seen_at="TIMESTAMPTZ")
-    rows = sqlscore.dataset(write_files({}, tmp_path, SMALL), db=engine.db, time_zone=zone)
+    server.load("asked", asked, day="DATE")
+    server.load("events", events.assign(seen_at=pd.to_datetime(events["seen_at"])), seen_at="TIMESTAMPTZ")
+    rows = sqlscore.dataset(write_files({}, tmp_path, SMALL), db=server.db, time_zone=zone)
     assert rows[["events", "kinds"]].to_numpy().tolist() == [counts, [0, 0], [0, 0]]
 
 
-def test_a_table_is_replaced_only_if_this_command_wrote_it(engine, tmp_path):
-    into = ("dataset", load_tables(TABLES, engine, tmp_path), "--db", engine.db, "--into")
-    engine.run("CREATE TABLE mine AS SELECT 1 AS x")
+def test_a_table_is_replaced_only_if_this_command_wrote_it(server, tmp_path):
+    into = ("dataset", load_tables(TABLES, server, tmp_path), "--db", server.db, "--into")
+    server.run("CREATE TABLE mine AS SELECT 1 AS x")
     assert "did not write it" in refusal(*into, "mine", "--replace")
     assert "one of the dataset's sources" in refusal(*into, "transactions", "--replace")
     run(*into, "built")
@@ -186,7 +195,7 @@ def test_a_table_is_replaced_only_if_this_command_wrote_it(engine, tmp_path):
     assert "would empty" in refusal(*into, "built", "--replace", "--where", "events < 0")
     for _ in range(2):
         run(*into, "built", "--replace", "--where", "bad = 1")
-    assert len(engine.run("SELECT * FROM built")) == WANTED["bad"].sum()
+    assert len(server.run("SELECT * FROM built")) == WANTED["bad"].sum()
 
 
 @pytest.mark.parametrize(

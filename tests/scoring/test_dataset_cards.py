@@ -43,6 +43,7 @@ def test_a_fit_equals_that_on_the_flat_table_and_records_the_definitions(trained
     assert sqlscore.fit(load_tables(TABLES, engine, tmp_path), db=engine.db, **FORCED).fingerprint == card.fingerprint
     card.save(tmp_path / "card.json")
     assert sqlscore.load(tmp_path / "card.json") == card
+    assert len(re.findall(r'(?m)^ +"\w+": \{"value": \{"of"', (tmp_path / "card.json").read_text())) == len(USED)
     assert "window of trend" in list(sqlscore.diff(plain, card).changes["what"])
 
 
