@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from sqlscore.analysis.gains import figures, in_words
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.card.features import Bin, Feature
 from sqlscore.card.fingerprint import effects
@@ -30,6 +31,14 @@ class Diff(Result):
     new: str
     """The fingerprints, which are equal if no row's score, reasons or decision can differ."""
     _changes: list[Row] = field(repr=False)
+    _figures: list[Row] = field(repr=False)
+    summary: list[str]
+    """What changed in AUC, KS and IV, in words."""
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        """Each sample's AUC and KS and each feature's IV: columns `figure`, `of`, `old` and `new`."""
+        return frame(self._figures)
 
     @cached_property
     def changes(self) -> pd.DataFrame:
@@ -42,6 +51,8 @@ class Diff(Result):
 
 def diff(old: CardLike, new: CardLike) -> Diff:
     """List the changed scale, cuts, points and reasons. The result is false if there are none.
+
+    Its `summary` says how AUC, KS and IV moved, and `figures` has the numbers.
 
     Args:
         old: A card or its path.
@@ -62,7 +73,7 @@ def diff(old: CardLike, new: CardLike) -> Diff:
     if not changes and before.fingerprint != after.fingerprint:
         changes.append(("", "order or averages, which rank reasons", "as before", "changed"))
     rows = [dict(zip(("feature", "what", "old", "new"), change, strict=True)) for change in changes]
-    return Diff(before.fingerprint, after.fingerprint, rows)
+    return Diff(before.fingerprint, after.fingerprint, rows, figures(before, after), list(in_words(before, after)))
 
 
 def _changed(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
@@ -78,7 +89,7 @@ def _text(value: Any) -> str | None:
 def _card_facts(card: Card) -> dict[str, Any]:
     facts = {name: getattr(card.scale, name, None) for name in ("base_score", "odds", "pdo")}
     facts |= effects(card.scorecard) | effects(card.policy) | effects(card.roles)
-    for part in ("scale", "features", "protected", "definitions"):
+    for part in ("scale", "features", "protected", "drawn_by", "definitions"):
         facts.pop(part, None)
     for name, definition in card.scorecard.definitions.items():
         for part, measure in zip(("", "denominator of "), definition.measures, strict=False):

@@ -74,5 +74,7 @@ def diff_command(old: str, new: str, format: str) -> None:
         return
     if rows := [[cell or "" for cell in row.values()] for row in result["changes"]]:
         print_table(["Feature", "What", f"Old ({result['old']})", f"New ({result['new']})"], rows)
+    if result["summary"]:
+        say("\n" * bool(rows) + "\n".join(result["summary"]))
     if result["old"] == result["new"]:
         say("\n" * bool(rows) + "Every row gets the same score, reasons and decision.")
