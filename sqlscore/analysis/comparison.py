@@ -16,6 +16,7 @@ from sqlscore.analysis.oversampling import bad_weight
 from sqlscore.analysis.results import Result, Row, frame
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
+from sqlscore.errors import warn
 from sqlscore.sql.core.zones import zone_for
 from sqlscore.stats.distribution import count, ratio
 from sqlscore.values import plain_number
@@ -79,6 +80,8 @@ def compare(
     cards = [as_card(first), as_card(second)]
     sampled = next((card for card in cards if bad_weight(card) != 1), None)
     judge = cards[0] if cards[0].roles.outcome else cards[1]
+    if options.get("sample") and len({_split(card) for card in cards if card.training}) > 1:
+        warn("The cards were fitted on different samples, so the second may have been trained on these rows.")
     zone = _shared_zone([judge, *cards], options.get("time_zone"))
     with open_scored(judge, source, {**options, "oversampled": False, "time_zone": zone}) as opened:
         for card in cards:
@@ -120,6 +123,11 @@ def compare(
         figures = {"rows": count(rows), "share": ratio(rows, everyone), "bads": count(bads)}
         swaps.append({"set": name, **figures, "bad_rate": ratio(bads, goods + bads)})
     return Comparison(table, swaps)
+
+
+def _split(card: Card) -> tuple[float, ...]:
+    samples = [*filter(None, [card.training]), *card.held_out]
+    return tuple(count for each in samples for count in (each.rows, each.bads))
 
 
 def _shared_zone(cards: list[Card], wanted: str | None) -> str:

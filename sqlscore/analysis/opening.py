@@ -13,6 +13,7 @@ from sqlscore.analysis.target import roles_of
 from sqlscore.card.model import Card
 from sqlscore.card.storage import as_card
 from sqlscore.errors import SqlscoreError, check_names, warn
+from sqlscore.scoring.samples import check_sample, labelled
 from sqlscore.sources.datasets import Needs
 from sqlscore.sources.opening import open_source
 from sqlscore.sources.options import SourceOptions
@@ -32,13 +33,27 @@ def open_scored(card: Any, source: object, options: Mapping[str, Any]) -> Iterat
     if column is None and options.get("higher_is_riskier"):
         raise SqlscoreError("--higher-is-riskier goes with --score-column. On a card, higher is always safer.")
     loaded = None if column else as_card(card)
+    if (sample := options.get("sample")) is not None:
+        if loaded is None:
+            raise SqlscoreError("--sample names a sample of a card's fit, so it cannot go with --score-column.")
+        check_sample(loaded, sample)
+        options = _as_fitted(loaded, options)
     reading: Any = {name: value for name, value in options.items() if name in SourceOptions.__annotations__}
     if loaded:
         reading["time_zone"] = zone_for(loaded, options.get("time_zone"))
     with open_source(source, reading, needs=Needs(loaded.scorecard if loaded else None)) as rows:
+        if loaded and sample:
+            rows = labelled(loaded, rows, options["outcomes"]).only(sample)
         scorer = loaded or ScoreColumn(str(column), bool(options.get("higher_is_riskier")))
         roles = roles_of(loaded, rows, cast(AnalysisOptions, options))
         yield weighted_back(Scored(rows, scorer, roles), loaded, options.get("oversampled"))
+
+
+def _as_fitted(card: Card, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A sample's outcomes are read from where, and as of when, the fit read them."""
+    assert card.settings
+    fitted = {"as_of": card.settings.as_of, "outcomes": None if options.get("target") == "" else card.settings.outcomes}
+    return fitted | {name: value for name, value in options.items() if value is not None}
 
 
 def weighted_back(scored: Scored, card: Card | None, oversampled: bool | None) -> Scored:

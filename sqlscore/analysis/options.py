@@ -1,12 +1,15 @@
 """The keywords that the analyses share."""
 
 from sqlscore.analysis.target import OutcomeOptions
+from sqlscore.scoring.samples import SampleName
 from sqlscore.sources.options import SourceOptions
 
 
 class CardOptions(SourceOptions, OutcomeOptions, total=False):
     """How to read the rows that a card is applied to."""
 
+    sample: SampleName | None
+    """Use only the rows that were in this sample of the card's fit."""
     oversampled: bool | None
     """Whether the rows were sampled like the file behind a card's `true_bad_rate`. By default the counts tell."""
 

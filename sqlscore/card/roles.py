@@ -1,8 +1,8 @@
 """Which columns hold the outcome, the weight, the date and the key."""
 
-from sqlscore.card.features import Formula
+from sqlscore.card.features import Formula, NumberStyle
 from sqlscore.records import Record
-from sqlscore.values import FeatureType, Value, Window
+from sqlscore.values import FeatureType, InputType, Value, Window
 
 
 class Target(Record, frozen=True, tag_field="kind", tag="target"):
@@ -32,6 +32,15 @@ class Conditions(Record, frozen=True, tag_field="kind", tag="conditions"):
         return list(self.bad.inputs | self.good.inputs)
 
 
+class DrawnBy(Record, frozen=True):
+    """A column whose values drew the holdout, and how the fit read it."""
+
+    name: str
+    type: InputType
+    words: tuple[str, ...] = ()
+    style: NumberStyle | None = None
+
+
 class ColumnRoles(Record, frozen=True, kw_only=True):
     outcome: Target | Conditions | None = None
     outcome_window: Window | None = None
@@ -41,6 +50,8 @@ class ColumnRoles(Record, frozen=True, kw_only=True):
     key: str | None = None
     protected: tuple[str, ...] = ()
     """Columns that are never fitted, only reported on."""
+    drawn_by: tuple[DrawnBy, ...] = ()
+    """What stood in for a key when the holdout was drawn."""
 
     @property
     def target(self) -> Target | None:

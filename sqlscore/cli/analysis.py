@@ -11,10 +11,18 @@ from sqlscore.cli.terminal import fail_if, notice, showing_progress
 from sqlscore.cli.thresholds import threshold_options
 
 _format = click.option("--format", type=click.Choice(["table", "json"]), default="table")
-oversampled_option = click.option(
+_oversampled = click.option(
     "--oversampled/--not-oversampled",
     default=None,
     help="Whether the rows are sampled like the file behind the card's true_bad_rate, if the counts cannot tell.",
+)
+sample_options = together(
+    click.option(
+        "--sample",
+        type=click.Choice(["training", "validation", "out-of-time"]),
+        help="Use only this sample of the rows that the card was fitted on.",
+    ),
+    _oversampled,
 )
 
 
@@ -32,7 +40,7 @@ def _print(result: Any, format: str) -> None:
 @click.option("--bands", type=int, metavar="N", help="Cut N fresh bands on these rows, in place of the stored ones.")
 @_format
 @scored_source
-@oversampled_option
+@sample_options
 def evaluate_command(card: str | None, source: str, format: str, **options: Any) -> None:
     """Show AUC, Gini, KS and the bad rate of each score band.
 
@@ -50,7 +58,7 @@ def evaluate_command(card: str | None, source: str, format: str, **options: Any)
 )
 @_format
 @scored_source
-@oversampled_option
+@sample_options
 @threshold_options
 def monitor_command(card: str | None, source: str, format: str, **options: Any) -> None:
     """Check each period for drift, unexpected bads and lost ranking power.
@@ -88,7 +96,7 @@ def _costs(ctx: click.Context, parameter: click.Parameter, text: str | None) -> 
 @click.option(
     "--higher-is-safer", is_flag=True, help="The score column lies from 0 to 1, and is no probability of bad."
 )
-@oversampled_option
+@sample_options
 def cutoff_command(card: str | None, source: str, format: str, higher_is_safer: bool, **options: Any) -> None:
     """Find or check the score from which to approve.
 
@@ -117,7 +125,7 @@ def cutoff_command(card: str | None, source: str, format: str, higher_is_safer: 
 @outcome_options
 @role_options
 @source_options
-@oversampled_option
+@sample_options
 def compare_command(first: str, second: str, source: str, format: str, **options: Any) -> None:
     """Compare two cards on the same rows, with their swap sets.
 
@@ -141,7 +149,7 @@ def compare_command(first: str, second: str, source: str, format: str, **options
     )
 )
 @source_options
-@oversampled_option
+@sample_options
 def baseline_command(card: str, source: str, output: str, **options: Any) -> None:
     """Reset the distribution that PSI compares with.
 

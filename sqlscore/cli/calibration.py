@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import sqlscore
-from sqlscore.cli.analysis import oversampled_option
+from sqlscore.cli.analysis import sample_options
 from sqlscore.cli.options import SCALES, optional_card, outcome_options, role_options, source_options
 from sqlscore.cli.terminal import figure, notice, say, showing_progress
 
@@ -20,7 +20,7 @@ from sqlscore.cli.terminal import figure, notice, say, showing_progress
 @outcome_options
 @role_options
 @source_options
-@oversampled_option
+@sample_options
 def calibrate_command(card: str | None, source: str, output: str, **options: Any) -> None:
     """Align a card, or another model's output, with recent outcomes.
 

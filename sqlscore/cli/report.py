@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 import sqlscore
-from sqlscore.cli.analysis import oversampled_option
+from sqlscore.cli.analysis import sample_options
 from sqlscore.cli.options import outcome_options, role_options, source_options
 from sqlscore.cli.terminal import notice, showing_progress
 from sqlscore.cli.thresholds import threshold_options
@@ -22,7 +22,7 @@ from sqlscore.cli.thresholds import threshold_options
 @outcome_options
 @role_options
 @source_options
-@oversampled_option
+@sample_options
 @threshold_options
 def report_command(card: str, source: str, output: str, **options: Any) -> None:
     """Write the model report, as a page or a workbook.

@@ -19,6 +19,7 @@ from sqlscore.errors import plural
 @click.option("--append", is_flag=True, help="Add the rows that the table does not hold yet.")
 @names("--keep", help="Pass on only these columns, not all.")
 @added_columns
+@click.option("--sample", is_flag=True, help="Add the sample that each row was in when the card was fitted.")
 @source_options
 def score_command(card: str, source: str, output: str | None, **options: Any) -> None:
     """Score every row of a source.

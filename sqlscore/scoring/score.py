@@ -12,6 +12,7 @@ from sqlscore.card.storage import CardLike, as_card, card_files
 from sqlscore.engines.duck import Duck
 from sqlscore.errors import SqlscoreError, warn
 from sqlscore.output import StrPath, check_output
+from sqlscore.scoring.samples import labelled, split_columns
 from sqlscore.scoring.tally import ScoreSummary, Tally, count_unseen
 from sqlscore.sources.base import Source
 from sqlscore.sources.datasets import Needs
@@ -36,6 +37,7 @@ class ScoreOptions(SourceOptions, total=False):
     reasons: int
     prefix: str
     woe: bool
+    sample: bool
 
 
 @overload
@@ -64,6 +66,7 @@ def score(
     reasons: int = 0,
     prefix: str = "",
     woe: bool = False,
+    sample: bool = False,
     into: str | None = None,
     replace: bool = False,
     append: bool = False,
@@ -80,6 +83,7 @@ def score(
         reasons: Add this many reasons for lost points.
         prefix: Put this before the name of each added column.
         woe: Add each feature's weight of evidence.
+        sample: Add the sample that each row was in. The source must be the one that the card was fitted on.
         into: Write the rows to this table of `db`.
         replace: Let `into` overwrite a table of scores.
         append: Let `into` add the rows that its table does not yet hold.
@@ -98,47 +102,63 @@ def score(
     if (replace or append) and (into is None or replace == append):
         raise SqlscoreError("--replace and --append each go with --into, and not with each other.")
     options["time_zone"] = zone_for(loaded, options.get("time_zone"))
-    needs = Needs(loaded.scorecard, [keep] if isinstance(keep, str) else () if keep is None else keep)
-    with open_source(source, options, into is not None, needs) as rows, ExitStack() as stack:
+    named = [keep] if isinstance(keep, str) else () if keep is None else keep
+    needs = Needs(loaded.scorecard, [*named, *(split_columns(loaded) if sample else ())])
+    with open_source(source, options, into is not None, needs) as opened, ExitStack() as stack:
+        labels = labelled(loaded, opened) if sample else None
+        rows, extra = (labels.rows, [labels.column]) if labels else (opened, [])
         kept = rows.columns if keep is None else rows.chosen(keep)
         progress.step("Scoring", rows.engine.percent)
         if into is not None:
-            result = summary = _to_table(loaded, rows, kept, added, into, replace, append)
+            result = summary = _to_table(loaded, rows, kept, added, extra, into, replace, append)
         elif output is not None:
             path = check_output(output, [*rows.files, *card_files(card)])
             copy_options(path)
-            duck, query, tally = _locally(compile_scores(loaded, rows, kept, added), rows, kept, options, stack)
+            duck, query, tally = _locally(compile_scores(loaded, rows, kept, added, extra), rows, kept, options, stack)
             result = summary = tally.summary(write_rows(duck, query, path))
         else:
-            result, summary = _to_frame(loaded, rows, kept, added, options, stack)
+            result, summary = _to_frame(loaded, rows, kept, added, extra, options, stack)
     if summary.notice:
         warn(summary.notice)
     return result
 
 
 def _to_table(
-    card: Card, rows: Source, kept: Sequence[Column], added: OutputColumns, into: str, replace: bool, append: bool
+    card: Card,
+    rows: Source,
+    kept: Sequence[Column],
+    added: OutputColumns,
+    extra: Sequence[Column],
+    into: str,
+    replace: bool,
+    append: bool,
 ) -> ScoreSummary:
     from sqlscore.deployment.tables import destination, write_scores
 
     assert isinstance(rows, TableSource)
     table = destination(rows, into, replace, append)
-    scores = compile_scores(card, rows, kept, added, record_columns(card))
+    scores = compile_scores(card, rows, kept, added, [*extra, *record_columns(card)])
     summary = count_unseen(scores, rows.engine)
     write_scores(card, rows, kept, scores, summary.rows, table, append)
     return summary
 
 
 def _to_frame(
-    card: Card, rows: Source, kept: Sequence[Column], added: OutputColumns, options: SourceOptions, stack: ExitStack
+    card: Card,
+    rows: Source,
+    kept: Sequence[Column],
+    added: OutputColumns,
+    extra: Sequence[Column],
+    options: SourceOptions,
+    stack: ExitStack,
 ) -> tuple[Any, ScoreSummary]:
     from sqlscore.sources.frames import FrameSource
 
     if rows.engine.dialect.name == "spark":
-        scores = compile_scores(card, rows, kept, added)
+        scores = compile_scores(card, rows, kept, added, extra)
         return rows.engine.frame(scores.query()), count_unseen(scores, rows.engine)  # type: ignore[attr-defined]
     passed = [rows.row_number] if isinstance(rows, FrameSource) else kept
-    scores = compile_scores(card, rows, passed, added)
+    scores = compile_scores(card, rows, passed, added, extra)
     refuse_clashes([column.name for column in kept], list(scores.added))
     duck, query, tally = _locally(scores, rows, passed, options, stack)
     table = duck.arrow(query)

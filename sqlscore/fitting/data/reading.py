@@ -20,9 +20,10 @@ from sqlscore.fitting.counts import Counts, NumberCounts
 from sqlscore.fitting.data.columns import Columns
 from sqlscore.fitting.data.counting import count_columns
 from sqlscore.fitting.data.drawing import shares_to_draw
+from sqlscore.fitting.data.holdout import drawn_by
 from sqlscore.fitting.data.population import Population, goods_and_bads, with_weight
 from sqlscore.fitting.data.rows import read_rows
-from sqlscore.fitting.data.samples import before, count_rows
+from sqlscore.fitting.data.samples import count_rows
 from sqlscore.fitting.figures import distribution_by_outcome
 from sqlscore.fitting.fine_classes import Candidate, FineClasses
 from sqlscore.fitting.selection.codes import are_codes
@@ -36,6 +37,7 @@ from sqlscore.fitting.selection.values import (
 )
 from sqlscore.fitting.training_data import TRAINING, Rows, TrainingData
 from sqlscore.sources.base import Source
+from sqlscore.sources.splitting import before
 from sqlscore.sql.core import nodes
 from sqlscore.sql.core.ctes import CteChain
 from sqlscore.sql.scoring.bins import bind
@@ -163,6 +165,7 @@ def _roles(population: Population, columns: Columns, settings: Settings) -> Colu
         date=columns.roles.get("date"),
         key=columns.roles.get("key"),
         protected=columns.protected,
+        drawn_by=drawn_by(columns.source, settings),
     )
 
 

@@ -8,8 +8,8 @@ from sqlscore.errors import SqlscoreError, plural, warn
 from sqlscore.fitting.data.holdout import with_holdout
 from sqlscore.fitting.training_data import OUT_OF_TIME, VALIDATION
 from sqlscore.sources.base import Source
+from sqlscore.sources.splitting import before, since
 from sqlscore.sql.core import nodes
-from sqlscore.sql.core.nodes import Node, cast, op
 
 
 def split(
@@ -30,14 +30,6 @@ def split(
     if settings.holdout:
         held_out[VALIDATION], source = source.narrowed(drawn), source.narrowed(nodes.negated(drawn))
     return source, dict(reversed(held_out.items())), left_out
-
-
-def since(date: Node, day: datetime.date) -> Node:
-    return op(date, ">=", cast(str(day), "DATE"))
-
-
-def before(date: Node, day: datetime.date) -> Node:
-    return op(date, "<", cast(str(day), "DATE"))
 
 
 def count_rows(source: Source) -> int:

@@ -1,7 +1,7 @@
 """The query that scores rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -57,6 +57,7 @@ def compile_scores(
     matchers = bind(card.features, ctes)
     names = _distinct([column.name for column in keep])
     kept = {name: ctes.add(name, column.sql) for name, column in zip(names, keep, strict=True)}
+    extra = [replace(each, sql=ctes.add(each.name, each.sql)) if each.sql.find(exp.Column) else each for each in extra]
     ctes.close("inputs")
     points, score = add_score(scorecard, matchers, ctes, reuse_points=added.points or added.reasons > 0)
     flags = {each.feature.name: flag for each in matchers if (flag := each.lacks_evidence())}
