@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from sqlscore.scoring.verify import verify as verify
     from sqlscore.sql.panels.statements import roll_rates_sql as roll_rates_sql
     from sqlscore.sql.panels.statements import vintage_sql as vintage_sql
+    from sqlscore.workbench import Workbench as Workbench
 
 # Each name is imported at its first use, so that a command loads only what it needs.
 _HOMES = {
@@ -84,6 +85,7 @@ _HOMES = {
     "Trial": "fitting.backtest",
     "Verification": "scoring.verify",
     "Vintages": "analysis.vintages",
+    "Workbench": "workbench",
     "backtest": "fitting.backtest",
     "baseline": "analysis.baselines",
     "calibrate": "calibration.calibrate",
@@ -115,7 +117,7 @@ _HOMES = {
     "vintage_sql": "sql.panels.statements",
 }
 __all__ = list(_HOMES)
-_CALLED = {*filter(str.islower, _HOMES), "Scorer", "Thresholds"}  # a record checks its own arguments
+_CALLED = {*filter(str.islower, _HOMES), "Scorer", "Thresholds", "Workbench"}  # a record checks its own arguments
 
 if not TYPE_CHECKING:
 

@@ -19,6 +19,13 @@ BinKind = Literal["missing", "value", "range", "unseen"]
 Trend = Literal["rising", "falling", "peak", "valley"]
 
 
+class Overridden(Record, frozen=True):
+    """Why a modeller set a bin's points, and what the regression gave it."""
+
+    fitted_points: Points
+    reason: str
+
+
 class Bin(Record, frozen=True, kw_only=True):
     """A range holds `lower <= x < upper` unless its flags differ, and is open-ended where a bound is None."""
 
@@ -39,8 +46,9 @@ class Bin(Record, frozen=True, kw_only=True):
     reason: Reason | None = None
     special_label: str | None = None
     """What the special values mean, such as `no bureau file`."""
+    overridden: Overridden | None = None
 
-    DESCRIPTIVE = ("rows", "goods", "bads", "woe", "special_label")
+    DESCRIPTIVE = ("rows", "goods", "bads", "woe", "special_label", "overridden")
 
     @property
     def bad_rate(self) -> float | None:

@@ -123,6 +123,17 @@ class Plausible(Record, frozen=True):
         return None if self.lower is None and self.upper is None else (self.lower, self.upper)
 
 
+class Override(Record, frozen=True):
+    """Points that a modeller sets for a bin in place of the fitted ones, and why."""
+
+    points: WholePoints
+    reason: str
+
+    def __post_init__(self) -> None:
+        if not self.reason.strip():
+            raise ValueError("overridden points need a written reason")
+
+
 class FeatureSettings(Record, frozen=True):
     """Where a field is None, the global setting of the same name applies."""
 
@@ -145,7 +156,9 @@ class FeatureSettings(Record, frozen=True):
     exact: bool = False
     missing: ForMissing | NamedBin | None = None
     unseen: ForUnseen | NamedBin | None = None
+    place: dict[str, ForMissing | NamedBin] = {}
     floor: Floor | None = None
+    overrides: dict[str, Override] = {}
     reason: Reason | None = None
     bin_reasons: dict[str, Reason] = {}
 

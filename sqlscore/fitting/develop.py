@@ -1,6 +1,6 @@
 """The steps from training data to a card. None of them sends a query."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace as changed
 
 from msgspec.structs import replace
@@ -26,13 +26,14 @@ from sqlscore.stats.distribution import Distribution
 from sqlscore.values import plain_number
 
 
-def develop(data: TrainingData) -> Card:
+def develop(data: TrainingData, start: Mapping[str, float] = {}) -> Card:
+    """`start` has the multiples of the WOE in a similar card, from which the regression needs fewer steps."""
     # The regression runs two halves of the rows side by side. BLAS's own threads would only wait and spin.
     with threadpool_limits(1, "blas"):
-        return _developed(data)
+        return _developed(data, start)
 
 
-def _developed(data: TrainingData) -> Card:
+def _developed(data: TrainingData, start: Mapping[str, float]) -> Card:
     data = changed(data, settings=with_defaults(data.settings, data.totals))
     progress.step("Binning")
     binned = shortlist(data)
@@ -40,7 +41,7 @@ def _developed(data: TrainingData) -> Card:
 
     progress.step("Fitting the regression")
     rows = BinnedRows.of(data.rows[TRAINING], data.columns, features)
-    start = {each.feature.name: each.coefficient for each in binned if each.coefficient}
+    start = start or {each.feature.name: each.coefficient for each in binned if each.coefficient}
     model = fit_model(data, features, rows, data.totals, start)
     scores = _training_scores(data, model)
     bands = scores.bands()

@@ -10,13 +10,12 @@ from sqlscore.card.storage import as_card, load
 from sqlscore.errors import SqlscoreError, warn
 from sqlscore.fitting.data.columns import sort_columns
 from sqlscore.fitting.data.idle import check_options_apply
-from sqlscore.fitting.data.opening import Config, as_settings, opened
+from sqlscore.fitting.data.opening import Config, as_settings, opened, with_definitions
 from sqlscore.fitting.data.population import find_population
 from sqlscore.fitting.data.reading import read_training_data
 from sqlscore.fitting.develop import develop
 from sqlscore.fitting.options import FitOptions
 from sqlscore.output import StrPath, check_output
-from sqlscore.sql.dataset.definitions import definitions_of
 
 
 def fit(
@@ -46,10 +45,7 @@ def fit(
             check_output(output, [*rows.files, *(rejected.files if rejected else ()), *read], kind="card")
         columns = sort_columns(rows, settings)
         card = as_card(develop(read_training_data(find_population(columns, settings), columns, rejected, settings)))
-        if rows.dataset:
-            card = card.with_scorecard(definitions=definitions_of(rows.dataset, card.inputs))
-        if rejected:
-            rejected.check_definitions(card.scorecard)
+        card = with_definitions(card, rows, rejected)
     check_options_apply(config, options, card.features)
     if output is not None:
         card = _with_saved_cutoff(card, output)

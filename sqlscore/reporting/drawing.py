@@ -78,6 +78,11 @@ def new_chart(title: str, x: str, y: str, note: str = "") -> tuple[Chart, Axes]:
     return chart, axes
 
 
+def short_label(text: str, most: int) -> str:
+    text = "".join(char if char.isprintable() else " " for char in text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def percents(*axes: Any) -> None:
     for axis in axes:
         axis.set_major_formatter(FuncFormatter(lambda share, _: f"{share * 100:.6g}%"))

@@ -15,7 +15,7 @@ from sqlscore.analysis.roll_rates import NO_ROW, RollRates
 from sqlscore.analysis.vintages import Vintages
 from sqlscore.errors import SqlscoreError
 from sqlscore.output import StrPath, check_output, replacing
-from sqlscore.reporting.drawing import GREY, INK, ORANGE, Chart, percents, styled
+from sqlscore.reporting.drawing import GREY, INK, ORANGE, Chart, percents, short_label, styled
 from sqlscore.stats.periods import name_of
 from sqlscore.values import printed
 
@@ -48,7 +48,7 @@ def plot(result: Vintages | RollRates, output: StrPath | None = None) -> Chart:
         for position, (segment, own) in enumerate(segments.items(), 1):
             axes = chart.add_subplot(down, across, position)
             name = f", {result.by}: {'(other)' if segment is None else printed(segment)}" if result.by else ""
-            axes.set_title(_label(chart.title + name, 60), loc="left", fontweight="bold")
+            axes.set_title(short_label(chart.title + name, 60), loc="left", fontweight="bold")
             if isinstance(result, Vintages):
                 _curves(axes, result, own, max(rate or 0 for row in rows for rate in row["bad_rates"]))
             else:
@@ -67,11 +67,6 @@ def chart_path(output: StrPath) -> Path:
     if path.suffix.lower() not in (".svg", ".png"):
         raise SqlscoreError(f"A chart is a .svg or .png file, not {path.name}.")
     return path
-
-
-def _label(text: str, most: int) -> str:
-    text = "".join(char if char.isprintable() else " " for char in text)
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _curves(axes: Axes, result: Vintages, cohorts: Sequence[Row], top: float) -> None:
@@ -98,10 +93,10 @@ def _matrix(axes: Axes, result: RollRates, rows: Sequence[Row]) -> None:
         if rate > 0:
             colour = "white" if rate > 0.55 else INK
             axes.text(column + 0.5, row + 0.5, f"{rate:.1%}", ha="center", va="center", color=colour, fontsize=size)
-    later = [_label(printed(state), 16) for state in [*result.states, NO_ROW]]
+    later = [short_label(printed(state), 16) for state in [*result.states, NO_ROW]]
     slant = 30 * (max(map(len, later)) * len(later) > 60)
     axes.set_xticks(np.arange(len(later)) + 0.5, later, rotation=slant, ha="right" if slant else "center")
-    axes.set_yticks(np.arange(len(rows)) + 0.5, [_label(printed(row["from"]), 16) for row in rows])
+    axes.set_yticks(np.arange(len(rows)) + 0.5, [short_label(printed(row["from"]), 16) for row in rows])
     axes.set(xlabel="Next month", ylabel="This month", ylim=(len(rows), 0))
     axes.tick_params(length=0, labelcolor=GREY)
     axes.spines[:].set_visible(False)

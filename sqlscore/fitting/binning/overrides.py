@@ -1,11 +1,11 @@
-"""The modeller's rules for single bins: where missing and unseen values go, floors and reasons."""
+"""The modeller's rules for single bins: where missing and unseen values go, floors, overridden points and reasons."""
 
 import math
 from typing import Literal
 
 from msgspec.structs import replace
 
-from sqlscore.card.features import Bin, Feature
+from sqlscore.card.features import Bin, Feature, Overridden
 from sqlscore.config.settings import FeatureSettings, Floor, NamedBin, Settings
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.values import Value, fold, match_key, printed, typed_value
@@ -16,6 +16,8 @@ Measure = Literal["woe", "points"]
 def with_overrides(feature: Feature, own: FeatureSettings, settings: Settings) -> Feature:
     """Apply the rules to the finished points. A floor is policy, not evidence, so the regression never sees it."""
     feature = with_fallbacks(feature, own, settings, "points")
+    if own.overrides:
+        feature = with_fallbacks(_with_stated_points(feature, own), own, settings, "points")
     if own.floor:
         feature = with_fallbacks(_with_floor(feature, own.floor), own, settings, "points")
     return feature.with_ordinary_baseline() if settings.reason_basis == "best" else feature
@@ -24,8 +26,13 @@ def with_overrides(feature: Feature, own: FeatureSettings, settings: Settings) -
 def with_fallbacks(feature: Feature, own: FeatureSettings, settings: Settings, measure: Measure) -> Feature:
     """Done first on the WOE, so that the regression allows for it, and again on the points."""
     bins = list(feature.bins)
-    for index, bin in enumerate(bins):
-        choice = settings.of(own, bin.kind) if bin.kind in ("missing", "unseen") else "own"
+    choices = {_special_bin(feature, name): choice for name, choice in own.place.items()}
+    choices |= {
+        index: settings.of(own, bin.kind) for index, bin in enumerate(bins) if bin.kind in ("missing", "unseen")
+    }
+    for index, choice in choices.items():
+        if (bin := bins[index]).overridden:
+            continue
         if choice == "neutral" and measure == "woe":
             bins[index] = replace(bin, woe=0.0)
         elif choice not in ("own", "neutral"):
@@ -35,13 +42,20 @@ def with_fallbacks(feature: Feature, own: FeatureSettings, settings: Settings, m
     return replace(feature, bins=tuple(replace(bin, **of_missing) if bin.means_missing else bin for bin in bins))
 
 
+def _special_bin(feature: Feature, name: str) -> int:
+    index = find_bin(feature, name)
+    if feature.bins[index].kind != "value" or not feature.of_kind("range"):
+        raise SqlscoreError(f"{name!r} is no special value of {feature.name!r}, and so cannot be placed.")
+    return index
+
+
 def _host(feature: Feature, guest: Bin, choice: str | NamedBin, measure: Measure) -> Bin:
     """Return the bin whose WOE and points a missing or unseen value takes."""
     if isinstance(choice, NamedBin):
         return feature.bins[find_bin(feature, choice.bin)]
     if choice == "missing":
         return feature.of_kind("missing")[0]
-    rest = [bin for bin in feature.bins if bin.kind != guest.kind and not (guest.means_missing and bin.means_missing)]
+    rest = [bin for bin in feature.bins if bin is not guest and not (guest.means_missing and bin.means_missing)]
     others = [bin for bin in rest if bin.rows and (bin.seen or bin in feature.ordinary_bins)] or [guest]
     if choice == "worst":
         return min(others, key=lambda bin: getattr(bin, measure))
@@ -51,6 +65,24 @@ def _host(feature: Feature, guest: Bin, choice: str | NamedBin, measure: Measure
     return min(others, key=lambda bin: round(abs((bin.bad_rate or 0) - rate), 12))
 
 
+def _with_stated_points(feature: Feature, own: FeatureSettings) -> Feature:
+    bins = list(feature.bins)
+    for name, stated in own.overrides.items():
+        for index in _bins_named(feature, name):
+            if bins[index].overridden:
+                raise SqlscoreError(f"The overrides of {feature.name!r} name the bin {bins[index].label} twice.")
+            bins[index] = replace(
+                bins[index], points=stated.points, overridden=Overridden(bins[index].points, stated.reason)
+            )
+    return replace(feature, bins=tuple(bins))
+
+
+def _bins_named(feature: Feature, name: Value) -> list[int]:
+    """Missing values and the words for them are treated alike."""
+    named = feature.bins[find_bin(feature, name)]
+    return [at for at, bin in enumerate(feature.bins) if bin is named or (bin.means_missing and named.means_missing)]
+
+
 def _with_floor(feature: Feature, floor: Floor) -> Feature:
     least = feature.points_range[1] if floor.points == "best" else floor.points
     low, high = _ends(floor.lower, floor.upper)
@@ -58,6 +90,10 @@ def _with_floor(feature: Feature, floor: Floor) -> Feature:
     def floored(bin: Bin) -> Bin:
         lower, upper = _ends(bin.lower, bin.upper)
         is_inside = bin.kind == "range" and low <= lower and upper <= high
+        if is_inside and bin.overridden and bin.points < least:
+            raise SqlscoreError(
+                f"{feature.name!r} has a floor of {least} points in {bin.label}, so that cannot get {bin.points}."
+            )
         return replace(bin, points=max(bin.points, least)) if is_inside else bin
 
     return replace(feature, bins=tuple(map(floored, feature.bins)))
@@ -70,10 +106,8 @@ def _ends(lower: float | None, upper: float | None) -> tuple[float, float]:
 def with_reasons(feature: Feature, own: FeatureSettings, settings: Settings) -> Feature:
     bins = list(feature.bins)
     for label, reason in own.bin_reasons.items():
-        named = feature.bins[find_bin(feature, label)]
-        for index, bin in enumerate(feature.bins):
-            if bin is named or (bin.means_missing and named.means_missing):
-                bins[index] = replace(bin, reason=reason)
+        for index in _bins_named(feature, label):
+            bins[index] = replace(bins[index], reason=reason)
     if settings.of(own, "unseen") == "missing" and bins[-1].kind == "unseen" and not bins[-1].reason:
         bins[-1] = replace(bins[-1], reason=bins[find_bin(feature, "(missing)")].reason)
     return replace(feature, reason=own.reason, bins=tuple(bins))

@@ -21,6 +21,7 @@ from sqlscore.sources.base import Source
 from sqlscore.sources.opening import open_beside, open_source
 from sqlscore.sources.options import SourceOptions
 from sqlscore.sql.core.formulas import columns_of
+from sqlscore.sql.dataset.definitions import definitions_of
 
 Config = StrPath | Settings | Card | None
 
@@ -51,6 +52,15 @@ def opened(source: Any, config: Config, options: Mapping[str, Any]) -> Iterator[
         if settings.outcome_window is not None and settings.date is not None and settings.as_of is None:
             settings = replace(settings, as_of=find_as_of(rows, settings.date))
         yield rows, rejected, settings
+
+
+def with_definitions(card: Card, rows: Source, rejected: Source | None) -> Card:
+    """Record how a dataset defines the card's inputs. The rejects must define them alike."""
+    if rows.dataset:
+        card = card.with_scorecard(definitions=definitions_of(rows.dataset, card.inputs))
+    if rejected:
+        rejected.check_definitions(card.scorecard)
+    return card
 
 
 def _with_roles_of(path: StrPath, settings: Settings) -> Settings:

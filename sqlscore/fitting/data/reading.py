@@ -1,6 +1,6 @@
 """The queries of a fit, in order, which end in its `TrainingData`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError
 from sqlscore.fitting.binning.fine_classing import fine_classes
-from sqlscore.fitting.counts import Counts, NumberCounts
+from sqlscore.fitting.counts import Counts, NumberCounts, Totals
 from sqlscore.fitting.data.columns import Columns
 from sqlscore.fitting.data.counting import count_columns
 from sqlscore.fitting.data.drawing import shares_to_draw
@@ -44,17 +44,23 @@ from sqlscore.sql.scoring.bins import bind
 from sqlscore.sql.scoring.scores import add_score
 from sqlscore.stats.distribution import Distribution
 
+Classing = Callable[[Candidate, Counts, Totals, Settings], FineClasses]
 _X = nodes.column("x")
 
 
 def read_training_data(
-    population: Population, columns: Columns, rejected: Source | None, settings: Settings, with_rows: bool = True
+    population: Population,
+    columns: Columns,
+    rejected: Source | None,
+    settings: Settings,
+    with_rows: bool = True,
+    classing: Classing = fine_classes,
 ) -> TrainingData:
     """Without `with_rows` there are only counts, which are enough to bin by."""
     engine, most = population.source.engine, settings.regression_rows
     progress.step("Counting", engine.percent)
-    classes, ruled_out = _fine_classes(population, columns, settings)
-    samples = {TRAINING: population} | {name: _held_out(population, name) for name in population.held_out}
+    classes, ruled_out = count_fine_classes(population, columns, settings, classing)
+    samples = samples_of(population)
 
     progress.step("Reading the rows", engine.percent)
     rows = {}
@@ -75,13 +81,17 @@ def read_training_data(
         order=columns.order,
         records={name: sample.records for name, sample in samples.items()},
         rows=rows,
-        rejects=_rejects(population, rejected, classes, settings) if rejected and rows else None,
+        rejects=read_rejects(population, rejected, classes, settings) if rejected and rows else None,
         scan=lambda scorecard, name: _scores(samples[name], scorecard, settings.frequency_weights),
     )
 
 
-def _fine_classes(
-    population: Population, columns: Columns, settings: Settings
+def samples_of(population: Population) -> dict[str, Population]:
+    return {TRAINING: population} | {name: _held_out(population, name) for name in population.held_out}
+
+
+def count_fine_classes(
+    population: Population, columns: Columns, settings: Settings, classing: Classing
 ) -> tuple[list[FineClasses], list[Dropped]]:
     """Count each candidate, and rule out those that turn out to be constants, dates, identifiers or traits."""
     kept: dict[str, tuple[Candidate, Counts]] = {}
@@ -114,7 +124,7 @@ def _fine_classes(
     )
     dropped = list(ruled_out.values())
     refuse_dropping(dropped, {each.name for each in columns.candidates if each.forced})
-    return [fine_classes(*each, population.totals, settings) for each in kept.values()], dropped
+    return [classing(*each, population.totals, settings) for each in kept.values()], dropped
 
 
 def _values(population: Population, candidate: Candidate) -> exp.Select:
@@ -142,7 +152,7 @@ def _held_out(population: Population, name: str) -> Population:
     return replace(population, source=source, good_records=records, bad_records=0)
 
 
-def _rejects(accepted: Population, source: Source, classes: Sequence[FineClasses], settings: Settings) -> Rows:
+def read_rejects(accepted: Population, source: Source, classes: Sequence[FineClasses], settings: Settings) -> Rows:
     """Rejects may lack a column, as long as it does not become a feature."""
     end = settings.validation_from or settings.out_of_time_from
     if end and settings.date:

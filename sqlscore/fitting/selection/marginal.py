@@ -96,6 +96,12 @@ class Search:
             self.features[i].name: -b for i, b in zip(self.inside, self._fit.coefficients[1:].tolist(), strict=True)
         }
 
+    @property
+    def own_marginal_ivs(self) -> dict[str, float]:
+        """What each feature inside adds to the others. It is negative if its sign is wrong."""
+        z = -z_values(self._fit)
+        return dict(zip(self.coefficients, (z * np.abs(z) / self._information).tolist(), strict=True))
+
     def _clashes(self, taken: Sequence[int]) -> NDArray[np.bool_]:
         """Mark the features that are too like one of these."""
         alike = np.abs(self._correlations[:, taken]).max(axis=1, initial=0)

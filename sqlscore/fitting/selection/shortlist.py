@@ -35,6 +35,8 @@ class Binned:
 
 def shortlist(data: TrainingData) -> list[Binned]:
     """Return every column as a feature, from the strongest, with the reason if it goes no further."""
+    if all(each.candidate.forced and _is_settled(each) for each in data.columns.values()):
+        return screened(data, False)  # there is nothing to search for
     smoothers = {name: Smoother(classes, data.totals) for name, classes in data.columns.items()}
     pilot = pilot_of(data.rows[TRAINING]) if data.rows and data.settings.selection == "marginal" else None
     binned = _alone(data, smoothers, pilot)
@@ -53,10 +55,14 @@ def shortlist(data: TrainingData) -> list[Binned]:
     return _ranked(binned)
 
 
-def screened(data: TrainingData) -> list[Binned]:
+def screened(data: TrainingData, against_chance: bool = True) -> list[Binned]:
     """Return the same as `shortlist` as far as it can be told of each column alone."""
     smoothers = {name: Smoother(classes, data.totals) for name, classes in data.columns.items()}
-    return _ranked(_over_time(data, _alone(data, smoothers, None)))
+    return _ranked(_over_time(data, _alone(data, smoothers, None) if against_chance else _binned(data, smoothers)))
+
+
+def _is_settled(classes: FineClasses) -> bool:
+    return classes.candidate.settings.has_bins or (classes.cuts is None and not classes.candidate.categorical)
 
 
 def _left(binned: Mapping[str, Binned]) -> list[Feature]:
@@ -71,14 +77,17 @@ def _judged(data: TrainingData, feature: Feature) -> Binned:
     return Binned(feature, drop_by_strength(feature, data.columns[feature.name], data.totals, data.settings))
 
 
-def _alone(data: TrainingData, smoothers: Mapping[str, Smoother], pilot: Rows | None) -> dict[str, Binned]:
-    """Bin each column by its own counts, and drop those that show no more than chance would."""
-    totals, settings = data.totals, data.settings
-    binned = {
-        name: _judged(data, bin_feature(each, smoothers[name].alone, totals, settings))
+def _binned(data: TrainingData, smoothers: Mapping[str, Smoother]) -> dict[str, Binned]:
+    return {
+        name: _judged(data, bin_feature(each, smoothers[name].alone, data.totals, data.settings))
         for name, each in data.columns.items()
     }
-    if settings.selection == "iv":
+
+
+def _alone(data: TrainingData, smoothers: Mapping[str, Smoother], pilot: Rows | None) -> dict[str, Binned]:
+    """Bin each column by its own counts, and drop those that show no more than chance would."""
+    binned = _binned(data, smoothers)
+    if data.settings.selection == "iv":
         return binned
     evidence = {name: each.evidence for name, each in smoothers.items()}
     noise = by_chance(data.columns, evidence)

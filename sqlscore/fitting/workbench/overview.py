@@ -1,0 +1,70 @@
+"""All that a page shows of a workbench, as plain data."""
+
+from sqlscore.card.model import Card
+from sqlscore.fitting.binning.woe import shape_of
+from sqlscore.fitting.classing import Plain, classing_of
+from sqlscore.fitting.selection.marginal import Search, pilot_of
+from sqlscore.fitting.training_data import TRAINING
+from sqlscore.fitting.workbench.pinning import own_settings, with_own
+from sqlscore.fitting.workbench.session import Session
+
+
+def sample_figures(card: Card) -> list[Plain]:
+    samples = {TRAINING: card.training} | {each.name: each for each in card.held_out}
+    names = ("rows", "bads", "auc", "auc_error", "ks")
+    return [{"sample": sample} | {name: getattr(each, name) for name in names} for sample, each in samples.items()]
+
+
+def column_list(session: Session) -> list[Plain]:
+    """Return the card's features, then the other columns from the strongest, then those that were not binned."""
+    card, settings, store = session.card, session.settings, session.store
+    inside = {each.name: each for each in card.features}
+    others = session.alone([name for name in session.names(settings) if store.holds(name) and name not in inside])
+    features = inside | {name: each.feature for name, each in others.items()}
+    marginal_ivs = _marginal_ivs(session, [*others])
+    findings = {name: [text for text in card.warnings if _mentions(text, name)] for name in inside}
+    findings |= {
+        name: [f"{name} {text}." for text in [*([each.drop.reason] if each.drop else []), *each.remarks]]
+        for name, each in others.items()
+    }
+    unread = {name: each for name, each in store.ruled_out.items() if name in session.names(settings)}
+    findings = {name: [f"{name} {each.reason}."] for name, each in unread.items()} | findings
+
+    def entry(name: str) -> Plain:
+        feature, own = features.get(name), own_settings(settings, name)
+        return {
+            "name": name,
+            "in_card": name in inside,
+            "iv": feature and feature.iv,
+            "marginal_iv": marginal_ivs.get(name),
+            "trend": feature and shape_of(feature),
+            "bins": feature and sum(bin.rows > 0 for bin in feature.bins),
+            "formula": own.formula,
+            "rationale": own.rationale,
+            "findings": findings[name],
+        }
+
+    strongest = sorted(others, key=lambda name: -(features[name].iv or 0))
+    return [entry(name) for name in dict.fromkeys([*inside, *strongest, *unread])]
+
+
+def column_view(session: Session, name: str) -> Plain:
+    column = session.column(name)
+    name, settings = column.feature.name, session.settings
+    in_card = column.own.force == "in"
+    data = session.store.data(with_own(settings, name, column.own, cuts=None), [name])
+    return classing_of(data, column.feature, in_card) | {"in_card": in_card, "settings": column.plain_settings}
+
+
+def _mentions(text: str, name: str) -> bool:
+    return any(f" {name}{end}" in f" {text}" for end in (" has ", " is ", " (", ",", ".", " may "))
+
+
+def _marginal_ivs(session: Session, others: list[str]) -> dict[str, float]:
+    """What a feature adds to the rest of the card. It is negative where the sign is, or would be, wrong."""
+    inside = session.card.features
+    data = session.store.data(session.settings, [*(each.name for each in inside), *others])
+    start = {each.name: -each.coefficient.value for each in inside if each.coefficient}
+    search = Search(data, pilot_of(data.rows[TRAINING]), inside, start)
+    outside = search.marginal_ivs([each.feature for each in session.alone(others).values()], data.columns)
+    return search.own_marginal_ivs | dict(zip(others, outside, strict=True))

@@ -1,0 +1,171 @@
+"""The history of a card's settings, and the card that each gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from sqlscore.card.features import Feature
+from sqlscore.card.model import Card
+from sqlscore.card.storage import as_card
+from sqlscore.config.settings import FeatureSettings, Settings
+from sqlscore.errors import SqlscoreError, listing
+from sqlscore.fitting.binning.bins import bin_feature
+from sqlscore.fitting.binning.smoothing import Smoother
+from sqlscore.fitting.data.opening import with_definitions
+from sqlscore.fitting.develop import develop
+from sqlscore.fitting.selection.shortlist import Binned, screened
+from sqlscore.fitting.workbench.edits import Column, following, without_references
+from sqlscore.fitting.workbench.pinning import features_in, own_settings, pinned, with_own
+from sqlscore.fitting.workbench.store import Store
+from sqlscore.records import Record, converted
+from sqlscore.sql.core.relation import name_key
+
+
+@dataclass
+class Step:
+    words: str
+    settings: Settings
+    card: Card | None = None
+
+
+class _Edit(Record, frozen=True):
+    words: str
+    feature: dict[str, FeatureSettings]
+    """The tables that the edit changed."""
+    exclude: tuple[str, ...] = ()
+
+
+class _Stored(Record, frozen=True):
+    settings: Settings
+    edits: tuple[_Edit, ...]
+    position: int
+
+
+class Session:
+    def __init__(self, store: Store, card: Card | None) -> None:
+        """Start from the features of a card, or else from those that a fit chooses."""
+        self.store, settings = store, store.settings
+        self._alone: dict[str, tuple[FeatureSettings, Binned]] = {}
+        listed = {name_key(name) for name in settings.features}
+        considered = [
+            name
+            for name in self.names(settings)
+            if store.holds(name) and (force := own_settings(settings, name).force) != "out"
+            if force or not listed or name_key(name) in listed
+        ]
+        first = card or develop(store.data(settings, considered))
+        for name in [store.spelled(each.name, settings) for each in first.features] if card else ():
+            settings = with_own(settings, name, force="in")
+        chosen = {store.spelled(each.name, settings): each for each in first.features}
+        data, reasons = store.data(settings, chosen), {each.name: f"it {each.reason}" for each in first.dropped}
+        for name in dict.fromkeys([*chosen, *considered]):
+            own = own_settings(settings, name)
+            if name in chosen:
+                feature = self._binned(settings, name) if card else chosen[name]
+                settings = with_own(settings, name, pinned(own, feature, data.columns[name]), force="in")
+            else:
+                settings = with_own(settings, name, force="out", rationale=reasons.get(name, own.rationale))
+        penalty = settings.penalty or (first.settings and first.settings.penalty)
+        settings = replace(settings, max_features=None, penalty=penalty)
+        self.steps, self.position = [Step("", settings, self._developed(settings, first))], 0
+
+    @property
+    def settings(self) -> Settings:
+        return self.steps[self.position].settings
+
+    @property
+    def card(self) -> Card:
+        card = self.steps[self.position].card
+        assert card
+        return card
+
+    def names(self, settings: Settings) -> list[str]:
+        return [*self.store.order, *(name for name, own in settings.feature.items() if own.formula is not None)]
+
+    def alone(self, names: list[str]) -> dict[str, Binned]:
+        """Return the bins of columns that are not in the card, and what can be told of each by itself."""
+        own = {name: own_settings(self.settings, name) for name in names}
+        for name in names:
+            if name not in self._alone or self._alone[name][0] != own[name]:
+                self._alone[name] = own[name], screened(self.store.data(self.settings, [name]), False)[0]
+        return {name: self._alone[name][1] for name in names}
+
+    def feature(self, name: str) -> Feature:
+        return (
+            next((each for each in self.card.features if each.name == name), None) or self.alone([name])[name].feature
+        )
+
+    def column(self, name: str) -> Column:
+        name = self.store.spelled(name, self.settings)
+        feature = self.feature(name)
+        classes = self.store.data(self.settings, [name]).columns[name]
+        return Column(feature, pinned(own_settings(self.settings, name), feature, classes))
+
+    def edit(self, words: str, column: Column, own: FeatureSettings) -> None:
+        """Give a column new settings. Bins that they leave open are chosen now, and then stay."""
+        name = column.feature.name
+        settings = with_own(self.settings, name, without_references(own))
+        feature = self._binned(settings, name)
+        own = pinned(own, feature, self.store.data(settings, [name]).columns[name])
+        if [bin.rule for bin in feature.bins] != [bin.rule for bin in column.feature.bins]:
+            own = following(own, column.feature, feature)
+        settings = with_own(settings, name, own)
+        self._binned(settings, name)  # a column that is not in the card has its settings checked too
+        self.take(words, self.store.without_exclusion(settings, name) if own.force == "in" else settings)
+
+    def add_formula(self, words: str, name: str, formula: str) -> None:
+        if name_key(name) in map(name_key, self.names(self.settings)):
+            raise SqlscoreError(f"There already is a column or a formula named {name!r}. Choose another name.")
+        settings = with_own(self.settings, name, formula=formula, force="in")
+        classes = self.store.data(settings, [name]).columns[name]
+        self.take(
+            words, with_own(settings, name, pinned(settings.feature[name], self._binned(settings, name), classes))
+        )
+
+    def take(self, words: str, settings: Settings) -> None:
+        step = Step(words, settings, self._developed(settings, self.card))
+        self.position += 1
+        self.steps[self.position :] = [step]
+
+    def go_to(self, position: int) -> None:
+        step = self.steps[position]
+        step.card = step.card or self._developed(step.settings, self.card)
+        self.position = position
+
+    def stored(self) -> dict[str, Any]:
+        edits = []
+        for before, step in zip(self.steps, self.steps[1:], strict=False):
+            tables = {
+                name: own for name, own in step.settings.feature.items() if own != before.settings.feature.get(name)
+            }
+            edits.append(_Edit(step.words, tables, step.settings.exclude))
+        return dict(msgspec.json.decode(msgspec.json.encode(_Stored(self.steps[0].settings, (*edits,), self.position))))
+
+    def restore(self, fields: Mapping[str, Any]) -> None:
+        stored = converted(fields, _Stored, "The stored edits are damaged")
+        shared = [name for name in Settings.__struct_fields__ if name not in ("feature", "exclude")]
+        if other := [name for name in shared if getattr(stored.settings, name) != getattr(self.settings, name)]:
+            raise SqlscoreError(f"The stored edits were made under other settings: {listing(other)}.")
+        if not 0 <= stored.position <= len(stored.edits):
+            raise SqlscoreError("The stored edits are damaged: their position is beyond them.")
+        steps = [Step("", stored.settings)]
+        for edit in stored.edits:
+            last = steps[-1].settings
+            steps.append(Step(edit.words, replace(last, feature=last.feature | edit.feature, exclude=edit.exclude)))
+        steps[stored.position].card = self._developed(steps[stored.position].settings, self.card)
+        self.steps, self.position = steps, stored.position
+
+    def _binned(self, settings: Settings, name: str) -> Feature:
+        data = self.store.data(with_own(settings, name, force="in"), [name])
+        classes = data.columns[name]
+        return bin_feature(classes, Smoother(classes, data.totals).alone, data.totals, settings)
+
+    def _developed(self, settings: Settings, like: Card) -> Card:
+        if not (names := features_in(settings)):
+            raise SqlscoreError("A card needs at least one feature. Add another before dropping this one.")
+        start = {each.name: -each.coefficient.value for each in like.features if each.coefficient}
+        card = as_card(develop(self.store.data(settings, names), start))
+        return with_definitions(card, self.store.source, self.store.rejected)
