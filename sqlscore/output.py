@@ -63,6 +63,22 @@ def replacing(path: StrPath, kind: Kind = "other") -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def restored_on_error(path: StrPath) -> Iterator[None]:
+    """Put a small file back as it was if the block fails, for files that must change together."""
+    path = Path(path).expanduser()
+    before = path.read_bytes() if path.exists() else None
+    try:
+        yield
+    except BaseException:
+        if before is None:
+            path.unlink(missing_ok=True)
+        elif path.read_bytes() != before:
+            with replacing(path, _kind_of(path) or "other") as partial:
+                partial.write_bytes(before)
+        raise
+
+
 def write_text(path: StrPath, text: str, kind: Kind = "other") -> None:
     with replacing(path, kind) as partial:
         partial.write_text(text, encoding="utf-8", newline="")

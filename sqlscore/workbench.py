@@ -23,7 +23,7 @@ from sqlscore.fitting.workbench.pinning import features_in, with_own
 from sqlscore.fitting.workbench.session import Session
 from sqlscore.fitting.workbench.store import Store
 from sqlscore.formats.settings_file import to_config
-from sqlscore.output import StrPath, check_output, replacing
+from sqlscore.output import StrPath, check_output, replacing, restored_on_error, write_text
 from sqlscore.values import Value, printed
 
 if TYPE_CHECKING:
@@ -269,12 +269,12 @@ class Workbench:
         path = check_output(path, inputs, "card")
         if config is not None and check_output(config, inputs, "settings").resolve() == path.resolve():
             raise SqlscoreError(f"The card and its settings cannot both be {path}.")
-        # Each takes its place only when both are written.
-        with ExitStack() as stack:
-            card.save(stack.enter_context(replacing(path, "card")))
+        # The card takes its place last. Should that fail, the earlier settings come back.
+        with ExitStack() as undoing, replacing(path, "card") as partial:
+            card.save(partial)
             if config is not None:
-                partial = stack.enter_context(replacing(config, "settings"))
-                partial.write_text(to_config(card), encoding="utf-8", newline="")
+                undoing.enter_context(restored_on_error(config))
+                write_text(config, to_config(card), "settings")
         self._saved = card
 
     def close(self) -> None:

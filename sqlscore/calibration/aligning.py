@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sqlscore import limits
 from sqlscore.calibration.platt import log_odds_line, typical
-from sqlscore.card.features import Feature, LineFeature
+from sqlscore.card.features import Bin, Feature, LineFeature
 from sqlscore.card.model import Card
 from sqlscore.config.scale import PRESETS, Scale
 from sqlscore.errors import SqlscoreError
@@ -40,13 +40,19 @@ def aligned(card: Card, scores: Distribution, scale: Scale | None) -> Card:
     def moved(score: float, by: Decimal = shift) -> int | float:
         return plain_number(float(round(exact(score) * stretch + by, limits.DECIMALS)))
 
+    def stretched_bin(bin: Bin) -> Bin:
+        stated = bin.overridden and replace(
+            bin.overridden, fitted_points=moved(bin.overridden.fitted_points, Decimal(0))
+        )
+        return replace(bin, points=moved(bin.points, Decimal(0)), overridden=stated)
+
     def stretched(feature: Feature) -> Feature:
         if isinstance(feature, LineFeature):
             feature = replace(feature, line=replace(feature.line, slope=feature.line.slope * float(stretch)))
         baseline = feature.reason_baseline
         return replace(
             feature,
-            bins=tuple(replace(bin, points=moved(bin.points, Decimal(0))) for bin in feature.bins),
+            bins=tuple(map(stretched_bin, feature.bins)),
             reason_baseline=None if baseline is None else moved(baseline, Decimal(0)),
             coefficient=None,
         )

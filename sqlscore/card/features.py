@@ -173,6 +173,15 @@ class _Feature(Record, frozen=True, kw_only=True, tag_field="kind"):
         return words[0] if words and not missing.seen else None
 
     @property
+    def override_notes(self) -> list[str]:
+        return [
+            f"{bin.label} is overridden from {bin.overridden.fitted_points:+} to {bin.points:+} points: "
+            + bin.overridden.reason
+            for bin in self.bins
+            if bin.overridden
+        ]
+
+    @property
     def plausible_label(self) -> str | None:
         if self.plausible is None:
             return None

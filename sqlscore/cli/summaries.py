@@ -53,6 +53,8 @@ def print_card(card: Card) -> None:
             say(f"{feature.name} = {feature.formula.sql}")
         if rule := feature.points_rule:
             say(f"{feature.name}: {rule} Its ranges show their averages.")
+        for note in feature.override_notes:
+            say(f"{feature.name}: {note}")
     say()
     print_table(["Feature", "Bin", ">Points", ">Rows", ">Bad rate", ">WOE"], lines())
     _print_dropped(card, len(card.dropped))
@@ -77,6 +79,8 @@ def print_feature(feature: Feature) -> None:
     for name, fact in facts.items():
         if fact:
             say(f"  {name}: {fact}")
+    for note in feature.override_notes:
+        say(f"  {note}")
     say()
     total = sum(bin.rows for bin in feature.bins)
     rows = (

@@ -135,6 +135,7 @@ def features(card: Card) -> Table:
             **{name: getattr(each, name) for name in ("label", "type", "trend", "iv", "rationale")},
             **{"feature": each.name, "formula": each.formula and each.formula.sql, "rule": each.points_rule},
             **dict(zip(("lowest", "highest"), each.points_range, strict=True)),
+            "overrides": "; ".join(each.override_notes) or None,
             "matching": "exact" if each.exact else None,
             "plausible": plausible_range(each),
         }
@@ -142,7 +143,7 @@ def features(card: Card) -> Table:
     ]
     texts = [
         TableColumn(key, key.capitalize())
-        for key in ("label", "type", "trend", "matching", "formula", "rule", "rationale")
+        for key in ("label", "type", "trend", "matching", "formula", "rule", "rationale", "overrides")
     ]
     figures = TableColumn("iv", "IV", "figure"), TableColumn("lowest", "Points", "points", "highest")
     return Table("Features", (_FEATURE, *texts[:3], *figures, *texts[3:], _PLAUSIBLE), rows)

@@ -38,9 +38,9 @@ class Store:
             warn(f"The workbench holds every row, so regression_rows becomes {most:,}.")
             settings = structs.replace(settings, regression_rows=most)
         self.settings = with_defaults(structs.replace(settings, feature=own), population.totals)
-        self._data = read_training_data(population, columns, rejected, self.settings, classing=_with_every_cut)
-        self._values = {name: each.values for name, each in self._data.columns.items()}
-        """The special values and categories that each column had before any edit named more."""
+        self._unedited: dict[str, FineClasses] = {}
+        """Each column's classes before any stated group or edit named more values."""
+        self._data = read_training_data(population, columns, rejected, self.settings, classing=self._classed)
 
     @property
     def order(self) -> list[str]:
@@ -105,10 +105,11 @@ class Store:
             own = structs.replace(own, special=self.settings.of(own, "special"))
         candidate = replace(classes.candidate, settings=own, named=is_listed or own.force == "in")
         searched = classes.searched if own.cuts is None else ()
-        return replace(classes, candidate=candidate, values=self._values_of(candidate), searched=searched)
+        values, ordered = self._values_of(candidate), self._unedited[name].ordered
+        return replace(classes, candidate=candidate, values=values, searched=searched, ordered=ordered)
 
     def _values_of(self, candidate: Candidate) -> list[Value]:
-        first, own = self._values[candidate.name], candidate.settings
+        first, own = self._unedited[candidate.name].values, candidate.settings
         if candidate.categorical:
             known = {match_key(value, own.exact) for value in first}
             stated = (value for group in stated_groups(candidate) for value in group)
@@ -116,6 +117,13 @@ class Store:
         if own.special is None:
             return list(first)
         return sorted(candidate.codes.values(), key=lambda value: (isinstance(value, str), match_key(value)))
+
+    def _classed(self, candidate: Candidate, counts: Counts, totals: Totals, settings: Settings) -> FineClasses:
+        ungrouped = replace(candidate, settings=structs.replace(candidate.settings, groups=None))
+        self._unedited[candidate.name] = fine_classes(ungrouped, counts, totals, settings)
+        if not candidate.settings.has_bins:
+            return self._unedited[candidate.name]
+        return _with_every_cut(candidate, counts, totals, settings)
 
     def _provide(self, name: str, settings: Settings) -> None:
         """Read a column again if its settings part rows that share a fine class."""
@@ -166,10 +174,9 @@ class Store:
         columns = self._sorted(wide, named)
         population = find_population(columns, wide)
         alone = replace(columns, candidates=[each for each in columns.candidates if each.name == name])
-        (classes,), _ = count_fine_classes(population, alone, self.settings, _with_every_cut)
+        (classes,), _ = count_fine_classes(population, alone, self.settings, self._classed)
         self._samples = samples_of(population)
         self._read(classes)
-        self._values[name] = classes.values
 
     def _read(self, classes: FineClasses) -> None:
         name, data = classes.name, self._data

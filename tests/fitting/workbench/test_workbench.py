@@ -2,21 +2,21 @@
 
 import json
 import random
-from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import EXAMPLES, run
 
 import sqlscore
-from helpers import EXAMPLES, run
 from sqlscore import SqlscoreError, SqlscoreWarning, Workbench
 from sqlscore.engines.duck import Duck
 
 
 @pytest.fixture
 def rows(loans):
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(2)
     frame = pd.read_csv(EXAMPLES / "loans.csv").assign(noise=random.normal(size=len(loans)).round(3))
     frame.loc[random.random(len(frame)) < 0.05, "months_on_file"] = -9
     frame.loc[random.random(len(frame)) < 0.05, "utilisation"] = None
@@ -238,13 +238,13 @@ def test_save_writes_both_files_or_neither(bench, tmp_path, monkeypatch):
         bench.save(tmp_path / "card.json", config=tmp_path / "absent" / "build.toml")
     for failing in ("card.json", "build.toml"):
 
-        def replace(path, target, failing=failing, real=type(tmp_path).replace):
+        def replace(path, target, failing=failing, real=Path.replace):
             if target.name == failing:
                 raise OSError(28, "No space left on device")
             return real(path, target)
 
         with monkeypatch.context() as patch, pytest.raises(SqlscoreError, match="No space"):
-            patch.setattr(type(tmp_path), "replace", replace)
+            patch.setattr(Path, "replace", replace)
             bench.save(tmp_path / "card.json", config=tmp_path / "build.toml")
         assert {path: path.read_text() for path in tmp_path.iterdir()} == before
 
