@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tomllib
 import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -11,8 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, get_args
 from sqlscore.arguments import checked
 from sqlscore.card.model import Card
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.config.errors import located
-from sqlscore.config.settings import Binning, FeatureSettings, ForUnseen, Settings, WantedTrend, special_values
+from sqlscore.config.settings import Binning, FeatureSettings, ForUnseen, WantedTrend, special_values
 from sqlscore.errors import SqlscoreError, listing, plural, warn
 from sqlscore.fitting.classing import classing_rows
 from sqlscore.fitting.data.opening import Config, opened
@@ -31,7 +29,7 @@ if TYPE_CHECKING:
 
     from sqlscore.reporting.drawing import Chart
 
-_DROPPED = "it was dropped in the workbench"
+_DROPPED = "dropped in the workbench"
 
 
 class Workbench:
@@ -62,13 +60,11 @@ class Workbench:
         config: Config = None,
         **options: Unpack[FitOptions],
     ) -> None:
-        first = None if card is None else as_card(card)
-        if first and config is not None:
+        if card is not None and config is not None:
             raise SqlscoreError("A card has its own settings. Give `card` or `config`, not both.")
-        if first:
-            config = located(tomllib.loads(to_config(first)), Settings, "The card's settings are wrong")
+        first = None if card is None else as_card(card)
         with ExitStack() as stack:
-            store = Store(*stack.enter_context(opened(source, config, {**options, "target": target})))
+            store = Store(*stack.enter_context(opened(source, first or config, {**options, "target": target})))
             self._session = Session(store, first)
             self._close = weakref.finalize(self, stack.pop_all().close)
         self._saved = first or self.card

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Card
 from sqlscore.config.loading import RIVAL
-from sqlscore.config.settings import FeatureSettings, Plausible, Settings, SpecialBin, special_values
+from sqlscore.config.settings import FeatureSettings, Plausible, Settings, Special, SpecialBin, special_values
 from sqlscore.errors import SqlscoreError
 from sqlscore.sql.core.relation import name_key
 
@@ -43,11 +43,14 @@ def _with_bins(stated: FeatureSettings, feature: Feature, settings: Settings) ->
         raise SqlscoreError(f"A fit cannot repeat the bins of {feature.name!r}: it makes ranges such as [25, 40) only.")
     stated = replace(stated, formula=feature.formula and feature.formula.sql, exact=feature.exact)
     if ranges:
-        special = tuple(
-            SpecialBin(bin.values, bin.special_label) if bin.special_label or bin.values[1:] else bin.values[0]
-            for bin in feature.of_kind("value")
-        )
         plausible = Plausible(*feature.plausible) if feature.plausible else stated.plausible
-        return replace(stated, cuts=tuple(feature.cuts), special=special, plausible=plausible)
+        return replace(stated, cuts=tuple(feature.cuts), special=special_of(feature), plausible=plausible)
     only_special = feature.type == "number" and set(feature.values) == set(special_values(settings.special))
     return stated if stated.for_numbers or only_special else replace(stated, groups=groups)
+
+
+def special_of(feature: Feature) -> Special:
+    return tuple(
+        SpecialBin(bin.values, bin.special_label) if bin.special_label or bin.values[1:] else bin.values[0]
+        for bin in feature.of_kind("value")
+    )

@@ -5,7 +5,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from sqlscore.card.features import Feature
-from sqlscore.config.settings import FeatureSettings, Plausible, Settings, SpecialBin
+from sqlscore.config.settings import FeatureSettings, Plausible, Settings
+from sqlscore.fitting.data.pinning import special_of
 from sqlscore.fitting.fine_classes import FineClasses
 
 
@@ -19,13 +20,9 @@ def with_own(settings: Settings, name: str, own: FeatureSettings | None = None, 
 
 def pinned(own: FeatureSettings, feature: Feature, classes: FineClasses) -> FeatureSettings:
     """State the bins that the feature has."""
-    values = feature.of_kind("value")
     if classes.candidate.categorical:
-        return replace(own, groups=tuple(bin.values for bin in values))
-    special = tuple(
-        SpecialBin(bin.values, bin.special_label) if bin.special_label or bin.values[1:] else bin.values[0]
-        for bin in values
-    )
+        return replace(own, groups=tuple(bin.values for bin in feature.of_kind("value")))
+    special = special_of(feature)
     if not feature.of_kind("range"):
         return replace(own, special=special)
     return replace(own, cuts=tuple(feature.cuts), special=special, plausible=Plausible(*feature.plausible or ()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from dataclasses import replace as changed
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from sqlscore.card.features import Feature
 from sqlscore.card.model import Card
 from sqlscore.card.storage import as_card
+from sqlscore.config.loading import BIN_SEARCH, RIVAL
 from sqlscore.config.settings import FeatureSettings, Settings
 from sqlscore.errors import SqlscoreError, listing
 from sqlscore.fitting.binning.bins import bin_feature
@@ -60,7 +62,7 @@ class Session:
         for name in [store.spelled(each.name, settings) for each in first.features] if card else ():
             settings = with_own(settings, name, force="in")
         chosen = {store.spelled(each.name, settings): each for each in first.features}
-        data, reasons = store.data(settings, chosen), {each.name: f"it {each.reason}" for each in first.dropped}
+        data, reasons = store.data(settings, chosen), {each.name: RIVAL + each.reason for each in first.dropped}
         for name in dict.fromkeys([*chosen, *considered]):
             own = own_settings(settings, name)
             if name in chosen:
@@ -90,7 +92,10 @@ class Session:
         own = {name: own_settings(self.settings, name) for name in names}
         for name in names:
             if name not in self._alone or self._alone[name][0] != own[name]:
-                self._alone[name] = own[name], screened(self.store.data(self.settings, [name]), False)[0]
+                (binned,) = screened(self.store.data(self.settings, [name]), False)
+                if len(binned.feature.ordinary_bins) == 1:  # show the best split, even if none pays
+                    binned = changed(binned, feature=self._binned(self.settings, name))
+                self._alone[name] = own[name], binned
         return {name: self._alone[name][1] for name in names}
 
     def feature(self, name: str) -> Feature:
@@ -110,6 +115,7 @@ class Session:
         settings = with_own(self.settings, name, without_references(own))
         feature = self._binned(settings, name)
         own = pinned(own, feature, self.store.data(settings, [name]).columns[name])
+        own = replace(own, **{each: getattr(column.own, each) for each in BIN_SEARCH})
         if [bin.rule for bin in feature.bins] != [bin.rule for bin in column.feature.bins]:
             own = following(own, column.feature, feature)
         settings = with_own(settings, name, own)
