@@ -101,6 +101,9 @@ def _jointly(selection: Selection, settings: Settings, shift: float) -> _Points:
             is_level = len({bin.points for bin in feature.bins if bin.rows}) == 1
             if is_level and feature.name not in selection.forced and len(selection.kept) > 1:
                 selection.drop(index, "no points", "adds nothing beside the other features: its points are all equal")
-        if len(selection.kept) == len(features):
+        # Printed settings force out what marginal selection dropped, so its card must be the fit without those.
+        if len(selection.kept) == len(features) or settings.selection != "marginal":
+            kept = {each.name for each in selection.chosen}
+            features = [each for each in features if each.name in kept]
             return _Points(base_points(fit.intercept + shift, scale), features, penalty=fit.penalty)
         penalty = fit.penalty

@@ -67,9 +67,18 @@ def test_the_band_table(card, book, bands, path):
 
 def test_the_intervals_match_a_bootstrap(card, book):
     result = sqlscore.evaluate(card, book)
-    draws = np.array([sklearn_figures(book.sample(frac=1, replace=True, random_state=n), "s") for n in range(200)])
-    for (low, high), spread in zip((result.auc_interval, result.ks_interval), draws.std(axis=0), strict=True):
-        assert (high - low) / 2 / 1.96 == pytest.approx(spread, rel=0.2)
+    draws = [book[["s", "bad"]].sample(frac=1, replace=True, random_state=n) for n in range(200)]
+    auc_spread, ks_spread = np.std([sklearn_figures(each, "s") for each in draws], axis=0)
+    auc_error, ks_error = ((high - low) / 2 / 1.96 for low, high in (result.auc_interval, result.ks_interval))
+    assert auc_error == pytest.approx(auc_spread, rel=0.2)
+
+    def gap(rows, score):
+        return (rows.s[rows.bad == 1] <= score).mean() - (rows.s[rows.bad == 0] <= score).mean()
+
+    # The error is that of the gap at the best score. Where several scores come close, their greatest gap varies less.
+    best = max(book.s.unique(), key=lambda score: gap(book, score))
+    assert ks_error == pytest.approx(np.std([gap(each, best) for each in draws]), rel=0.15)
+    assert ks_error > 0.9 * ks_spread
 
 
 def test_findings(card, book):

@@ -16,7 +16,7 @@ def test_a_card_survives_a_round_trip_and_has_one_line_per_bin(card, folder):
     assert sum(line.strip().startswith('{"kind"') for line in text.splitlines()) == sum(
         len(f.bins) for f in card.features
     )
-    assert json.loads(text)["development"]["settings"]["min_iv"] == 0.02
+    assert json.loads(text)["development"]["settings"]["min_marginal_iv"] == 0.002
 
 
 def test_the_fingerprint_follows_the_scores_only(card):

@@ -69,7 +69,7 @@ def test_page_holds_the_card_its_settings_and_its_sql(page):
     card, source = report_cases.governed()
     text = page(card, source, dialect="postgres", title="Personal loans").text
     assert " ".join(sqlscore.to_sql(card, dialect="postgres").split()) in text
-    wanted = ["Personal loans", card.fingerprint, "min_bin_share 0.02", card.features[0].rationale, "6.25"]
+    wanted = ["Personal loans", card.fingerprint, "min_marginal_iv 0.002", card.features[0].rationale, "6.25"]
     wanted += [f"{each.name} {each.reason}" for each in card.dropped]
     wanted += [f"{bin.label} {bin.rows:,}" for feature in card.features for bin in feature.of_kind("range")]
     assert [each for each in wanted if each not in text] == []

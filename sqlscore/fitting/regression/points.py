@@ -28,18 +28,18 @@ def with_points(feature: Feature, log_odds: Iterable[float], scale: Scale) -> Fe
 def capped_woes(feature: Feature, coefficient: float, totals: Totals) -> list[float]:
     """Return the WOE that earns each bin its points.
 
-    A bin with next to no bads, or goods, fits any large coefficient, so the other bins set that. It must not magnify
-    this bin's WOE past theirs.
+    That of a bin with next to no bads, or goods, is mostly luck, and it fits any large coefficient. It may go past the
+    other bins' only as far as it would with two of those, and a coefficient of 1.
     """
-
-    def is_one_sided(woe: float) -> bool:
+    firm, most = [0.0], []
+    for woe in (woes := [bin.woe for bin in feature.bins]):
         pool = [bin for bin in feature.bins if bin.woe == woe]
         goods, bads = sum(bin.goods for bin in pool), sum(bin.bads for bin in pool)
-        return (bads * totals.bad_ess_ratio if woe > 0 else goods * totals.good_ess_ratio) < _FEW_EVENTS
-
-    woes, gain = [bin.woe for bin in feature.bins], max(abs(coefficient), 1)
-    firm = [0, *(woe for woe in woes if not is_one_sided(woe))]
-    return [min(max(woe, min(*firm, woe / gain)), max(*firm, woe / gain)) for woe in woes]
+        if (bads * totals.bad_ess_ratio if woe > 0 else goods * totals.good_ess_ratio) >= _FEW_EVENTS:
+            firm.append(woe)
+        padded = max(goods, 2 / totals.good_ess_ratio) / max(bads, 2 / totals.bad_ess_ratio)
+        most.append(math.log(padded * totals.bads / totals.goods) / max(abs(coefficient), 1))
+    return [min(max(woe, min(*firm, end)), max(*firm, end)) for woe, end in zip(woes, most, strict=True)]
 
 
 def odds_ratio(bad_rate: float, true_bad_rate: float | None) -> float:

@@ -153,4 +153,5 @@ def test_a_large_coefficient_does_not_magnify_a_bin_without_bads():
     (low, high), (missing,) = feature.of_kind("range"), feature.of_kind("missing")
     assert feature.coefficient.value < -3
     assert high.points - low.points == pytest.approx(28.85, abs=5)
-    assert (missing.bads, missing.points) == (0, round(20 / np.log(2) * missing.woe))
+    with_two_bads = np.log(60 / 2 * frame.bad.mean() / (1 - frame.bad.mean()))
+    assert (missing.bads, missing.points) == (0, round(20 / np.log(2) * with_two_bads))
