@@ -41,7 +41,7 @@ def test_the_lenders_tables_become_a_deployed_card(tmp_path, monkeypatch):
     card = sqlscore.load("card.json")
     assert max(card.features, key=lambda feature: feature.iv).name.startswith("transactions_")
     assert {"gender", "customer_id"} <= {each.name for each in card.dropped}
-    plain = sqlscore.fit("tables.toml", date="applied_on", out_of_time_from="2024-07-01")
+    plain = sqlscore.fit("tables.toml", out_of_time_from="2024-07-01")
     late = "applied_on >= '2024-07-01'"
     without, auc = (sqlscore.evaluate(each, "loans.parquet", where=late).auc for each in (plain, card))
     assert 0.55 < without < 0.65 and 0.7 < auc < 0.8

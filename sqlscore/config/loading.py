@@ -23,12 +23,14 @@ _RIVALS = {
 }
 BIN_SEARCH = ("binning", "max_bins", "min_bin_share", "min_bin_events")
 """The settings that only steer the search for bins, which stated cuts or groups replace."""
-RIVAL = "it "
+RIVAL = "selection left it out, since it "
 """Starts the rationale of a column that is forced out only because selection had left it out."""
 
 
-def make_settings(config: StrPath | Settings | None, options: Mapping[str, Any]) -> Settings:
-    """Combine a settings file or object with options, which win.
+def make_settings(
+    config: StrPath | Settings | None, options: Mapping[str, Any], defaults: Mapping[str, Any] = {}
+) -> Settings:
+    """Combine a settings file or object with options, which win. `defaults` fill in what neither has.
 
     There are short ways to say common things: `numeric` and `categorical` list columns of that type, `monotone` is
     that trend for all, and `base_score`, `odds` and `pdo` each change that part of the scale.
@@ -53,6 +55,8 @@ def make_settings(config: StrPath | Settings | None, options: Mapping[str, Any])
         type: converted(fields.pop(type, ()), tuple[str, ...], f"{complaint}, at {type}")
         for type in ("numeric", "categorical")
     }
+    stated = {each for name in filter(fields.get, fields) for each in (name, *_RIVALS.get(name, ()))}
+    fields |= {name: value for name, value in defaults.items() if name not in stated}
     settings = located(fields, Settings, complaint)
     if settings.cutoff is not None and "cutoff" not in given:
         before = located({"scale": earlier.get("scale", "bank")}, Settings, complaint).resolved_scale

@@ -40,12 +40,11 @@ def opened(source: Any, config: Config, options: Mapping[str, Any]) -> Iterator[
     given = {name: value for name, value in options.items() if name not in reading or name in ("where", "time_zone")}
     others = {name: given.pop(name) for name in ("rejects", "outcomes") if given.get(name) is not None}
     paths = {name: os.fspath(each) for name, each in others.items() if isinstance(each, str | os.PathLike)}
+    settings = make_settings(as_settings(config), given | paths, _roles_of(source) if is_dataset(source) else {})
     # A frame has no name to remember.
-    settings = replace(
-        make_settings(as_settings(config), given | paths), **{name: None for name in others if name not in paths}
-    )
+    settings = replace(settings, **{name: None for name in others if name not in paths})
     rejects, outcomes = (others.get(name, getattr(settings, name)) for name in ("rejects", "outcomes"))
-    settings = _completed(_with_roles_of(source, settings) if is_dataset(source) else settings, rejects is not None)
+    settings = _completed(settings, rejects is not None)
     with open_source(source, reading | {"where": None, "time_zone": settings.time_zone}) as whole:
         rows = (whole if outcomes is None else _joined(whole, outcomes, settings)).filtered(settings.where)
         rejected = None if rejects is None else open_beside(rows, rejects).filtered(settings.reject_where)
@@ -63,12 +62,10 @@ def with_definitions(card: Card, rows: Source, rejected: Source | None) -> Card:
     return card
 
 
-def _with_roles_of(path: StrPath, settings: Settings) -> Settings:
+def _roles_of(path: StrPath) -> dict[str, str | None]:
     """A dataset file names its own key and date, and its outcome is the target."""
     dataset = load_dataset(path)
-    if dataset.outcome and settings.target is None and settings.bad_when is None:
-        settings = replace(settings, target="bad")
-    return replace(settings, key=settings.key or dataset.rows.key, date=settings.date or dataset.rows.date)
+    return {"key": dataset.rows.key, "date": dataset.rows.date, "target": "bad" if dataset.outcome else None}
 
 
 def _joined(rows: Source, outcomes: Any, settings: Settings) -> Source:
