@@ -34,7 +34,7 @@ test-report: .venv/.test
 	$(BIN)/pytest -q tests/integration/test_report_page.py tests/integration/test_report_calculator.py
 
 test-peers: .venv-peers/.installed
-	.venv-peers/bin/pytest -q tests/integration/test_libraries.py
+	.venv-peers/bin/pytest -q tests/integration/test_libraries.py tests/integration/test_featuretools.py
 
 test-package: .venv/.test
 	$(BIN)/pytest -q -n 2 tests/integration/test_package.py
