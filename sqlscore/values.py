@@ -19,6 +19,7 @@ _WINDOW = r"^\s*(\d{1,4})\s*(d|days?|m|months?|y|years?)?\s*$"
 Window = Annotated[str, Meta(pattern=_WINDOW)]
 
 NULL_SPELLINGS = ("na", "n/a", "#n/a", "null", "nan", "?", "<na>", "\\n")
+NULL_WORDS = (*NULL_SPELLINGS, "#na", "-nan")
 # A dash is left out on purpose: in a ledger it means zero.
 MISSING_MARKERS = ("", ".", *NULL_SPELLINGS)
 BLANKS = " \t\n\r"
@@ -44,7 +45,7 @@ def fold(text: str) -> str:
 
 def is_null_word(value: Value) -> bool:
     """Whether pandas, R or a database's loader would read this text as a missing value."""
-    return isinstance(value, str) and (fold(value) in (*NULL_SPELLINGS, "#na", "-nan") or value == "None")
+    return isinstance(value, str) and (fold(value) in NULL_WORDS or value == "None")
 
 
 def is_word(text: str) -> bool:

@@ -13,6 +13,7 @@ from sqlscore.card.storage import CardLike, as_card
 from sqlscore.config.settings import Binning, FeatureSettings, ForUnseen, WantedTrend, special_values
 from sqlscore.errors import SqlscoreError, listing, plural, warn
 from sqlscore.fitting.classing import classing_rows
+from sqlscore.fitting.data.idle import check_options_apply
 from sqlscore.fitting.data.opening import Config, opened
 from sqlscore.fitting.options import FitOptions
 from sqlscore.fitting.workbench.edits import Column
@@ -66,6 +67,7 @@ class Workbench:
         with ExitStack() as stack:
             store = Store(*stack.enter_context(opened(source, first or config, {**options, "target": target})))
             self._session = Session(store, first)
+            check_options_apply(first or config, options, self.card.features)
             self._close = weakref.finalize(self, stack.pop_all().close)
         self._saved = first or self.card
         if self._saved.fingerprint != self.card.fingerprint:

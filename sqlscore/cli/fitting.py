@@ -9,7 +9,7 @@ import msgspec
 
 import sqlscore
 from sqlscore.cli.options import Command, names, outcome_window, source_options, together
-from sqlscore.cli.terminal import figure, notice, print_table, say, showing_progress
+from sqlscore.cli.terminal import figure, notice, print_table, showing_progress
 from sqlscore.config import settings
 from sqlscore.config.scale import PRESETS
 
@@ -98,36 +98,39 @@ def fit_command(source: str, output: str, **options: Any) -> None:
 
 
 @click.command("screen")
+@click.option("--feature", metavar="NAME", help="Show this column's fine classes and bins in every sample.")
+@click.option("-o", "--output", metavar="FILE", help="With --feature, draw its chart in this .svg or .png file.")
 @_rows_and_bins
 @_samples
 @_format
 @source_options
-def screen_command(source: str, config: str | None, format: str, **options: Any) -> None:
-    """Rank all columns by information value, without fitting.
+def screen_command(
+    source: str, config: str | None, feature: str | None, output: str | None, format: str, **options: Any
+) -> None:
+    """Audit all columns and rank them by information value, without fitting.
 
     \b
     sqlscore screen loans.csv --target bad
+    sqlscore screen loans.csv --target bad --holdout 0.3 --feature age -o age.svg
     """
-    from sqlscore.fitting.screen import ranked
+    from sqlscore.cli.screening import print_audit, print_classing, save_chart
+    from sqlscore.fitting.classing import classing_rows
+    from sqlscore.fitting.screen import classed, ranked
 
+    if output is not None and (feature is None or not output.lower().endswith((".svg", ".png"))):
+        raise click.UsageError("-o names a .svg or .png file for the chart of --feature.")
+    if feature is None:
+        with showing_progress():
+            columns = ranked(source, config, options)
+        return print_audit(columns) if format == "table" else _print_records([c._asdict() for c in columns], format)
     with showing_progress():
-        columns = ranked(source, config, options)
-    if format != "table":
-        return _print_records(columns, format)
-    rows = (
-        (
-            c.column,
-            figure(c.iv, ".3f"),
-            c.band or "",
-            figure(c.missing, ".1%"),
-            c.trend or "",
-            figure(c.bins, "d"),
-            c.note or "",
-        )
-        for c in columns
-    )
-    print_table(["Column", ">IV", "Band", ">Missing", "Bad rate", ">Bins", "Note"], rows)
-    return say("\nIV under 0.02 is useless, to 0.1 weak, to 0.3 medium, to 0.5 strong, and above 3 suspicious.")
+        classing, files = classed(source, config, options, feature)
+    if output is not None:
+        save_chart(classing, output, files)
+        notice(f"Drew the chart in {output}.")
+    if format == "table":
+        return print_classing(classing)
+    return _print_records(classing_rows(classing, fine=True), format)
 
 
 @click.command("backtest")
@@ -147,7 +150,7 @@ def backtest_command(source: str, format: str, **options: Any) -> None:
     with showing_progress():
         trials = sqlscore.backtest(source, **options)
     if format != "table":
-        _print_records(trials, format)
+        _print_records([each._asdict() for each in trials], format)
     else:
         rows = (
             (
@@ -163,13 +166,15 @@ def backtest_command(source: str, format: str, **options: Any) -> None:
             notice(f"Warning: the fit on {trial.train_from} to {trial.train_to} failed. {trial.note}")
 
 
-def _print_records(records: Sequence[Any], format: str) -> None:
-    """Print named tuples for other programs."""
+def _print_records(records: Sequence[dict[str, Any]], format: str) -> None:
+    """Print rows for other programs."""
     from sqlscore.card.table import csv_text
 
+    def cell(value: Any) -> Any:
+        value = [f"{name}: {each}" for name, each in value.items()] if isinstance(value, dict) else value
+        return " | ".join(value) if isinstance(value, tuple | list) else value
+
     if format == "json":
-        sys.stdout.write(msgspec.json.format(msgspec.json.encode([each._asdict() for each in records])).decode() + "\n")
+        sys.stdout.write(msgspec.json.format(msgspec.json.encode(records)).decode() + "\n")
     elif records:
-        rows = msgspec.to_builtins([tuple(each) for each in records])
-        cells = ([" | ".join(each) if isinstance(each, tuple | list) else each for each in row] for row in rows)
-        sys.stdout.write(csv_text([records[0]._fields, *cells]))
+        sys.stdout.write(csv_text([records[0], *(map(cell, row.values()) for row in msgspec.to_builtins(records))]))

@@ -8,10 +8,12 @@ from typing import Literal, NamedTuple, Unpack, get_args
 
 from msgspec import structs
 
+from sqlscore.card.features import Feature
 from sqlscore.card.model import Card
 from sqlscore.config.settings import Settings
 from sqlscore.errors import SqlscoreError, listing, plural
 from sqlscore.fitting.data.columns import Columns, sort_columns
+from sqlscore.fitting.data.idle import check_options_apply
 from sqlscore.fitting.data.opening import Config, opened
 from sqlscore.fitting.data.population import Population, find_population, summed
 from sqlscore.fitting.data.reading import read_training_data
@@ -95,9 +97,11 @@ def backtest(
             *(_swapped(months, split) if scheme != "rolling" else ()),
             *(_rolling(list(months), settings.period, window) if scheme != "swapped" else ()),
         ]
-        trials = [_trial(kind, train, test, everyone, columns, rejected, settings) for kind, train, test in plans]
+        results = [_trial(kind, train, test, everyone, columns, rejected, settings) for kind, train, test in plans]
+    trials, features = [trial for trial, _ in results], {each.name: each for _, found in results for each in found}
     if all(trial.train_rows is None for trial in trials):
         raise SqlscoreError(f"No span could be fitted and tested. {trials[0].note}")
+    check_options_apply(config, options, [*features.values()])
     return trials
 
 
@@ -138,7 +142,7 @@ def _trial(
     columns: Columns,
     rejected: Source | None,
     settings: Settings,
-) -> Trial:
+) -> tuple[Trial, Sequence[Feature]]:
     assert settings.date is not None
     trial = Trial(scheme, train.start, train.last, test.start, test.last)
     spans = replace(
@@ -149,9 +153,10 @@ def _trial(
     rejected = rejected and between(rejected, settings.date, *train)
     try:
         population = summed(spans, settings, f"The rows of {train}")
-        return _with_figures(trial, develop(read_training_data(population, columns, rejected, settings)))
+        card = develop(read_training_data(population, columns, rejected, settings))
+        return _with_figures(trial, card), card.features
     except SqlscoreError as error:
-        return trial._replace(note=str(error))
+        return trial._replace(note=str(error)), ()
 
 
 def _with_figures(trial: Trial, card: Card) -> Trial:

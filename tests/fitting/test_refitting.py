@@ -44,6 +44,19 @@ def test_an_option_that_pins_make_idle_is_refused_by_name(folder, card, option):
         sqlscore.fit("loans.csv", config=card, **option)
 
 
+@pytest.mark.parametrize("function", ["backtest", "Workbench"])
+def test_whatever_fits_refuses_an_idle_option(folder, card, function):
+    with pytest.raises(SqlscoreError, match="`max_bins` would change nothing"):
+        getattr(sqlscore, function)("loans.csv", config=card, max_bins=4)
+
+
+def test_a_limit_typed_beside_pinned_bins_is_not_passed_over(folder, card):
+    text = sqlscore.to_config(card).replace("# max_bins is not set", "max_bins = 3")
+    (folder / "pinned.toml").write_text(text)
+    with pytest.warns(SqlscoreWarning, match="max_bins is 3, but the settings fix"):
+        sqlscore.fit("loans.csv", config="pinned.toml")
+
+
 def test_pinned_bins_can_be_freed(folder, card):
     run("config", "card.json", "-o", "pinned.toml")
     fit = ("fit", "loans.csv", "--config", "pinned.toml", "-o", "new.json", "--max-bins", 3)
