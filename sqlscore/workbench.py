@@ -99,6 +99,12 @@ class Workbench:
         self._edit(column, f"split at {printed(at)}", column.split(at))
 
     @checked
+    def move_cut(self, name: str, cut: float, to: float) -> None:
+        """Put a cut elsewhere."""
+        column = self._session.column(name)
+        self._edit(column, f"moved the cut at {printed(cut)} to {printed(to)}", column.moved(cut, to))
+
+    @checked
     def merge(self, name: str, first: Value, second: Value) -> None:
         """Join two neighbouring ranges, two groups of categories or two special values."""
         column = self._session.column(name)
@@ -129,12 +135,12 @@ class Workbench:
         self._edit(column, f"set the special values to {values}", own)
 
     @checked
-    def place(self, name: str, value: Value, where: Value) -> None:
+    def place(self, name: str, value: Value, where: Value | Mapping[str, Value]) -> None:
         """Give `"missing"`, `"unseen"` or a special value the points of a bin, or of a rule such as `"worst"`."""
         column = self._session.column(name)
         guest = column.bin(value)
         own = column.placed(guest, where)
-        host = f"as {where}" if where in get_args(ForUnseen) else f"with {column.bin(where).label}"
+        host = f"as {where}" if where in get_args(ForUnseen) else f"with {column.host(where).label}"
         self._edit(column, f"placed {guest.label} {host}", own)
 
     @checked
@@ -203,15 +209,24 @@ class Workbench:
             raise SqlscoreError(f"The bin {column.bin(bin).label} of {column.feature.name!r} has no overridden points.")
         self._edit(column, f"cleared the override of {column.bin(bin).label}", own)
 
+    @checked
     def undo(self) -> None:
         if not self._session.position:
             raise SqlscoreError("There is no edit to undo.")
         self._session.go_to(self._session.position - 1)
 
+    @checked
     def redo(self) -> None:
         if self._session.position + 1 == len(self._session.steps):
             raise SqlscoreError("There is no edit to redo.")
         self._session.go_to(self._session.position + 1)
+
+    @checked
+    def go_to(self, position: int) -> None:
+        """Undo or redo until so many edits are in force."""
+        if not 0 <= position < len(self._session.steps):
+            raise SqlscoreError(f"The history has {plural(len(self._session.steps) - 1, 'edit')}, not {position}.")
+        self._session.go_to(position)
 
     def columns(self) -> pd.DataFrame:
         """Return every column: whether it is in the card, its IV, its marginal IV and the findings on it."""
@@ -232,6 +247,11 @@ class Workbench:
         from sqlscore.reporting.classing import classing_chart
 
         return classing_chart(column_view(self._session, name))
+
+    @checked
+    def classing(self, name: str) -> dict[str, Any]:
+        """Return only the `column` of `view`, which is quicker."""
+        return column_view(self._session, name)
 
     @checked
     def view(self, name: str | None = None) -> dict[str, Any]:

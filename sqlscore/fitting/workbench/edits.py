@@ -13,6 +13,7 @@ from sqlscore.config.settings import FeatureSettings, ForUnseen, NamedBin, Speci
 from sqlscore.config.shorthands import plain
 from sqlscore.errors import SqlscoreError, listing, suggestion
 from sqlscore.fitting.binning.overrides import find_bin
+from sqlscore.records import converted
 from sqlscore.values import Value, match_key, plain_number, printed, typed_value
 
 
@@ -46,6 +47,11 @@ class Column:
         if at in self.feature.cuts:
             raise SqlscoreError(f"{self.feature.name!r} already has a cut at {printed(at)}.")
         return self.with_cuts(sorted([*self.feature.cuts, at]))
+
+    def moved(self, cut: float, to: float) -> FeatureSettings:
+        if cut not in self.feature.cuts:
+            raise SqlscoreError(f"{self.feature.name!r} has no cut at {printed(cut)}.")
+        return self.with_cuts([each for each in self.split(to).cuts or () if each != cut])
 
     def merged(self, bins: Sequence[Bin]) -> FeatureSettings:
         indexes, kinds = sorted({self.feature.bins.index(bin) for bin in bins}), {bin.kind for bin in bins}
@@ -97,9 +103,14 @@ class Column:
             raise SqlscoreError(f"{name!r} has only the values {listing(self.feature.values)}, and no ranges.")
         return own
 
-    def placed(self, guest: Bin, where: Value) -> FeatureSettings:
-        choice = where if where in get_args(ForUnseen) else NamedBin(reference(self.feature, self.bin(where)))
-        if isinstance(choice, NamedBin) and self.bin(where) is guest:
+    def host(self, where: Value | Mapping[str, Value]) -> Bin:
+        """As in settings, `{"bin": "own"}` tells a category from the choice of the same name."""
+        named = converted(where, NamedBin, "That names no bin").bin if isinstance(where, Mapping) else where
+        return self.bin(named)
+
+    def placed(self, guest: Bin, where: Value | Mapping[str, Value]) -> FeatureSettings:
+        choice = where if where in get_args(ForUnseen) else NamedBin(reference(self.feature, self.host(where)))
+        if isinstance(choice, NamedBin) and self.host(where) is guest:
             choice = "own"
         if guest.kind in ("missing", "unseen"):
             return self.changed(**{guest.kind: choice})

@@ -1,10 +1,13 @@
 """All that a page shows of a workbench, as plain data."""
 
 from sqlscore.card.model import Card
+from sqlscore.config.settings import NamedBin, Settings
+from sqlscore.fitting.binning.overrides import find_bin
 from sqlscore.fitting.binning.woe import shape_of
 from sqlscore.fitting.classing import Plain, classing_of
 from sqlscore.fitting.selection.marginal import Search, pilot_of
 from sqlscore.fitting.training_data import TRAINING
+from sqlscore.fitting.workbench.edits import Column
 from sqlscore.fitting.workbench.pinning import own_settings, with_own
 from sqlscore.fitting.workbench.session import Session
 
@@ -53,7 +56,21 @@ def column_view(session: Session, name: str) -> Plain:
     name, settings = column.feature.name, session.settings
     in_card = column.own.force == "in"
     data = session.store.data(with_own(settings, name, column.own, cuts=None), [name])
-    return classing_of(data, column.feature, in_card) | {"in_card": in_card, "settings": column.plain_settings}
+    classing = classing_of(data, column.feature, in_card)
+    for bin, placed in zip(classing["bins"], _places(column, settings), strict=True):
+        bin["placed"] = placed
+    return classing | {"in_card": in_card, "settings": column.plain_settings}
+
+
+def _places(column: Column, settings: Settings) -> list[str | int]:
+    """Return where each bin takes its points from: a choice such as `own`, or another bin's index."""
+    feature, own = column.feature, column.own
+    stated = {find_bin(feature, name): choice for name, choice in own.place.items()}
+    choices = [
+        settings.of(own, bin.kind) if bin.kind in ("missing", "unseen") else stated.get(index, "own")
+        for index, bin in enumerate(feature.bins)
+    ]
+    return [find_bin(feature, each.bin) if isinstance(each, NamedBin) else each for each in choices]
 
 
 def _mentions(text: str, name: str) -> bool:

@@ -254,3 +254,22 @@ def test_every_row_is_held_whatever_regression_rows_says(rows, tmp_path):
         bench = Workbench(rows, "bad", regression_rows=1000)
     bench.set_cuts("age", [30, 50])
     check_refit(bench, rows, tmp_path)
+
+
+def test_a_cut_is_moved_and_the_history_is_walked(bench):
+    bench.set_cuts("age", [25, 40])
+    bench.move_cut("age", 25, 50)
+    assert feature(bench, "age").cuts == [40, 50] and bench.history[-1] == "age: moved the cut at 25 to 50"
+    with pytest.raises(SqlscoreError, match="no cut at 25"):
+        bench.move_cut("age", 25, 30)
+    with pytest.raises(SqlscoreError, match="has 2 edits"):
+        bench.go_to(-1)
+    bench.go_to(1)
+    assert bench.classing("age")["cuts"] == [25, 40]
+
+
+def test_missing_values_are_placed_with_a_category_that_is_named_as_a_choice(bench):
+    bench.place("housing", "missing", {"bin": "own"})
+    bins = bench.classing("housing")["bins"]
+    missing = next(bin for bin in bins if bin["kind"] == "missing")
+    assert "own" in bins[missing["placed"]]["values"] and missing["points"] == bins[missing["placed"]]["points"] != 0
