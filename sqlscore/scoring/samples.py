@@ -215,4 +215,4 @@ def _difference(card: Card, settings: Settings, rows: Source) -> str | None:
 
 def _agree(found: float, stored: float) -> bool:
     """A card rounds its sums of weights."""
-    return math.isclose(found, stored, rel_tol=1e-9, abs_tol=1e-3)
+    return math.isclose(found, stored, rel_tol=1e-9)

@@ -104,3 +104,11 @@ def test_other_rows_are_never_labelled(loans):
     agree(card, grown, where="new = 0")
     with pytest.raises(SqlscoreError, match="no record of its samples"):
         sqlscore.evaluate(card.with_development(settings=None), loans, sample="training")
+
+
+def test_the_check_holds_however_small_the_weights(loans):
+    rows = loans.assign(w=np.random.default_rng(0).random(len(loans)) * 1e-7)
+    card = sqlscore.fit(rows, "bad", key="loan_id", weight="w", holdout=0.3)
+    agree(card, rows)
+    with pytest.raises(SqlscoreError, match="does not hold the rows"):
+        sqlscore.evaluate(card, rows[10:], sample="validation")
