@@ -1,6 +1,6 @@
 PYTHON ?= $(shell python3 -c 'import sys; assert sys.version_info >= (3, 11)' 2>/dev/null && echo python3 || echo python3.11)
 BIN := .venv/bin
-HEAVY := test-snowflake test-spark test-dbt test-report test-peers test-package test-oldest
+HEAVY := test-snowflake test-spark test-dbt test-report test-editor test-peers test-package test-oldest
 
 .PHONY: demo test lint benchmark examples $(HEAVY)
 
@@ -32,6 +32,9 @@ test-dbt: .venv/.test .venv-dbt/.installed
 
 test-report: .venv/.test
 	$(BIN)/pytest -q tests/integration/test_report_page.py tests/integration/test_report_calculator.py
+
+test-editor: .venv/.test
+	$(BIN)/pytest -q tests/integration/test_editor_page.py
 
 test-peers: .venv-peers/.installed
 	.venv-peers/bin/pytest -q tests/integration/test_libraries.py tests/integration/test_featuretools.py

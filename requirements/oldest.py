@@ -6,5 +6,5 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
-for requirement in project["dependencies"] + extras["postgres"] + extras["sklearn"]:
+for requirement in project["dependencies"] + extras["edit"] + extras["postgres"] + extras["sklearn"]:
     print(re.sub(r"(\[.*\])?>=", "==", requirement))

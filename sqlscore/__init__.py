@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from sqlscore.deployment.printing import to_sql as to_sql
     from sqlscore.deployment.views import Deployment as Deployment
     from sqlscore.deployment.views import deploy as deploy
+    from sqlscore.editor.edit import edit as edit
     from sqlscore.errors import SqlscoreError as SqlscoreError
     from sqlscore.errors import SqlscoreWarning as SqlscoreWarning
     from sqlscore.fitting.backtest import Trial as Trial
@@ -95,6 +96,7 @@ _HOMES = {
     "dataset": "analysis.dataset",
     "deploy": "deployment.views",
     "diff": "analysis.changes",
+    "edit": "editor.edit",
     "evaluate": "analysis.evaluation",
     "export_card": "formats.exchange",
     "fit": "fitting.fit",

@@ -22,6 +22,7 @@ COMMANDS = {
     "dataset": "dataset",
     "screen": "fitting",
     "fit": "fitting",
+    "edit": "editor",
     "show": "cards",
     "config": "cards",
     "backtest": "fitting",

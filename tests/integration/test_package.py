@@ -33,4 +33,6 @@ def test_a_clean_install_runs_the_main_job(tmp_path, origin):
         call(sqlscore, "report", "card.json", "loans.csv", "-o", report, cwd=tmp_path)
     for db in ("postgresql://me@127.0.0.1:1/bank", "snowflake://me@localhost/bank", "spark://"):
         assert "pip install" in call(sqlscore, "verify", "card.json", "--db", db, cwd=tmp_path, status=2)
+    assert list(tmp_path.glob("clean/lib/*/site-packages/sqlscore/editor/static/main.js"))
+    assert "pip install" in call(sqlscore, "edit", "card.json", "loans.csv", "--no-browser", cwd=tmp_path, status=2)
     assert "pip install" in call(python, "-c", "import sqlscore.sklearn", cwd=tmp_path, status=1)
