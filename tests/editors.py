@@ -41,7 +41,7 @@ class Tab:
         self.state = self.client.get(f"/{TOKEN}/state", query_string={"column": column}).json
         return self.state
 
-    def post(self, path, status=200, **body):
+    def post(self, path, /, status=200, **body):
         response = self.client.post(f"/{TOKEN}/{path}", json={"revision": self.state["revision"], **body})
         assert response.status_code == status, response.text
         self.state = response.json if status == 200 else self.state

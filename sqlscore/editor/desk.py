@@ -43,12 +43,13 @@ class Desk:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", SqlscoreWarning)
             bench = self._open_bench(card)
+            is_repeated = bench.card.fingerprint == card.fingerprint
             if draft:
                 bench.restore(draft.edits)
         said = dict.fromkeys(str(each.message) for each in caught if each.category is SqlscoreWarning)
-        self.notes = [text for text in said if text not in (*card.warnings, *bench.card.warnings)]
-        if draft:
-            self.notes.append("The unsaved edits of the last run are restored.")
+        self._cautions = [text for text in said if text not in (*card.warnings, *bench.card.warnings)]
+        self._notes = ["The unsaved edits of the last run are restored."] if draft else []
+        self._is_repeated = is_repeated
         # Settings that were written by hand, or for another card, are not this editor's to replace.
         is_own = digests[1] and self.config.read_bytes() == to_config(card).encode()
         self._digests = draft.digests if draft else (digests[0], digests[1] if is_own else None)
@@ -78,16 +79,22 @@ class Desk:
         draft = Draft(msgspec.to_builtins(self.saved_card), self._digests, self.bench.edits(), self._saved_edits)
         try:
             write_draft(self.draft_path, draft if self.has_unsaved_edits else None)
-            self.notes = []
+            self._notes = []
         except (SqlscoreError, OSError) as error:
-            self.notes = [f"Your edits would not outlive the editor, so save them soon. {error}"]
+            self._notes = [f"Your edits would not outlive the editor, so save them soon. {error}"]
 
     def save(self, replace: bool) -> str:
         if (changed := self.changed) and not replace:
             names = " and ".join(path.name for path in changed)
             raise Conflict("changed", f"Saving would overwrite what was written to {names} outside this editor.")
+        if not self._is_repeated and self.path.exists():
+            if not replace:
+                cause = "It was fitted on other rows, calibrated or imported"
+                raise Conflict("changed", f"These rows do not give the card in {self.path.name} again. {cause}.")
+            changed = [*dict.fromkeys([self.path, *changed])]
         copies = [keep_copy(path).name for path in changed]
         self.bench.save(self.path, self.config)
+        self._cautions, self._is_repeated = [], True
         self.saved_card, self._saved_edits = self.bench.card, self._edits[: len(self.bench.history)]
         self._digests = digest(self.path), digest(self.config)
         self.record()
@@ -98,9 +105,7 @@ class Desk:
         old = self.bench
         self._open(None)
         old.close()
-        notes = self.notes
         self.record()
-        self.notes += notes
 
     def state(self, name: str | None) -> dict[str, Any]:
         """Return all that the page shows, with the column of this name or else the strongest feature."""
@@ -114,7 +119,7 @@ class Desk:
             "file": self.path.name,
             "unsaved": self.has_unsaved_edits or self.bench.card.fingerprint != self.saved_card.fingerprint,
             "saved_position": saved if self._edits[:saved] == self._saved_edits else None,
-            "notes": self.notes,
+            "notes": [*self._cautions, *self._notes],
             **self.pulse(),
         }
 

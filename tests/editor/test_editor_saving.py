@@ -9,6 +9,7 @@ import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from editors import Tab, desk_of, tab_of
 from helpers import refusal, run
@@ -88,6 +89,15 @@ def test_only_the_cards_own_settings_are_replaced_without_a_question(folder):
     run("config", "card.json", "-o", "build.toml")
     tab_of(desk_of()).post("save")
     tab_of(desk_of()).post("save")
+
+
+def test_a_card_that_these_rows_do_not_repeat_is_replaced_only_on_request_and_then_kept(folder, card):
+    tab = tab_of(desk_of(pd.read_csv("loans.csv")[:3000]))
+    assert card.fingerprint in tab.edit("drop", name="age")["notes"][0]
+    assert "other rows" in tab.post("save", 409)["error"]
+    assert tab.post("save", replace=True)["notes"] == []
+    tab.post("save")
+    assert [sqlscore.load(path).fingerprint for path in folder.glob("card.*.json")] == [card.fingerprint]
 
 
 def test_a_save_that_fails_changes_nothing(tab):

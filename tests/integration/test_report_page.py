@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 import report_cases
+from browsers import browser as browser
 from helpers import needs_public_data, run
 from matplotlib.image import imread
 from playwright.sync_api import sync_playwright
@@ -16,7 +17,6 @@ from report_cases import HOSTILE, program
 import sqlscore
 from sqlscore.reporting.drawing import BLUE, ORANGE
 
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 BARS = (".volume i", ".risk i")
 CENTRE = "(e => { const box = e.getBoundingClientRect(); return box.x + box.width / 2; })"
 PRINTED_WIDTH = 695  # of A4 inside the margins, in CSS pixels
@@ -48,13 +48,6 @@ LAYOUT_FAULTS = """() => {
   });
   return [...new Set(faults)];
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*FLAGS.split(), "--disable-sync"])
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import {button, html, select} from "./dom.js";
 import {exact, fixed, percent, title, whole} from "./format.js";
 import {chooseGroup, moveCategory} from "./groups.js";
 
-const PLACES = [["own", "Own points"], ["neutral", "Neutral"], ["worst", "As the worst bin"], ["similar", "As the most similar"]];
+const PLACES = [["own", "Own"], ["neutral", "Neutral"], ["worst", "Worst"], ["similar", "Most similar"]];
 
 export function binTable(column, edit) {
   const {name, bins, samples} = column;

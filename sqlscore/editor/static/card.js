@@ -8,7 +8,7 @@ function figure(name, digits, now, saved) {
   return html("div", {"data-figure": name},
     html("span", {class: "muted"}, `${name} `), html("b", {}, fixed(now, digits)),
     html("small", {class: "muted"}, `saved ${fixed(saved, digits)}`),
-    html("small", {class: change > 0 ? "better" : "worse"}, change ? signed(change, digits) : "\u00a0"));
+    html("small", {class: change > 0 ? "better" : change < 0 ? "worse" : "muted"}, change ? signed(change, digits) : saved == null ? "–" : "no change"));
 }
 
 export function showFigures({samples, saved, columns, warnings}) {

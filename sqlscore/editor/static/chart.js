@@ -1,11 +1,11 @@
 // The chart: each bin's bad rate over its fine classes, with their rows below.
 
 import {html, svg} from "./dom.js";
-import {exact, percent, plural, title} from "./format.js";
+import {exact, fixed, percent, plural, title} from "./format.js";
 import {categoryControls, cutControls} from "./gestures.js";
 import {fitted, layOut, textWidth, ticks} from "./layout.js";
 
-const LEFT = 44, CAP = 24, VOLUME = 40, AXIS = 24;
+const LEFT = 44, CAP = 24, VOLUME = 40, AXIS = 34;
 
 export function chart(column, width, edit) {
   const height = Math.max(220, Math.min(400, innerHeight * .36));
@@ -21,9 +21,9 @@ export function chart(column, width, edit) {
   picture.append(...(column.categorical ? categoryControls : cutControls)({column, layout, frame, picture, edit, describe}));
   picture.addEventListener("pointerleave", () => describe());
   describe();
-  const legend = html("p", {class: "legend"},
-    samples.map(name => html("span", {}, html("i", {class: name}), `${title(name)} bad rate`)),
-    html("span", {}, html("i", {class: "fine"}), "Fine class"));
+  const legend = html("p", {class: "legend"}, html("span", {}, "Bad rate:"),
+    samples.map(name => html("span", {}, html("i", {class: name}), title(name))),
+    html("span", {}, html("i", {class: "fine"}), "Fine class"), html("span", {}, html("i", {class: "overall"}), "All rows"));
   return [legend, picture, readout];
 }
 
@@ -35,7 +35,7 @@ function reading(slot) {
 
 function bands({spans}, {top, bottom}) {
   return spans.map(({bin, left, right}, index) => {
-    const points = bin.points == null ? "" : exact(bin.points), width = right - left;
+    const points = bin.points == null ? fixed(bin.woe, 2) : exact(bin.points), width = right - left;
     return [
       svg("rect", {class: index % 2 ? "band odd" : "band", x: left, y: top, width, height: bottom - top}),
       svg("rect", {class: "cap", x: left + .5, y: 0, width: Math.max(0, width - 1), height: top - 2, rx: 3}),
@@ -61,7 +61,7 @@ function rates(column, {slots, spans}, {top, floor}, width) {
   const digits = Math.max(0, -Math.floor(Math.log10(marks[1] * 100)));
   return [
     marks.map(mark => [across(mark, "grid"), caption(percent(mark, digits), y(mark) + 4)]),
-    column.in_card && caption("Points", 15.5), across(total("bads") / rows, "average"), slots.map(dot), spans.map(step),
+    caption(column.in_card ? "Points" : "WOE", 15.5), across(total("bads") / rows, "average"), slots.map(dot), spans.map(step),
   ];
 }
 

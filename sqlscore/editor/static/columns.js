@@ -1,6 +1,6 @@
 // The list of all columns.
 
-import {button, byId, html, redraw} from "./dom.js";
+import {button, byId, html, named, redraw} from "./dom.js";
 import {fixed} from "./format.js";
 
 const FILTERS = {All: () => true, In: column => column.in_card, Out: column => !column.in_card, Findings: column => column.findings.length};
@@ -33,14 +33,14 @@ export function columnList(choose) {
   const rank = () => ranks = new Map(columns.toSorted(ORDERS[order]).map((column, index) => [column.name, index]));
 
   function row(column, index) {
-    const note = column.findings[0]?.replace(`${column.name} `, "") ?? column.rationale?.replace(/^it /, "");
+    const note = (column.findings[0]?.replace(`${column.name} `, "") ?? (column.in_card ? null : column.rationale))?.replace(/^(it )?(is )?/, "");
     return html("li", {
       id: `column-${index}`, role: "option", class: column.in_card ? "in" : "out", onclick: () => choose(column.name),
       "aria-description": column.in_card ? "in the card" : "out of the card",
     },
-    html("bdi", {class: "name"}, column.name),
+    named(column.name, {class: "name"}),
     html("span", {class: "n"}, fixed(column.iv, 3)), html("span", {class: "n"}, fixed(column.marginal_iv, 3)),
-    note && html("small", {class: column.findings.length ? "flag" : null, title: note}, note));
+    note && html("small", {class: column.in_card ? "flag" : null, title: note}, note));
   }
 
   function mark(name) {

@@ -19,6 +19,9 @@ export const html = (tag, attributes = {}, ...children) => filled(document.creat
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** A column's name, which wraps between its words. */
+export const named = (name, attributes = {}) => html("bdi", attributes, name.split(/(?<=[_.])/).map(part => [part, html("wbr")]));
+
 export const button = (text, onclick, attributes = {}) => html("button", {type: "button", onclick, ...attributes}, text);
 
 /** Replace an element's content. The focus returns to the control that has the same `data-key`. */

@@ -26,7 +26,7 @@ function editor({revision}) {
 function show(state, chosen) {
   document.title = `${state.unsaved ? "• " : ""}${state.file} · sqlscore`;
   byId("file").textContent = state.file;
-  Object.assign(byId("saved"), {textContent: state.unsaved ? "Unsaved edits" : "Saved", className: state.unsaved ? "unsaved" : ""});
+  Object.assign(byId("saved"), {textContent: state.unsaved ? "Not saved" : "Saved", className: state.unsaved ? "unsaved" : ""});
   byId("undo").disabled = !state.history.length;
   byId("redo").disabled = !state.undone.length;
   byId("save").disabled = false;

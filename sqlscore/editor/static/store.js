@@ -6,12 +6,13 @@ const POLL = 1500;
 
 export function store(show, showStopped) {
   let state, chosen = new URLSearchParams(location.hash.slice(1)).get("column"), queue = Promise.resolve(), waiting = 0;
-  const ownSteps = new Map();
+  let lost = false;
+  const ownSteps = new Map(), stopped = error => (lost = true, showStopped(error.message));
 
   function inTurn(task) {
     document.body.setAttribute("aria-busy", ++waiting > 0);
     const done = queue.then(task).finally(() => document.body.setAttribute("aria-busy", --waiting > 0));
-    queue = done.catch(error => error.kind === "stopped" && showStopped(error.message));
+    queue = done.catch(error => error.kind === "stopped" && stopped(error));
     return done;
   }
 
@@ -20,6 +21,7 @@ export function store(show, showStopped) {
   async function fetchState(path, body) {
     const asked = chosen;
     state = await request(path + query(), body);
+    lost = false;
     if (chosen === asked) chosen = state.column.name;
     history.replaceState(null, "", `#${query().slice(1)}`);
     show(state, chosen);
@@ -45,9 +47,9 @@ export function store(show, showStopped) {
     if (waiting || document.hidden || !state) return;
     try {
       const {revision, card_changed} = await request("pulse");
-      if (!waiting && (revision !== state.revision || card_changed !== state.card_changed)) await refresh();
+      if (!waiting && (lost || revision !== state.revision || card_changed !== state.card_changed)) await refresh();
     } catch (error) {
-      showStopped(error.message);
+      stopped(error);
     }
   }
   setInterval(poll, POLL);
