@@ -148,7 +148,7 @@ def test_categories_move_between_groups(open_page):
     page = open_page()
     page.choose("purpose")
     before = page.groups
-    page.find(".category", has_text="holiday").drag_to(page.find(".bins tr", has_text="business"))
+    page.find(".category", has_text="holiday").drag_to(page.find(".category", has_text="business"))
     page.settle()
     assert before != page.groups and {"holiday", "business"} in page.groups
     page.click("holiday")
