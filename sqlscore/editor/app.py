@@ -122,8 +122,8 @@ def make_app(desk: Desk, token: str) -> Flask:
 
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> Response:
-        is_fault = error.code == 500
-        return _json({"error": "sqlscore failed. The terminal says why." if is_fault else error.description}, error.code)
+        message = "sqlscore failed. The terminal says why." if error.code == 500 else error.description
+        return _json({"error": message}, error.code)
 
     return app
 

@@ -54,6 +54,7 @@ class Desk:
         is_own = digests[1] and self.config.read_bytes() == to_config(card).encode()
         self._digests = draft.digests if draft else (digests[0], digests[1] if is_own else None)
         self.bench, self.saved_card, self._saved_edits = bench, card, draft.saved if draft else []
+        self._edits: list[Any] = bench.edits()["edits"]
 
     @property
     def changed(self) -> list[Path]:
@@ -65,18 +66,15 @@ class Desk:
     def has_unsaved_edits(self) -> bool:
         return self._edits[: len(self.bench.history)] != self._saved_edits
 
-    @property
-    def _edits(self) -> list[Any]:
-        return list(self.bench.edits()["edits"])
-
     def check_revision(self, seen: int) -> None:
         if seen != self.revision:
             raise Conflict("stale", "The card was changed in another tab, so nothing was done. This page now shows it.")
 
     def record(self) -> None:
         """Follow a change of the workbench."""
-        self.revision, self._overview = self.revision + 1, None
-        draft = Draft(msgspec.to_builtins(self.saved_card), self._digests, self.bench.edits(), self._saved_edits)
+        stored = self.bench.edits()
+        self.revision, self._overview, self._edits = self.revision + 1, None, stored["edits"]
+        draft = Draft(msgspec.to_builtins(self.saved_card), self._digests, stored, self._saved_edits)
         try:
             write_draft(self.draft_path, draft if self.has_unsaved_edits else None)
             self._notes = []

@@ -34,7 +34,9 @@ def cuts(path="card.json"):
 def test_save_writes_the_card_and_settings_that_fit_it_again(tab, folder, card):
     assert not tab.state["unsaved"] and tab.state["fingerprint"] == card.fingerprint
     edited = tab.edit("set_cuts", name="age", cuts=[25, 40, 62])
-    assert edited["unsaved"] and edited["saved"]["samples"][0]["auc"] == card.training.auc != edited["samples"][0]["auc"]
+    assert (
+        edited["unsaved"] and edited["saved"]["samples"][0]["auc"] == card.training.auc != edited["samples"][0]["auc"]
+    )
     assert cuts() != [25, 40, 62]
     saved = tab.post("save")
     assert not saved["unsaved"] and saved["saved"]["samples"] == edited["samples"] and saved["saved_position"] == 1

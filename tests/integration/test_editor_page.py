@@ -161,7 +161,7 @@ def test_categories_move_between_groups(open_page):
     assert page.groups == {frozenset(bin.values) for bin in saved(page, "purpose").of_kind("value")}
 
     page.choose("housing")  # one of its categories has the name of a choice
-    host = page.find(".bins tbody tr").all_inner_texts().index(page.find(".bins tr:has([data-key='value own'])").inner_text())
+    host = page.find(".bins tr:has([data-key='value own'])").evaluate("row => row.sectionRowIndex")
     page.tab.get_by_label("Place (missing)").select_option(index=4 + host)
     page.settle()
     assert saved(page, "housing").of_kind("missing")[0].points == page.points[host] != 0

@@ -11,7 +11,6 @@ import report_cases
 from browsers import browser as browser
 from helpers import needs_public_data, run
 from matplotlib.image import imread
-from playwright.sync_api import sync_playwright
 from report_cases import HOSTILE, program
 
 import sqlscore

@@ -23,7 +23,7 @@ export function chart(column, width, edit) {
   describe();
   const legend = html("p", {class: "legend"}, html("span", {}, "Bad rate:"),
     samples.map(name => html("span", {}, html("i", {class: name}), title(name))),
-    html("span", {}, html("i", {class: "fine"}), "Fine class"), html("span", {}, html("i", {class: "overall"}), "All rows"));
+    html("span", {}, html("i", {class: "fine"}), "Fine class"), html("span", {}, html("i", {class: "overall"}), "Average"));
   return [legend, picture, readout];
 }
 
