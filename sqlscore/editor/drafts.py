@@ -30,4 +30,4 @@ def write_draft(path: Path, draft: Draft | None) -> None:
     if draft is None:
         path.unlink(missing_ok=True)
     else:
-        write_text(path, msgspec.json.encode(draft).decode())
+        write_text(path, msgspec.json.encode(draft).decode(), "card")  # it starts with one, and is taken for one

@@ -157,7 +157,9 @@ def command():
 
 def test_unsaved_edits_outlive_a_killed_server(folder):
     with command() as (_, request):
-        edited = request("edit", revision=0, action="set_cuts", arguments={"name": "age", "cuts": [25.5, 40]})
+        request("edit", revision=0, action="drop", arguments={"name": "purpose"})
+        edited = request("edit", revision=1, action="set_cuts", arguments={"name": "age", "cuts": [25.5, 40]})
+        assert len(edited["history"]) == 2 and edited["notes"] == []
         assert "Another editor" in refusal("edit", "card.json", "loans.csv", "--no-browser")
     with command() as (process, request):
         state = request("state")
