@@ -2,7 +2,7 @@
 
 from helpers import ROOT, card_of, category_feature, number_feature, with_fields
 
-from sqlscore.card.features import Formula, Line
+from sqlscore.card.features import Formula, Line, LineFeature
 
 AWKWARD_TEXTS = [
     *("{{ 1 + 1 }}", "{% endif %}", "{% endraw %}", "{# x", "{{{", "driver's mate", 'say "no"', "a\\b", "50%", "%s"),
@@ -30,7 +30,8 @@ def derived_card():
 
 
 def line_card(input):
-    return card_of(number_feature("output", [0.1, 0.4], [0, 0, 0], missing=-5, line=Line(input, -28.85)), base=487.12)
+    bins = number_feature("output", [0.1, 0.4], [0, 0, 0], missing=-5).bins
+    return card_of(LineFeature(name="output", type="number", bins=bins, line=Line(input, -28.85)), base=487.12)
 
 
 def contents(folder):

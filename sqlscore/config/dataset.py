@@ -89,6 +89,8 @@ class Aggregate(Record, frozen=True, kw_only=True):
 class History(Joined, frozen=True, kw_only=True):
     date: Name
     delay: str | None = None
+    ended: bool = False
+    """The table gets no more rows, and that is no fault."""
     columns: dict[Name, str] = {}
     known_on: dict[Name, Name] = {}
     types: dict[str, InputType] = {}

@@ -6,7 +6,7 @@ from dataclasses import replace as changed
 
 from sqlglot import exp
 
-from sqlscore.config.dataset import Dataset, is_dataset
+from sqlscore.config.dataset import Dataset
 from sqlscore.errors import SqlscoreError
 from sqlscore.output import StrPath
 from sqlscore.sources.base import Source
@@ -68,9 +68,7 @@ def _printed(rows: Relation) -> str:
 def named_relation(
     dialect: Dialect, source: StrPath, needs: Needs, zone: str, options: SourceOptions, exact_names: bool = False
 ) -> Relation:
-    """Return a table, or a dataset file's query over tables, for SQL that is written without a connection."""
-    if not is_dataset(source):
-        return NamedTable(dialect, str(source), exact_names).in_zone(zone)
+    """Return a dataset file's query over tables, for SQL that is written without a connection."""
 
     def table(name: str) -> Relation:
         found = NamedTable(dialect, table_name(name), exact_names)

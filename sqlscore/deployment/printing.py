@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from sqlscore.card.storage import CardLike, as_card
-from sqlscore.deployment.datasets import named_relation
+from sqlscore.config.dataset import is_dataset
 from sqlscore.errors import SqlscoreError, check_names, listing, suggestion
 from sqlscore.output import StrPath
-from sqlscore.sources.datasets import Needs
-from sqlscore.sql.core.relation import NamedTable, qualified
+from sqlscore.sql.core.relation import NamedTable, Relation, qualified
 from sqlscore.sql.dialects import dialect_named
 from sqlscore.sql.monitoring.roles import RoleOptions, source_roles
 from sqlscore.sql.scoring.scores import OutputColumns
@@ -55,8 +54,14 @@ def to_sql(
     card, engine = as_card(card), dialect_named(dialect)
     if query not in QUERY_NAMES:
         raise SqlscoreError(f"The query {query!r} is none of {listing(QUERY_NAMES)}.{suggestion(query, QUERY_NAMES)}")
-    needs = Needs.of_views(card, keep, [options.get("weight")], query in ("bands", "performance") and not outcomes)
-    relation = named_relation(engine, table, needs, card.scorecard.time_zone, {}, exact_names)
+    relation: Relation = NamedTable(engine, str(table), exact_names).in_zone(card.scorecard.time_zone)
+    if is_dataset(table):
+        # These load DuckDB, which reads the types of the dataset's files.
+        from sqlscore.deployment.datasets import named_relation
+        from sqlscore.sources.datasets import Needs
+
+        needs = Needs.of_views(card, keep, [options.get("weight")], query in ("bands", "performance") and not outcomes)
+        relation = named_relation(engine, table, needs, card.scorecard.time_zone, {}, exact_names)
     second = NamedTable(engine, outcomes, exact_names).in_zone(card.scorecard.time_zone) if outcomes else None
     roles = source_roles(card, relation, options, second)
     sql = engine.render(

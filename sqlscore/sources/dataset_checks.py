@@ -19,6 +19,8 @@ from sqlscore.values import parse_window
 _TELLING_KEYS = 30
 """A batch to be scored that has fewer keys may well hold only new customers."""
 _OFTEN = 0.01
+_BUSY_WINDOW = 30
+"""After a window of so many events, an empty one is no chance."""
 
 
 def check_tables(query: DatasetQuery, engine: Engine, for_scoring: bool) -> None:
@@ -33,7 +35,7 @@ def check_tables(query: DatasetQuery, engine: Engine, for_scoring: bool) -> None
         if isinstance(joined, Outcome):
             _point_out_stray_months(join.table, joined.date, engine)
         if isinstance(joined, History):
-            _point_out_early_end(title, join, joined, engine)
+            _check_end(title, join, joined, engine, for_scoring)
         if isinstance(joined, History) and not for_scoring:
             _point_out_later_dates(title, join, joined, engine)
 
@@ -140,23 +142,26 @@ def _point_out_stray_months(table: Relation, date: str, engine: Engine) -> None:
         )
 
 
-def _point_out_early_end(title: str, join: Join, history: History, engine: Engine) -> None:
+def _check_end(title: str, join: Join, history: History, engine: Engine, for_scoring: bool) -> None:
     """A feed that has stopped makes every later applicant look inactive."""
     windows = {each.window: parse_window(each.window) for each in history.features.values() if each.window}
-    if not windows:
+    if not windows or history.ended:
         return
     shortest = min(windows, key=lambda text: windows[text][0] * (30 if windows[text][1] == "month" else 1))
-    table, dialect = join.table, join.table.dialect
-    end = exp.Subquery(
-        this=nodes.select([arrival(nodes.max_(table.date(history.date).sql), history, dialect)], table.table)
-    )
+    table, dialect, day = join.table, join.table.dialect, join.table.date(history.date).sql
+    end = exp.Subquery(this=nodes.select([arrival(nodes.max_(day), history, dialect)], table.table))
     start = dialect.date_before(join.rows.date(join.roles.date).sql, *windows[shortest])
     ((late,),) = engine.rows(nodes.select([nodes.count()], join.rows.table, op(start, ">", end)))
-    if late:
-        warn(
-            f"[{title}] ends over {shortest} before the date of {plural(late, 'row')}, whose windows of that length "
-            f"are therefore empty. Check that {table.description} is up to date."
-        )
+    if not late:
+        return
+    message = (
+        f"[{title}] ends over {shortest} before the date of {plural(late, 'row')}, whose windows of that length are "
+        f"therefore empty. Bring {table.description} up to date, or set ended = true there if it gets no more rows."
+    )
+    is_recent = op(arrival(day, history, dialect), ">=", dialect.date_before(end, *windows[shortest]))
+    if for_scoring and engine.rows(nodes.select([nodes.count()], table.table, is_recent))[0][0] >= _BUSY_WINDOW:
+        raise SqlscoreError(message)
+    warn(message)
 
 
 def _keys(table: Relation, values: dict[str, Node]) -> exp.Select:

@@ -368,7 +368,7 @@ def test_another_adapter_and_an_unknown_input_get_clear_errors(duck_project, car
     message = project.dbt("compile", "--select", "app_scores", status=2)
     assert "The scorecard app is written for postgres, snowflake, not for the adapter duckdb" in message
 
-    project.add(card)
+    project.add(card, adapters=["duckdb"])
     project.write("models/own.sql", "select {{ app_score(columns={'agee': '1'}) }}")
     assert "app_score has no input agee" in project.dbt("parse", status=2)
 

@@ -209,3 +209,12 @@ def test_a_fit_takes_outcomes_from_a_second_source(loans, engine):
             sqlscore.fit(rows, "bad", outcomes=broken, **options)
     with pytest.raises(SqlscoreError, match="needs `key`"):
         sqlscore.fit(rows, "bad", outcomes=outcomes)
+
+
+def test_a_feed_that_has_stopped_decides_no_loan(trained, tmp_path):
+    stopped = TABLES | {"transactions": TABLES["transactions"].query("posted_at < '2024-06-01'")}
+    path = write_files(stopped, tmp_path)
+    with pytest.raises(SqlscoreError, match=r"\[history.payments\] ends over .* ended = true"):
+        sqlscore.score(trained[0], path)
+    path.write_text(path.read_text().replace("[history.payments]\n", "[history.payments]\nended = true\n"))
+    assert len(sqlscore.score(trained[0], path)) == len(trained[2])
