@@ -15,6 +15,7 @@ from sqlscore.errors import SqlscoreError, listing, plural, warn
 from sqlscore.fitting.classing import classing_rows
 from sqlscore.fitting.data.idle import check_options_apply
 from sqlscore.fitting.data.opening import Config, opened
+from sqlscore.fitting.fit import with_saved_cutoff
 from sqlscore.fitting.options import FitOptions
 from sqlscore.fitting.workbench.edits import Column
 from sqlscore.fitting.workbench.overview import column_list, column_view, sample_figures
@@ -67,6 +68,7 @@ class Workbench:
         with ExitStack() as stack:
             store = Store(*stack.enter_context(opened(source, first or config, {**options, "target": target})))
             self._session = Session(store, first)
+            check_options_apply(first or config, options, self.card.features)
             check_options_apply(first or config, options, self.card.features)
             self._close = weakref.finalize(self, stack.pop_all().close)
         self._saved = first or self.card
@@ -176,6 +178,8 @@ class Workbench:
             raise SqlscoreError(f"{column.feature.name!r} is in the card already.")
         rationale = None if column.own.force == "out" else column.own.rationale  # that told why it was out
         self._edit(column, "added to the card", column.changed(force="in", rationale=rationale))
+        if (doubt := self._session.store.ruled_out.get(column.feature.name)) and doubt.rule != "excluded":
+            warn(f"{doubt.name} is now in the card, although it {doubt.reason}.")
 
     @checked
     def drop(self, name: str, reason: str | None = None) -> None:
@@ -287,13 +291,14 @@ class Workbench:
         path = check_output(path, inputs, "card")
         if config is not None and check_output(config, inputs, "settings").resolve() == path.resolve():
             raise SqlscoreError(f"The card and its settings cannot both be {path}.")
+        card = with_saved_cutoff(card, path)
         # The card takes its place last. Should that fail, the earlier settings come back.
         with ExitStack() as undoing, replacing(path, "card") as partial:
             card.save(partial)
             if config is not None:
                 undoing.enter_context(restored_on_error(config))
                 write_text(config, to_config(card), "settings")
-        self._saved = card
+        self._saved = self.card
 
     def close(self) -> None:
         """Let go of the source."""

@@ -49,7 +49,7 @@ def classing_of(data: TrainingData, feature: Feature, has_points: bool = False) 
 
 def _shown_classes(classes: FineClasses, feature: Feature) -> list[tuple[Bin, list[int]]]:
     """The cuts that only part implausible numbers from the rest are no places to split, and are left out."""
-    cuts = classes.cuts and sorted({*(classes.cuts[start - 1] for start in classes.searched), *feature.cuts})
+    cuts = classes.cuts and sorted({*classes.searched_cuts, *feature.cuts})
     shown = classes.binned(cuts, [[value] for value in classes.values]) if cuts != classes.cuts else classes.finest
     indexes = classes.bins_of(shown) if cuts != classes.cuts else np.arange(len(shown.bins))
     return [(bin, np.flatnonzero(indexes == index).tolist()) for index, bin in enumerate(shown.bins)]

@@ -1,7 +1,9 @@
 """The steps from training data to a card. None of them sends a query."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace as changed
+from typing import cast
 
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
@@ -28,9 +30,13 @@ from sqlscore.values import plain_number
 
 def develop(data: TrainingData, start: Mapping[str, float] = {}) -> Card:
     """`start` has the multiples of the WOE in a similar card, from which the regression needs fewer steps."""
-    # The regression runs two halves of the rows side by side. BLAS's own threads would only wait and spin.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         return _developed(data, start)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """The regression runs two halves of the rows side by side. BLAS's own threads would only wait and spin."""
+    return cast(AbstractContextManager[object], threadpool_limits(1, "blas"))
 
 
 def _developed(data: TrainingData, start: Mapping[str, float]) -> Card:

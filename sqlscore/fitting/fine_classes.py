@@ -74,6 +74,10 @@ class FineClasses:
         return 0 if self.cuts is None else len(self.cuts) + 1
 
     @property
+    def searched_cuts(self) -> list[float]:
+        return [self.cuts[start - 1] for start in self.searched] if self.cuts else []
+
+    @property
     def special_groups(self) -> list[list[Value]]:
         groups: dict[SpecialBin, list[Value]] = {}
         for value in self.values:

@@ -48,12 +48,12 @@ def fit(
         card = with_definitions(card, rows, rejected)
     check_options_apply(config, options, card.features)
     if output is not None:
-        card = _with_saved_cutoff(card, output)
+        card = with_saved_cutoff(card, output)
         card.save(output)
     return card
 
 
-def _with_saved_cutoff(card: Card, path: StrPath) -> Card:
+def with_saved_cutoff(card: Card, path: StrPath) -> Card:
     """A refit keeps the cutoff of the card that it replaces, which stands for the same odds on the same scale."""
     try:
         old = load(path)

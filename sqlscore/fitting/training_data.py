@@ -1,12 +1,14 @@
 """The summary of the rows that a fit decides from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sqlscore.card.development import Dropped, RegressionSample
+from sqlscore.card.features import Feature
 from sqlscore.card.roles import ColumnRoles
 from sqlscore.card.scorecard import Scorecard
 from sqlscore.config.settings import Settings
@@ -14,6 +16,7 @@ from sqlscore.fitting.counts import Totals
 from sqlscore.fitting.fine_classes import FineClasses
 from sqlscore.stats.distribution import Distribution, Floats
 
+T = TypeVar("T")
 TRAINING, VALIDATION, OUT_OF_TIME = "training", "validation", "out-of-time"
 
 
@@ -29,6 +32,19 @@ class Rows:
     chance: Floats | None = None
     """Where these are a draw from too many rows, each one's chance of being drawn. Its weight makes up for that."""
     draw: RegressionSample | None = None
+    _kept: dict[tuple[str, str], tuple[object, object, Any]] = field(default_factory=dict, compare=False, repr=False)
+
+    def kept(self, what: str, name: str, key: object, compute: Callable[[], T]) -> T:
+        """Return what was last computed from a column's classes, if they and the key are still the same."""
+        classes, known, _ = self._kept.get((what, name), (None, None, None))
+        if classes is not self.classes[name] or known != key:
+            self._kept[what, name] = self.classes[name], key, compute()
+        return cast(T, self._kept[what, name][2])
+
+    def binned(self, classes: FineClasses, feature: Feature) -> NDArray[np.uint8]:
+        """Return the index of each row's bin."""
+        bins, fine = classes.bins_of(feature), self.classes[feature.name]
+        return self.kept("bins", feature.name, bins.tobytes(), lambda: bins.take(fine, mode="wrap"))
 
 
 @dataclass(frozen=True)

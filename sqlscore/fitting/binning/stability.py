@@ -61,8 +61,13 @@ def count_by_period(data: TrainingData, features: Sequence[Feature]) -> list[His
         ess_ratio *= rows.weight.sum() / (rows.weight / rows.chance).sum()
 
     def history(feature: Feature) -> History:
-        bins, size = data.columns[feature.name].bins_of(feature)[rows.classes[feature.name]], len(feature.bins)
-        table = np.bincount(cells * size + bins, rows.weight, 2 * size * (len(starts) + 1)).reshape(-1, 2, size)[:-1]
+        classes, size = data.columns[feature.name], len(feature.bins)
+
+        def counted() -> Floats:
+            table = np.bincount(cells * size + rows.binned(classes, feature), rows.weight, 2 * size * (len(starts) + 1))
+            return table.reshape(-1, 2, size)[:-1].astype(float)
+
+        table = rows.kept("periods", feature.name, (period, classes.bins_of(feature).tobytes()), counted)
         return History([name_of(start, period) for start in starts], *round_sums(table.swapaxes(0, 1)) * ess_ratio)
 
     return [history(feature) for feature in features]

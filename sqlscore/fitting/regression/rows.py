@@ -38,7 +38,7 @@ class BinnedRows:
 
     @classmethod
     def of(cls, rows: Rows, columns: Mapping[str, FineClasses], features: Sequence[Feature]) -> "BinnedRows":
-        codes = [columns[each.name].bins_of(each).take(rows.classes[each.name], mode="wrap") for each in features]
+        codes = [rows.binned(columns[each.name], each) for each in features]
         return cls(codes, rows.bad, rows.weight, rows.chance)
 
     @cached_property

@@ -15,7 +15,7 @@ from sqlscore.fitting.regression.newton import Design, Fit, derivatives, probabi
 from sqlscore.fitting.regression.rows import BinnedRows, row_hashes
 from sqlscore.fitting.regression.tests import is_understated, score_tests, without, z_values
 from sqlscore.fitting.training_data import TRAINING, Rows, TrainingData
-from sqlscore.stats.distribution import Floats
+from sqlscore.stats.distribution import Floats, Ints
 
 _PILOT_ROWS = 40_000
 _ROUNDS = 5
@@ -26,9 +26,13 @@ _USUAL_COEFFICIENT = 0.3
 
 
 def pilot_of(rows: Rows) -> Rows:
-    """Return enough rows to choose by, whatever their order: up to half of them bads, evenly picked by a hash."""
+    return subset(rows, pilot_indexes(rows))
+
+
+def pilot_indexes(rows: Rows) -> Ints | None:
+    """Pick enough rows to choose by, whatever their order: up to half of them bads, evenly by a hash. None is all."""
     if len(rows.bad) <= _PILOT_ROWS:
-        return rows
+        return None
     weights = [] if rows.weight is None else [rows.weight.astype(np.float32).view(np.uint32)]
     hashes = row_hashes([*(rows.classes[name] for name in sorted(rows.classes, key=str.lower)), *weights], rows.bad)
     goods, bads = (np.flatnonzero(rows.bad == side) for side in (0, 1))
@@ -38,7 +42,12 @@ def pilot_of(rows: Rows) -> Rows:
         # With the index in its low bits, a plain sort does the work of a much slower argsort.
         ranked = np.sort(hashes[own] & ~low | own.astype(np.uint64))
         picked.append(ranked[np.arange(size) * len(own) // size] & low)
-    chosen = np.sort(np.concatenate(picked)).astype(np.intp)
+    return np.sort(np.concatenate(picked)).astype(np.int64)
+
+
+def subset(rows: Rows, chosen: Ints | None) -> Rows:
+    if chosen is None:
+        return rows
     weight = None if rows.weight is None else rows.weight[chosen]
     return Rows({name: each[chosen] for name, each in rows.classes.items()}, rows.bad[chosen], weight)
 

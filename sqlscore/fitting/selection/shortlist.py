@@ -9,7 +9,7 @@ from sqlscore.card.development import Dropped
 from sqlscore.card.features import Feature
 from sqlscore.fitting.binning.bins import bin_feature, joinable, joined
 from sqlscore.fitting.binning.methods import chi_squares
-from sqlscore.fitting.binning.smoothing import Smoother
+from sqlscore.fitting.binning.smoothing import Risk, Smoother
 from sqlscore.fitting.binning.stability import History, count_by_period, instability, reversals, with_stable_bins
 from sqlscore.fitting.fine_classes import FineClasses
 from sqlscore.fitting.selection.chance import by_chance, related_to
@@ -36,7 +36,7 @@ class Binned:
 def shortlist(data: TrainingData) -> list[Binned]:
     """Return every column as a feature, from the strongest, with the reason if it goes no further."""
     if all(each.candidate.forced and _is_settled(each) for each in data.columns.values()):
-        return screened(data, False)  # there is nothing to search for
+        return screened_each(data)  # there is nothing to search for
     smoothers = {name: Smoother(classes, data.totals) for name, classes in data.columns.items()}
     pilot = pilot_of(data.rows[TRAINING]) if data.rows and data.settings.selection == "marginal" else None
     binned = _alone(data, smoothers, pilot)
@@ -55,13 +55,25 @@ def shortlist(data: TrainingData) -> list[Binned]:
     return _ranked(binned)
 
 
-def screened(data: TrainingData, against_chance: bool = True) -> list[Binned]:
+def screened(data: TrainingData) -> list[Binned]:
     """Return the same as `shortlist` as far as it can be told of each column alone."""
     smoothers = {name: Smoother(classes, data.totals) for name, classes in data.columns.items()}
-    return _ranked(_over_time(data, _alone(data, smoothers, None) if against_chance else _binned(data, smoothers)))
+    return _ranked(_over_time(data, _alone(data, smoothers, None)))
+
+
+def screened_each(data: TrainingData) -> list[Binned]:
+    """Return the same as `screened`, but hold no column to what chance gives the best of so many."""
+    return _ranked(_over_time(data, {name: _judged(data, binned_alone(data, name)) for name in data.columns}))
+
+
+def binned_alone(data: TrainingData, name: str) -> Feature:
+    classes = data.columns[name]
+    risk = Risk(np.zeros(0), np.zeros(0)) if _is_settled(classes) else Smoother(classes, data.totals).alone
+    return bin_feature(classes, risk, data.totals, data.settings)
 
 
 def _is_settled(classes: FineClasses) -> bool:
+    """Whether the column leaves no bin to be chosen."""
     return classes.candidate.settings.has_bins or (classes.cuts is None and not classes.candidate.categorical)
 
 
@@ -77,17 +89,14 @@ def _judged(data: TrainingData, feature: Feature) -> Binned:
     return Binned(feature, drop_by_strength(feature, data.columns[feature.name], data.totals, data.settings))
 
 
-def _binned(data: TrainingData, smoothers: Mapping[str, Smoother]) -> dict[str, Binned]:
-    return {
-        name: _judged(data, bin_feature(each, smoothers[name].alone, data.totals, data.settings))
-        for name, each in data.columns.items()
-    }
-
-
 def _alone(data: TrainingData, smoothers: Mapping[str, Smoother], pilot: Rows | None) -> dict[str, Binned]:
     """Bin each column by its own counts, and drop those that show no more than chance would."""
-    binned = _binned(data, smoothers)
-    if data.settings.selection == "iv":
+    totals, settings = data.totals, data.settings
+    binned = {
+        name: _judged(data, bin_feature(each, smoothers[name].alone, totals, settings))
+        for name, each in data.columns.items()
+    }
+    if settings.selection == "iv":
         return binned
     evidence = {name: each.evidence for name, each in smoothers.items()}
     noise = by_chance(data.columns, evidence)

@@ -5,7 +5,8 @@ from sqlscore.config.settings import NamedBin, Settings
 from sqlscore.fitting.binning.overrides import find_bin
 from sqlscore.fitting.binning.woe import shape_of
 from sqlscore.fitting.classing import Plain, classing_of
-from sqlscore.fitting.selection.marginal import Search, pilot_of
+from sqlscore.fitting.develop import one_blas_thread
+from sqlscore.fitting.selection.marginal import Search
 from sqlscore.fitting.training_data import TRAINING
 from sqlscore.fitting.workbench.edits import Column
 from sqlscore.fitting.workbench.pinning import own_settings, with_own
@@ -21,17 +22,21 @@ def sample_figures(card: Card) -> list[Plain]:
 def column_list(session: Session) -> list[Plain]:
     """Return the card's features, then the other columns from the strongest, then those that were not binned."""
     card, settings, store = session.card, session.settings, session.store
+    names = session.names(settings)
     inside = {each.name: each for each in card.features}
-    others = session.alone([name for name in session.names(settings) if store.holds(name) and name not in inside])
+    others = session.alone([name for name in names if store.holds(name) and name not in inside])
     features = inside | {name: each.feature for name, each in others.items()}
-    marginal_ivs = _marginal_ivs(session, [*others])
+    with one_blas_thread():
+        marginal_ivs = _marginal_ivs(session, [*others])
     findings = {name: [text for text in card.warnings if _mentions(text, name)] for name in inside}
     findings |= {
         name: [f"{name} {text}." for text in [*([each.drop.reason] if each.drop else []), *each.remarks]]
         for name, each in others.items()
     }
-    unread = {name: each for name, each in store.ruled_out.items() if name in session.names(settings)}
-    findings = {name: [f"{name} {each.reason}."] for name, each in unread.items()} | findings
+    ruled_out = {name: each for name, each in store.ruled_out.items() if name in names}
+    for name, each in ruled_out.items():
+        is_moot = each.rule == "excluded" and name in inside
+        findings[name] = [f"{name} {each.reason}."] * (not is_moot) + findings.get(name, [])
 
     def entry(name: str) -> Plain:
         feature, own = features.get(name), own_settings(settings, name)
@@ -48,14 +53,14 @@ def column_list(session: Session) -> list[Plain]:
         }
 
     strongest = sorted(others, key=lambda name: -(features[name].iv or 0))
-    return [entry(name) for name in dict.fromkeys([*inside, *strongest, *unread])]
+    return [entry(name) for name in dict.fromkeys([*inside, *strongest, *ruled_out])]
 
 
 def column_view(session: Session, name: str) -> Plain:
     column = session.column(name)
     name, settings = column.feature.name, session.settings
     in_card = column.own.force == "in"
-    data = session.store.data(with_own(settings, name, column.own, cuts=None), [name])
+    data = session.store.data(with_own(settings, name, column.own, cuts=None, binning="smoothed"), [name])
     classing = classing_of(data, column.feature, in_card)
     for bin, placed in zip(classing["bins"], _places(column, settings), strict=True):
         bin["placed"] = placed
@@ -82,6 +87,6 @@ def _marginal_ivs(session: Session, others: list[str]) -> dict[str, float]:
     inside = session.card.features
     data = session.store.data(session.settings, [*(each.name for each in inside), *others])
     start = {each.name: -each.coefficient.value for each in inside if each.coefficient}
-    search = Search(data, pilot_of(data.rows[TRAINING]), inside, start)
+    search = Search(data, session.store.pilot(data), inside, start)
     outside = search.marginal_ivs([each.feature for each in session.alone(others).values()], data.columns)
     return search.own_marginal_ivs | dict(zip(others, outside, strict=True))

@@ -14,11 +14,9 @@ from sqlscore.card.storage import as_card
 from sqlscore.config.loading import BIN_SEARCH, RIVAL
 from sqlscore.config.settings import FeatureSettings, Settings
 from sqlscore.errors import SqlscoreError, listing
-from sqlscore.fitting.binning.bins import bin_feature
-from sqlscore.fitting.binning.smoothing import Smoother
 from sqlscore.fitting.data.opening import with_definitions
-from sqlscore.fitting.develop import develop
-from sqlscore.fitting.selection.shortlist import Binned, screened
+from sqlscore.fitting.develop import develop, one_blas_thread
+from sqlscore.fitting.selection.shortlist import Binned, binned_alone, screened_each
 from sqlscore.fitting.workbench.edits import Column, following, without_references
 from sqlscore.fitting.workbench.pinning import features_in, own_settings, pinned, with_own
 from sqlscore.fitting.workbench.store import Store
@@ -58,7 +56,7 @@ class Session:
             if store.holds(name) and (force := own_settings(settings, name).force) != "out"
             if force or not listed or name_key(name) in listed
         ]
-        first = card or develop(store.data(settings, considered))
+        first = card or develop(store.as_fit_reads(considered))
         for name in [store.spelled(each.name, settings) for each in first.features] if card else ():
             settings = with_own(settings, name, force="in")
         chosen = {store.spelled(each.name, settings): each for each in first.features}
@@ -90,12 +88,16 @@ class Session:
     def alone(self, names: list[str]) -> dict[str, Binned]:
         """Return the bins of columns that are not in the card, and what can be told of each by itself."""
         own = {name: own_settings(self.settings, name) for name in names}
-        for name in names:
-            if name not in self._alone or self._alone[name][0] != own[name]:
-                (binned,) = screened(self.store.data(self.settings, [name]), False)
-                if len(binned.feature.ordinary_bins) == 1:  # show the best split, even if none pays
-                    binned = changed(binned, feature=self._binned(self.settings, name))
-                self._alone[name] = own[name], binned
+        if stale := [name for name in names if name not in self._alone or self._alone[name][0] != own[name]]:
+            with one_blas_thread():
+                found = screened_each(self.store.data(self.settings, stale))
+            for binned in found:
+                name = binned.feature.name
+                # A column is shown with its best split, even if none pays.
+                feature = (
+                    self._binned(self.settings, name) if len(binned.feature.ordinary_bins) == 1 else binned.feature
+                )
+                self._alone[name] = own[name], changed(binned, feature=feature)
         return {name: self._alone[name][1] for name in names}
 
     def feature(self, name: str) -> Feature:
@@ -166,8 +168,8 @@ class Session:
 
     def _binned(self, settings: Settings, name: str) -> Feature:
         data = self.store.data(with_own(settings, name, force="in"), [name])
-        classes = data.columns[name]
-        return bin_feature(classes, Smoother(classes, data.totals).alone, data.totals, settings)
+        with one_blas_thread():
+            return binned_alone(data, name)
 
     def _developed(self, settings: Settings, like: Card) -> Card:
         if not (names := features_in(settings)):

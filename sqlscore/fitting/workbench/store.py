@@ -1,31 +1,45 @@
 """Every row's fine class in every column, read once and refined only where an edit needs more."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import structs
+from numpy.typing import NDArray
 
 from sqlscore.card.development import Dropped
-from sqlscore.config.settings import FeatureSettings, Settings
+from sqlscore.config.settings import Settings
 from sqlscore.engines.duck import Duck
 from sqlscore.errors import SqlscoreError, warn
 from sqlscore.fitting.binning.fine_classing import fine_classes, stated_groups
-from sqlscore.fitting.counts import Counts, NumberCounts, Totals
+from sqlscore.fitting.counts import Counts, Totals
 from sqlscore.fitting.data.columns import Columns, sort_columns
 from sqlscore.fitting.data.population import find_population
 from sqlscore.fitting.data.reading import count_fine_classes, read_rejects, read_training_data, samples_of
 from sqlscore.fitting.data.rows import read_rows
 from sqlscore.fitting.fine_classes import Candidate, FineClasses
+from sqlscore.fitting.selection.marginal import pilot_indexes, subset
 from sqlscore.fitting.selection.strength import with_defaults
 from sqlscore.fitting.training_data import TRAINING, Rows, TrainingData
 from sqlscore.fitting.workbench.pinning import own_settings, with_own
 from sqlscore.sources.base import Source
 from sqlscore.sql.core.relation import name_key
-from sqlscore.stats.distribution import round_sums
+from sqlscore.stats.distribution import Floats, Ints, round_sums
 from sqlscore.values import Value, as_number, match_key
 
 _WITNESSES = 2
+
+
+class _First(NamedTuple):
+    """A column as it was counted."""
+
+    counts: Counts
+    usual: FineClasses
+    """The classes that a fit makes."""
+    ungrouped: FineClasses
+    """The same, without the rare categories that only stated groups name."""
 
 
 class Store:
@@ -38,8 +52,9 @@ class Store:
             warn(f"The workbench holds every row, so regression_rows becomes {most:,}.")
             settings = structs.replace(settings, regression_rows=most)
         self.settings = with_defaults(structs.replace(settings, feature=own), population.totals)
-        self._unedited: dict[str, FineClasses] = {}
-        """Each column's classes before any stated group or edit named more values."""
+        self._first: dict[str, _First] = {}
+        self._last: dict[str, tuple[FineClasses, FineClasses]] = {}
+        self._pilot: tuple[object, Ints | None] | None = None
         self._data = read_training_data(population, columns, rejected, self.settings, classing=self._classed)
 
     @property
@@ -59,36 +74,48 @@ class Store:
 
     def data(self, settings: Settings, names: Collection[str]) -> TrainingData:
         """Return what a fit of these columns would read under these settings, in finer classes."""
-        for name in names:
-            self._provide(name, settings)
-        listed = {name_key(name) for name in settings.features}
-        columns = {
-            name: self._wanted(name, own_settings(settings, name), name_key(name) in listed)
-            for name in self._data.columns
-            if name in names
-        }
-        lookups = {name: _lookup(self._data.columns[name], each) for name, each in columns.items()}
+        columns = {name: self._provided(name, settings) for name in names}
+        return self._narrowed(settings, {name: columns[name] for name in self._data.columns if name in names})
+
+    def as_fit_reads(self, names: Collection[str]) -> TrainingData:
+        """Return the very classes of a fit under the first settings, since they decide the rows that it selects on."""
+        columns = {name: self._first[name].usual for name in self._data.columns if name in names}
+        for name, classes in columns.items():
+            columns[name] = replace(classes, candidate=self._candidate(name, self.settings))
+        return self._narrowed(self.settings, columns)
+
+    def _narrowed(self, settings: Settings, wanted: Mapping[str, FineClasses]) -> TrainingData:
+        held, columns = self._data.columns, dict(wanted)
+        lookups = {name: lookup for name, each in wanted.items() if (lookup := _lookup(held[name], each))}
+        for name, lookup in lookups.items():
+            size = wanted[name].ranges + len(wanted[name].values) + 1 + (wanted[name].cuts is None)
+            goods, bads = (round_sums(np.bincount(lookup, each, size)) for each in (held[name].goods, held[name].bads))
+            columns[name] = replace(wanted[name], goods=goods, bads=bads)
 
         def narrowed(rows: Rows) -> Rows:
-            held = {name: rows.classes[name] for name in columns if name in rows.classes}
-            joined = {name: np.array(to, held[name].dtype)[held[name]] for name in held if (to := lookups[name])}
-            return replace(rows, classes=held | joined)
+            def classes(name: str) -> NDArray[Any]:
+                fine, lookup = rows.classes[name], lookups.get(name)
+                return rows.kept("joined", name, lookup, lambda: np.array(lookup, fine.dtype)[fine]) if lookup else fine
 
-        for name, lookup in lookups.items():
-            if lookup:
-                old, size = self._data.columns[name], columns[name].ranges + len(columns[name].values) + 1
-                goods, bads = (np.bincount(lookup, each, size).astype(float) for each in (old.goods, old.bads))
-                columns[name] = replace(columns[name], goods=goods, bads=bads)
+            return replace(rows, classes={name: classes(name) for name in columns if name in rows.classes})
+
         formulas = [name for name, own in settings.feature.items() if own.formula is not None]
         return replace(
             self._data,
             settings=settings,
             columns=columns,
-            ruled_out=self._left_out(settings, names),
+            ruled_out=self._left_out(settings, columns),
             order=[*self.order, *formulas],
             rows={sample: narrowed(rows) for sample, rows in self._data.rows.items()},
             rejects=self._data.rejects and narrowed(self._data.rejects),
         )
+
+    def pilot(self, data: TrainingData) -> Rows:
+        """Return the rows on which marginal IVs are measured. They are picked once for each reading of the rows."""
+        held = self._data.rows[TRAINING]
+        if self._pilot is None or self._pilot[0] is not held.bad:
+            self._pilot = held.bad, pilot_indexes(held)
+        return subset(data.rows[TRAINING], self._pilot[1])
 
     def _left_out(self, settings: Settings, names: Collection[str]) -> list[Dropped]:
         listed, found = {name_key(name) for name in settings.features}, self.ruled_out
@@ -98,50 +125,57 @@ class Store:
                 found[name] = Dropped(name, "excluded", "was excluded" + f": {own.rationale}" * bool(own.rationale))
         return [each for name, each in found.items() if name not in names and (not listed or name_key(name) in listed)]
 
-    def _wanted(self, name: str, own: FeatureSettings, is_listed: bool) -> FineClasses:
-        """Return the column's classes under its settings, with the values that a fit would name."""
-        classes = self._data.columns[name]
-        if not classes.candidate.categorical:
-            own = structs.replace(own, special=self.settings.of(own, "special"))
-        candidate = replace(classes.candidate, settings=own, named=is_listed or own.force == "in")
-        searched = classes.searched if own.cuts is None else ()
-        values, ordered = self._values_of(candidate), self._unedited[name].ordered
-        return replace(classes, candidate=candidate, values=values, searched=searched, ordered=ordered)
-
-    def _values_of(self, candidate: Candidate) -> list[Value]:
-        first, own = self._unedited[candidate.name].values, candidate.settings
-        if candidate.categorical:
-            known = {match_key(value, own.exact) for value in first}
-            stated = (value for group in stated_groups(candidate) for value in group)
-            return [*first, *(value for value in stated if match_key(value, own.exact) not in known)]
-        if own.special is None:
-            return list(first)
-        return sorted(candidate.codes.values(), key=lambda value: (isinstance(value, str), match_key(value)))
-
     def _classed(self, candidate: Candidate, counts: Counts, totals: Totals, settings: Settings) -> FineClasses:
-        ungrouped = replace(candidate, settings=structs.replace(candidate.settings, groups=None))
-        self._unedited[candidate.name] = fine_classes(ungrouped, counts, totals, settings)
-        if not candidate.settings.has_bins:
-            return self._unedited[candidate.name]
-        return _with_every_cut(candidate, counts, totals, settings)
+        """A fit has no use for the classes inside stated or equal bins, but a modeller has."""
 
-    def _provide(self, name: str, settings: Settings) -> None:
-        """Read a column again if its settings part rows that share a fine class."""
-        own, classes = own_settings(settings, name), self._data.columns.get(name)
-        if not classes or classes.candidate.settings.formula != own.formula:
+        def classed(**changes: Any) -> FineClasses:
+            changed = replace(candidate, settings=structs.replace(candidate.settings, **changes))
+            return fine_classes(changed, counts, totals, settings)
+
+        usual, own = classed(), candidate.settings
+        self._first[candidate.name] = _First(counts, usual, usual if own.groups is None else classed(groups=None))
+        if usual.cuts is None or (own.cuts is None and not settings.of(own, "binning").startswith("equal")):
+            return usual
+        cuts = {*own.fixed_cuts, *usual.searched_cuts, *classed(cuts=None, binning="smoothed").searched_cuts}
+        return _searching(replace(classed(cuts=tuple(sorted(cuts))), candidate=candidate), cuts)
+
+    def _candidate(self, name: str, settings: Settings) -> Candidate:
+        candidate, own = self._data.columns[name].candidate, own_settings(settings, name)
+        if not candidate.categorical:
+            own = structs.replace(own, special=settings.of(own, "special"))
+        named = own.force == "in" or name_key(name) in map(name_key, settings.features)
+        return replace(candidate, settings=own, named=named)
+
+    def _provided(self, name: str, settings: Settings) -> FineClasses:
+        """Return a column's classes under its settings. It is read again if they part rows that share a class."""
+        if name not in self._data.columns or self._data.columns[name].candidate.settings.formula != (
+            own_settings(settings, name).formula
+        ):
             self._read_new(name, settings)
-            classes = self._data.columns[name]
-        exact = classes.candidate.settings.exact
-        known = {match_key(value, exact) for value in classes.values}
-        values = [each for each in self._wanted(name, own, False).values if match_key(each, exact) not in known]
-        cuts = set(own.fixed_cuts) - set(classes.cuts or ())
-        if not cuts and not values:
-            return
-        finer = None if classes.cuts is None else sorted({*classes.cuts, *cuts})
-        searched = {*cuts, *(classes.cuts[start - 1] for start in classes.searched)} if classes.cuts else cuts
-        blank = np.zeros(len(classes.goods) + len(cuts) + len(values))
-        starts = np.searchsorted(finer or [], sorted(searched), side="right").tolist()
-        self._read(replace(classes, cuts=finer, values=[*classes.values, *values], goods=blank, searched=starts))
+        held, candidate = self._data.columns[name], self._candidate(name, settings)
+        if (last := self._last.get(name)) and last[0] is held and last[1].candidate == candidate:
+            return last[1]
+        own, first = candidate.settings, self._first[name]
+        searched = held.searched_cuts if own.cuts is None else []
+        if held.cuts is not None and own.cuts is None and settings.of(own, "binning").startswith("equal"):
+            searched = fine_classes(candidate, first.counts, self._data.totals, settings).searched_cuts
+        values, known = _values_of(candidate, first.ungrouped.values), {match_key(v, own.exact) for v in held.values}
+        new_values = [each for each in values if match_key(each, own.exact) not in known]
+        new_cuts = {*own.fixed_cuts, *searched} - set(held.cuts or ())
+        if new_cuts or new_values:
+            finer = replace(
+                held,
+                cuts=None if held.cuts is None else sorted({*held.cuts, *new_cuts}),
+                values=[*held.values, *new_values],
+                goods=np.zeros(len(held.goods) + len(new_cuts) + len(new_values)),
+            )
+            self._read(_searching(finer, {*held.searched_cuts, *new_cuts}))
+            held = self._data.columns[name]
+        wanted = replace(
+            _searching(held, searched), candidate=candidate, values=values, ordered=first.ungrouped.ordered
+        )
+        self._last[name] = held, wanted
+        return wanted
 
     def _sorted(self, settings: Settings, named: Sequence[str]) -> Columns:
         """Consider all but the excluded columns. The rules on names do not hold for those that are named."""
@@ -174,9 +208,14 @@ class Store:
         columns = self._sorted(wide, named)
         population = find_population(columns, wide)
         alone = replace(columns, candidates=[each for each in columns.candidates if each.name == name])
-        (classes,), _ = count_fine_classes(population, alone, self.settings, self._classed)
-        self._samples = samples_of(population)
-        self._read(classes)
+        before = self._samples, dict(self._first)
+        try:
+            (classes,), _ = count_fine_classes(population, alone, self.settings, self._classed)
+            self._samples = samples_of(population)
+            self._read(classes)
+        except BaseException:
+            self._samples, self._first = before
+            raise
 
     def _read(self, classes: FineClasses) -> None:
         name, data = classes.name, self._data
@@ -208,40 +247,42 @@ class Store:
             found[sample] = replace(old, classes=old.classes | {classes.name: new.classes[classes.name]})
         return found
 
-    def _check_unchanged(self, then: np.ndarray, now: np.ndarray) -> None:
+    def _check_unchanged(self, then: Floats, now: Floats) -> None:
         if not np.allclose(then, now, rtol=1e-7):
             raise SqlscoreError(f"{self.source.description} has changed since the workbench read it. Open it again.")
 
 
-def _counted(rows: Rows, classes: FineClasses) -> np.ndarray:
+def _counted(rows: Rows, classes: FineClasses) -> Floats:
     cells = 2 * rows.classes[classes.name].astype(np.intp) + rows.bad
     return round_sums(np.bincount(cells, rows.weight, 2 * len(classes.goods))).reshape(-1, 2).T
 
 
+def _searching(classes: FineClasses, cuts: Collection[float]) -> FineClasses:
+    return replace(classes, searched=np.searchsorted(classes.cuts or [], sorted(cuts), side="right").tolist())
+
+
+def _values_of(candidate: Candidate, found: Sequence[Value]) -> list[Value]:
+    """Return the special values or categories that a fit would name."""
+    own = candidate.settings
+    if candidate.categorical:
+        known = {match_key(value, own.exact) for value in found}
+        stated = (value for group in stated_groups(candidate) for value in group)
+        return [*found, *(value for value in stated if match_key(value, own.exact) not in known)]
+    if own.special is None:
+        return list(found)
+    return sorted(candidate.codes.values(), key=lambda value: (isinstance(value, str), match_key(value)))
+
+
 def _lookup(held: FineClasses, wanted: FineClasses) -> list[int] | None:
     """Return the wanted class of each class that is held. A value that is no longer named joins its like."""
-    if list(held.values) == list(wanted.values):
+    if list(held.values) == list(wanted.values) and held.cuts == wanted.cuts:
         return None
     exact, missing = held.candidate.settings.exact, wanted.ranges + len(wanted.values)
-    known: Mapping[Value, int] = {match_key(each, exact): at for at, each in enumerate(wanted.values, wanted.ranges)}
+    known = {match_key(each, exact): index for index, each in enumerate(wanted.values, wanted.ranges)}
 
     def unnamed(value: Value) -> int:
-        return missing + 1 if held.cuts is None else int(np.searchsorted(held.cuts, as_number(value), side="right"))
+        return missing + 1 if wanted.cuts is None else bisect_right(wanted.cuts, as_number(value))
 
+    ranges = [] if held.cuts is None else [0, *(bisect_right(wanted.cuts or (), cut) for cut in held.cuts)]
     values = [known[key] if (key := match_key(each, exact)) in known else unnamed(each) for each in held.values]
-    return [*range(held.ranges), *values, missing, missing + 1][: len(held.goods)]
-
-
-def _with_every_cut(candidate: Candidate, counts: Counts, totals: Totals, settings: Settings) -> FineClasses:
-    """A fit has no use for the classes inside stated bins, but a modeller has."""
-    usual, own = fine_classes(candidate, counts, totals, settings), candidate.settings
-    if not isinstance(counts, NumberCounts) or usual.cuts is None or own.cuts is None:
-        return usual
-
-    def classed(cuts: tuple[float, ...] | None) -> FineClasses:
-        return fine_classes(replace(candidate, settings=structs.replace(own, cuts=cuts)), counts, totals, settings)
-
-    free = classed(None)
-    cuts = sorted({*own.cuts, *((free.cuts or ())[start - 1] for start in free.searched)})
-    finer = classed(tuple(cuts))
-    return replace(finer, candidate=candidate, searched=np.searchsorted(finer.cuts or [], cuts, side="right").tolist())
+    return [*ranges, *values, missing, missing + 1][: len(held.goods)]

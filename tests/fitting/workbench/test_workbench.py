@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EXAMPLES, run
+from helpers import EXAMPLES, make_loans, run
 
 import sqlscore
 from sqlscore import SqlscoreError, SqlscoreWarning, Workbench
@@ -273,3 +273,48 @@ def test_missing_values_are_placed_with_a_category_that_is_named_as_a_choice(ben
     bins = bench.classing("housing")["bins"]
     missing = next(bin for bin in bins if bin["kind"] == "missing")
     assert "own" in bins[missing["placed"]]["values"] and missing["points"] == bins[missing["placed"]]["points"] != 0
+
+
+def test_a_table_of_a_warehouse_gives_the_card_of_the_frame(bench, rows, engine, tmp_path):
+    engine.load("loans", rows)
+    with Workbench("loans", "bad", db=engine.db, holdout=0.3, key="loan_id", exclude=["w"]) as remote:
+        for each in (bench, remote):
+            each.split("income", 31234.5)
+            each.add_formula("per_year", "income / age")
+            each.set_special("age", [30])
+        assert remote.card.fingerprint == bench.card.fingerprint
+        check_refit(remote, "loans", tmp_path, db=engine.db)
+
+
+def test_rows_that_changed_since_they_were_read_are_refused(rows, tmp_path):
+    rows.to_parquet(source := tmp_path / "loans.parquet")
+    with Workbench(source, "bad") as bench:
+        rows.assign(age=rows.age + 5, income=rows.income + 9000).to_parquet(source)
+        with pytest.raises(SqlscoreError, match="has changed"):
+            bench.split("income", 31234.5)
+
+
+def test_a_column_named_for_a_protected_trait_enters_with_a_warning(bench):
+    with pytest.warns(SqlscoreWarning, match="sex is now in the card, although .* protected"):
+        bench.add("sex")
+    assert "protected" in bench.columns().set_index("name").findings["sex"][0]
+
+
+def test_a_save_keeps_the_cutoff_of_the_card_that_it_replaces(bench, rows, tmp_path):
+    bench.card.with_policy(cutoff=520).save(tmp_path / "card.json")
+    with pytest.warns(SqlscoreWarning, match="keeps the cutoff"):
+        bench.save(tmp_path / "card.json", config=tmp_path / "build.toml")
+    saved = sqlscore.load(tmp_path / "card.json")
+    assert (saved.cutoff, saved.fingerprint) == (520, sqlscore.fit(rows, config=tmp_path / "build.toml").fingerprint)
+
+
+def test_stated_bins_open_as_fit_has_them_and_keep_their_fine_classes():
+    frame = make_loans(45_000)
+    options = {"binning": "equal_frequency", "max_bins": 4, "feature": {"age": {"cuts": [30, 50]}}}
+    bench = Workbench(frame, "bad", **options)
+    assert bench.card.fingerprint == sqlscore.fit(frame, "bad", **options).fingerprint
+    assert min(len(bench.table(name, fine=True)) for name in ("age", "income")) > 15
+    bench.rebin("income", max_bins=5)
+    assert (bench.table("income").training_rows[:5] / frame.income.count()).tolist() == pytest.approx(
+        [0.2] * 5, abs=0.01
+    )
