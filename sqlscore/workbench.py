@@ -14,12 +14,13 @@ from sqlscore.config.settings import Binning, FeatureSettings, ForUnseen, Wanted
 from sqlscore.errors import SqlscoreError, listing, plural, warn
 from sqlscore.fitting.classing import classing_rows
 from sqlscore.fitting.data.idle import check_options_apply
-from sqlscore.fitting.data.opening import Config, opened
+from sqlscore.fitting.data.opening import Config
 from sqlscore.fitting.fit import with_saved_cutoff
 from sqlscore.fitting.options import FitOptions
 from sqlscore.fitting.workbench.edits import Column
 from sqlscore.fitting.workbench.overview import column_list, column_view, sample_figures
 from sqlscore.fitting.workbench.pinning import features_in, with_own
+from sqlscore.fitting.workbench.reader import Reader
 from sqlscore.fitting.workbench.session import Session
 from sqlscore.fitting.workbench.store import Store
 from sqlscore.formats.settings_file import to_config
@@ -41,7 +42,7 @@ class Workbench:
     `SqlscoreError` and changes nothing. A bin is named by its rule as printed, or by a value in it.
 
     Args:
-        source: A file, a frame or a table of `db`. It stays open until `close`.
+        source: A file, a frame or a table of `db`.
         target: The column that tells bad rows from good ones.
         card: Start from this card's settings, features and bins, and not from a new fit.
         config: A settings file, or a `Settings`.
@@ -65,12 +66,13 @@ class Workbench:
         if card is not None and config is not None:
             raise SqlscoreError("A card has its own settings. Give `card` or `config`, not both.")
         first = None if card is None else as_card(card)
-        with ExitStack() as stack:
-            store = Store(*stack.enter_context(opened(source, first or config, {**options, "target": target})))
-            self._session = Session(store, first)
+        reader = Reader(source, first or config, {**options, "target": target})
+        weakref.finalize(self, reader.close)
+        with ExitStack() as on_error:
+            on_error.callback(reader.close)
+            self._session = Session(Store(reader), first)
             check_options_apply(first or config, options, self.card.features)
-            check_options_apply(first or config, options, self.card.features)
-            self._close = weakref.finalize(self, stack.pop_all().close)
+            on_error.pop_all()
         self._saved = first or self.card
         if self._saved.fingerprint != self.card.fingerprint:
             warn(
@@ -185,7 +187,7 @@ class Workbench:
     def drop(self, name: str, reason: str | None = None) -> None:
         """Take a feature out of the card, which records the reason. No other takes its place."""
         session = self._session
-        name = session.store.spelled(name, session.settings)
+        name = session.store.reader.spelled(name, session.settings)
         if name not in features_in(session.settings):
             raise SqlscoreError(f"{name!r} is not in the card.")
         words = f"{name}: dropped from the card" + f" ({reason})" * bool(reason)
@@ -286,8 +288,8 @@ class Workbench:
     @checked
     def save(self, path: StrPath, config: StrPath | None = None) -> None:
         """Write the card and, to `config`, the settings that fit it again: both whole, or neither."""
-        store, card = self._session.store, self.card
-        inputs = [*store.source.files, *(store.rejected.files if store.rejected else ())]
+        reader, card = self._session.store.reader, self.card
+        inputs = [*reader.source.files, *(reader.rejected.files if reader.rejected else ())]
         path = check_output(path, inputs, "card")
         if config is not None and check_output(config, inputs, "settings").resolve() == path.resolve():
             raise SqlscoreError(f"The card and its settings cannot both be {path}.")
@@ -301,8 +303,8 @@ class Workbench:
         self._saved = self.card
 
     def close(self) -> None:
-        """Let go of the source."""
-        self._close()
+        """Let go of a file or a frame. An edit that needs its rows opens it again."""
+        self._session.store.reader.close()
 
     def __enter__(self) -> Self:
         return self

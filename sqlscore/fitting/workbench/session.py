@@ -57,9 +57,9 @@ class Session:
             if force or not listed or name_key(name) in listed
         ]
         first = card or develop(store.as_fit_reads(considered))
-        for name in [store.spelled(each.name, settings) for each in first.features] if card else ():
+        for name in [store.reader.spelled(each.name, settings) for each in first.features] if card else ():
             settings = with_own(settings, name, force="in")
-        chosen = {store.spelled(each.name, settings): each for each in first.features}
+        chosen = {store.reader.spelled(each.name, settings): each for each in first.features}
         data, reasons = store.data(settings, chosen), {each.name: RIVAL + each.reason for each in first.dropped}
         for name in dict.fromkeys([*chosen, *considered]):
             own = own_settings(settings, name)
@@ -106,7 +106,7 @@ class Session:
         )
 
     def column(self, name: str) -> Column:
-        name = self.store.spelled(name, self.settings)
+        name = self.store.reader.spelled(name, self.settings)
         feature = self.feature(name)
         classes = self.store.data(self.settings, [name]).columns[name]
         return Column(feature, pinned(own_settings(self.settings, name), feature, classes))
@@ -122,7 +122,7 @@ class Session:
             own = following(own, column.feature, feature)
         settings = with_own(settings, name, own)
         self._binned(settings, name)  # a column that is not in the card has its settings checked too
-        self.take(words, self.store.without_exclusion(settings, name) if own.force == "in" else settings)
+        self.take(words, self.store.reader.without_exclusion(settings, name) if own.force == "in" else settings)
 
     def add_formula(self, words: str, name: str, formula: str) -> None:
         if name_key(name) in map(name_key, self.names(self.settings)):
@@ -176,4 +176,4 @@ class Session:
             raise SqlscoreError("A card needs at least one feature. Add another before dropping this one.")
         start = {each.name: -each.coefficient.value for each in like.features if each.coefficient}
         card = as_card(develop(self.store.data(settings, names), start))
-        return with_definitions(card, self.store.source, self.store.rejected)
+        return with_definitions(card, self.store.reader.source, self.store.reader.rejected)

@@ -1,6 +1,5 @@
 """Every row's fine class in every column, read once and refined only where an edit needs more."""
 
-from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,25 +10,16 @@ from numpy.typing import NDArray
 
 from sqlscore.card.development import Dropped
 from sqlscore.config.settings import Settings
-from sqlscore.engines.duck import Duck
-from sqlscore.errors import SqlscoreError, warn
 from sqlscore.fitting.binning.fine_classing import fine_classes, stated_groups
 from sqlscore.fitting.counts import Counts, Totals
-from sqlscore.fitting.data.columns import Columns, sort_columns
-from sqlscore.fitting.data.population import find_population
-from sqlscore.fitting.data.reading import count_fine_classes, read_rejects, read_training_data, samples_of
-from sqlscore.fitting.data.rows import read_rows
 from sqlscore.fitting.fine_classes import Candidate, FineClasses
 from sqlscore.fitting.selection.marginal import pilot_indexes, subset
-from sqlscore.fitting.selection.strength import with_defaults
 from sqlscore.fitting.training_data import TRAINING, Rows, TrainingData
-from sqlscore.fitting.workbench.pinning import own_settings, with_own
-from sqlscore.sources.base import Source
+from sqlscore.fitting.workbench.pinning import own_settings
+from sqlscore.fitting.workbench.reader import Reader, coarser_classes
 from sqlscore.sql.core.relation import name_key
-from sqlscore.stats.distribution import Floats, Ints, round_sums
-from sqlscore.values import Value, as_number, match_key
-
-_WITNESSES = 2
+from sqlscore.stats.distribution import Ints, round_sums
+from sqlscore.values import Value, match_key
 
 
 class _First(NamedTuple):
@@ -43,23 +33,16 @@ class _First(NamedTuple):
 
 
 class Store:
-    def __init__(self, source: Source, rejected: Source | None, settings: Settings) -> None:
-        self.source, self.rejected = source, rejected
-        own = {name if each.formula else self.spelled(name, settings): each for name, each in settings.feature.items()}
-        columns = self._sorted(settings, [self.spelled(name, settings) for name in settings.features])
-        self._samples = samples_of(population := find_population(columns, settings))
-        if (most := max(each.records for each in self._samples.values())) > settings.regression_rows:
-            warn(f"The workbench holds every row, so regression_rows becomes {most:,}.")
-            settings = structs.replace(settings, regression_rows=most)
-        self.settings = with_defaults(structs.replace(settings, feature=own), population.totals)
+    def __init__(self, reader: Reader) -> None:
         self._first: dict[str, _First] = {}
         self._last: dict[str, tuple[FineClasses, FineClasses]] = {}
         self._pilot: tuple[object, Ints | None] | None = None
-        self._data = read_training_data(population, columns, rejected, self.settings, classing=self._classed)
+        self._data = reader.read(self._classed)
+        self.reader, self.settings = reader, self._data.settings
 
     @property
     def order(self) -> list[str]:
-        return [column.name for column in self.source.columns]
+        return [column.name for column in self.reader.source.columns]
 
     @property
     def ruled_out(self) -> dict[str, Dropped]:
@@ -67,10 +50,6 @@ class Store:
 
     def holds(self, name: str) -> bool:
         return name in self._data.columns
-
-    def spelled(self, name: str, settings: Settings) -> str:
-        derived = {name_key(each): each for each, own in settings.feature.items() if own.formula is not None}
-        return derived.get(name_key(name)) or self.source.column(name).name
 
     def data(self, settings: Settings, names: Collection[str]) -> TrainingData:
         """Return what a fit of these columns would read under these settings, in finer classes."""
@@ -86,7 +65,7 @@ class Store:
 
     def _narrowed(self, settings: Settings, wanted: Mapping[str, FineClasses]) -> TrainingData:
         held, columns = self._data.columns, dict(wanted)
-        lookups = {name: lookup for name, each in wanted.items() if (lookup := _lookup(held[name], each))}
+        lookups = {name: lookup for name, each in wanted.items() if (lookup := coarser_classes(held[name], each))}
         for name, lookup in lookups.items():
             size = wanted[name].ranges + len(wanted[name].values) + 1 + (wanted[name].cuts is None)
             goods, bads = (round_sums(np.bincount(lookup, each, size)) for each in (held[name].goods, held[name].bads))
@@ -169,7 +148,7 @@ class Store:
                 values=[*held.values, *new_values],
                 goods=np.zeros(len(held.goods) + len(new_cuts) + len(new_values)),
             )
-            self._read(_searching(finer, {*held.searched_cuts, *new_cuts}))
+            self._data = self.reader.refined(self._data, _searching(finer, {*held.searched_cuts, *new_cuts}))
             held = self._data.columns[name]
         wanted = replace(
             _searching(held, searched), candidate=candidate, values=values, ordered=first.ungrouped.ordered
@@ -177,84 +156,14 @@ class Store:
         self._last[name] = held, wanted
         return wanted
 
-    def _sorted(self, settings: Settings, named: Sequence[str]) -> Columns:
-        """Consider all but the excluded columns. The rules on names do not hold for those that are named."""
-        wide = structs.replace(settings, features=())
-        spellings = {self.spelled(name, settings): name for name in settings.feature}
-        for name, own in settings.feature.items():
-            wide = with_own(wide, name, force=None) if own.force == "out" else wide
-        for name in named:
-            wide = with_own(wide, spellings.get(name, name), force="in")
-        return sort_columns(self.source, wide)
-
-    def without_exclusion(self, settings: Settings, name: str) -> Settings:
-        def matched(pattern: str) -> list[str]:
-            names = [each.name for each in self.source.matches(pattern)] or [self.spelled(pattern, settings)]
-            return [each for each in names if each != name] if name in names else [pattern]
-
-        return structs.replace(
-            settings, exclude=tuple(each for pattern in settings.exclude for each in matched(pattern))
-        )
-
     def _read_new(self, name: str, settings: Settings) -> None:
-        """Count a formula, or a column that was ruled out unread."""
-        held = [each for each, classes in self._data.columns.items() if not classes.candidate.formula]
-        named = [name, *(each for each in held if self._data.columns[each].candidate.named)]
-        wide = with_own(self.settings, name, own_settings(settings, name))
-        for each, classes in self._data.columns.items():
-            wide = wide if each == name else with_own(wide, each, classes.candidate.settings)
-        for each in named:
-            wide = self.without_exclusion(wide, each)
-        columns = self._sorted(wide, named)
-        population = find_population(columns, wide)
-        alone = replace(columns, candidates=[each for each in columns.candidates if each.name == name])
-        before = self._samples, dict(self._first)
+        """Count and read a formula, or a column that was ruled out unread."""
+        first = dict(self._first)
         try:
-            (classes,), _ = count_fine_classes(population, alone, self.settings, self._classed)
-            self._samples = samples_of(population)
-            self._read(classes)
+            self._data = self.reader.with_column(self._data, name, own_settings(settings, name), self._classed)
         except BaseException:
-            self._samples, self._first = before
+            self._first = first
             raise
-
-    def _read(self, classes: FineClasses) -> None:
-        name, data = classes.name, self._data
-        others = [each for each in data.columns.values() if each.name != name]
-        rows = self._beside(classes, others) or {
-            sample: read_rows(each, [*others, classes], self.settings.date) for sample, each in self._samples.items()
-        }
-        training = rows[TRAINING]
-        for each in others:
-            self._check_unchanged(np.r_[each.goods, each.bads], _counted(training, each).ravel())
-        goods, bads = _counted(training, classes)
-        self._check_unchanged(np.array([data.totals.goods, data.totals.bads]), np.array([goods.sum(), bads.sum()]))
-        columns = data.columns | {name: replace(classes, goods=goods, bads=bads)}
-        accepted, source = self._samples[TRAINING], self.rejected
-        rejects = read_rejects(accepted, source, [*columns.values()], self.settings) if source else None
-        self._data = replace(data, columns=columns, rows=rows, rejects=rejects)
-
-    def _beside(self, classes: FineClasses, others: Sequence[FineClasses]) -> dict[str, Rows] | None:
-        """Read the one column, if rows come in the order that they had. The most varied other columns tell that."""
-        if not isinstance(self.source.engine, Duck) or self.source.dataset:
-            return None
-        witnesses = sorted(others, key=lambda each: float((each.goods + each.bads).max()))[:_WITNESSES]
-        found = {}
-        for sample, old in self._data.rows.items():
-            new = read_rows(self._samples[sample], [*witnesses, classes], None)
-            pairs = [(old.bad, new.bad), *((old.classes[each.name], new.classes[each.name]) for each in witnesses)]
-            if not all(np.array_equal(*pair) for pair in pairs):
-                return None
-            found[sample] = replace(old, classes=old.classes | {classes.name: new.classes[classes.name]})
-        return found
-
-    def _check_unchanged(self, then: Floats, now: Floats) -> None:
-        if not np.allclose(then, now, rtol=1e-7):
-            raise SqlscoreError(f"{self.source.description} has changed since the workbench read it. Open it again.")
-
-
-def _counted(rows: Rows, classes: FineClasses) -> Floats:
-    cells = 2 * rows.classes[classes.name].astype(np.intp) + rows.bad
-    return round_sums(np.bincount(cells, rows.weight, 2 * len(classes.goods))).reshape(-1, 2).T
 
 
 def _searching(classes: FineClasses, cuts: Collection[float]) -> FineClasses:
@@ -271,18 +180,3 @@ def _values_of(candidate: Candidate, found: Sequence[Value]) -> list[Value]:
     if own.special is None:
         return list(found)
     return sorted(candidate.codes.values(), key=lambda value: (isinstance(value, str), match_key(value)))
-
-
-def _lookup(held: FineClasses, wanted: FineClasses) -> list[int] | None:
-    """Return the wanted class of each class that is held. A value that is no longer named joins its like."""
-    if list(held.values) == list(wanted.values) and held.cuts == wanted.cuts:
-        return None
-    exact, missing = held.candidate.settings.exact, wanted.ranges + len(wanted.values)
-    known = {match_key(each, exact): index for index, each in enumerate(wanted.values, wanted.ranges)}
-
-    def unnamed(value: Value) -> int:
-        return missing + 1 if wanted.cuts is None else bisect_right(wanted.cuts, as_number(value))
-
-    ranges = [] if held.cuts is None else [0, *(bisect_right(wanted.cuts or (), cut) for cut in held.cuts)]
-    values = [known[key] if (key := match_key(each, exact)) in known else unnamed(each) for each in held.values]
-    return [*ranges, *values, missing, missing + 1][: len(held.goods)]
