@@ -260,8 +260,11 @@ class Workbench:
         return column_view(self._session, name)
 
     @checked
-    def view(self, name: str | None = None) -> dict[str, Any]:
-        """Return all that a page shows, as data for JSON. It holds counts, and never a row."""
+    def view(self, name: str | None = None, marginal: bool = True) -> dict[str, Any]:
+        """Return all that a page shows, as data for JSON. It holds counts, and never a row.
+
+        It is quicker with `marginal=False`, which leaves out the marginal IVs.
+        """
         session, card = self._session, self.card
         column = None if name is None else column_view(session, name)
         return {
@@ -270,7 +273,7 @@ class Workbench:
             "samples": sample_figures(card),
             "saved": {"fingerprint": self._saved.fingerprint, "samples": sample_figures(self._saved)},
             "warnings": list(card.warnings),
-            "columns": column_list(session),
+            "columns": column_list(session, marginal),
             "column": column,
             "history": self.history,
             "undone": [step.words for step in session.steps[session.position + 1 :]],

@@ -91,6 +91,10 @@ def make_app(desk: Desk, token: str) -> Flask:
         return shown()
 
     @route("GET")
+    def marginal_ivs() -> dict[str, Any]:
+        return desk.marginal_ivs()
+
+    @route("GET")
     def pulse() -> dict[str, Any]:
         return desk.pulse()
 

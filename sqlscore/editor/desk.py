@@ -107,7 +107,7 @@ class Desk:
 
     def state(self, name: str | None) -> dict[str, Any]:
         """Return all that the page shows, with the column of this name or else the strongest feature."""
-        view = self._overview = self._overview or self.bench.view()
+        view = self._overview = self._overview or self.bench.view(marginal=False)
         strongest = max(view["columns"], key=lambda each: (each["in_card"], each["iv"] or 0))
         entry = next((each for each in view["columns"] if each["name"] == name), strongest)
         saved = len(self._saved_edits)
@@ -120,6 +120,10 @@ class Desk:
             "notes": [*self._cautions, *self._notes],
             **self.pulse(),
         }
+
+    def marginal_ivs(self) -> dict[str, Any]:
+        pairs = [(each["name"], each["marginal_iv"]) for each in self.bench.view()["columns"]]
+        return {"revision": self.revision, "columns": pairs}
 
     def pulse(self) -> dict[str, Any]:
         return {"revision": self.revision, "card_changed": self.path in self.changed}

@@ -24,7 +24,7 @@ def tab(folder):
 def statuses(client, token=TOKEN, **options):
     """Try every route, with a request that is otherwise right."""
     paths = {rule.rule.replace(TOKEN, token): rule.methods for rule in client.application.url_map.iter_rules()}
-    assert len(paths) == 7
+    assert len(paths) == 8
     return {
         client.post(path, json=DROP, **options).status_code
         if "POST" in methods

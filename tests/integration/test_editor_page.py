@@ -198,6 +198,11 @@ def test_features_formulas_overrides_and_the_history(open_page, card):
     page.choose("purpose")
     page.click("Drop")
     assert page.points == [] and page.find("#columns .in").count() == len(card.features) - 1
+    with sqlscore.Workbench("loans.csv", card=card) as bench:
+        bench.drop("purpose")
+        marginal = bench.columns().set_index("name").marginal_iv
+    expect(page.find(".marginal[data-column=purpose]")).to_have_text([f"{marginal['purpose']:.3f}"] * 2)
+    expect(page.find(".marginal[data-column=age]")).to_have_text(f"{marginal['age']:.3f}")
     page.click("Add to the card")
     page.click("Add a formula…")
     page.submit("Add", name="per_year", formula="incme / age")

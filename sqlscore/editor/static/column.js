@@ -4,6 +4,7 @@ import {binTable} from "./bins.js";
 import {chart} from "./chart.js";
 import {button, byId, html, named, redraw} from "./dom.js";
 import {fixed, plural} from "./format.js";
+import {marginalCell} from "./marginals.js";
 import {tools} from "./tools.js";
 
 let shown;
@@ -18,7 +19,8 @@ export function showColumn(column, edit) {
       button(in_card ? "Drop" : "Add to the card", () => edit(in_card ? "drop" : "add", {name}),
         {id: "membership", "data-key": "membership", class: in_card || !column.bins ? null : "primary"})),
     column.bins && html("p", {class: "facts"},
-      fact("IV", fixed(column.iv, 3)), fact("Marginal IV", fixed(column.marginal_iv, 3)), !column.categorical && fact("Bad rate", column.trend),
+      fact("IV", fixed(column.iv, 3)), html("span", {}, "Marginal IV ", marginalCell("b", name)),
+      !column.categorical && fact("Bad rate", column.trend),
       html("span", {}, plural(column.bins.filter(bin => bin.counts.training.rows).length, "bin")),
       findings.length > 0 && button(plural(findings.length, "finding"), () => byId("findings").scrollIntoView(),
         {class: "status warning", title: findings.join("\n")}),

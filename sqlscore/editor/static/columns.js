@@ -2,13 +2,14 @@
 
 import {button, byId, html, named, redraw} from "./dom.js";
 import {fixed} from "./format.js";
+import {marginalCell, marginalOf} from "./marginals.js";
 
 const FILTERS = {All: () => true, In: column => column.in_card, Out: column => !column.in_card, Findings: column => column.findings.length};
-const falling = key => (a, b) => (b[key] ?? -1) - (a[key] ?? -1);
+const falling = figure => (a, b) => (figure(b) ?? -1) - (figure(a) ?? -1);
 const ORDERS = {
   Column: (a, b) => a.name.localeCompare(b.name, undefined, {numeric: true}),
-  IV: falling("iv"),
-  Marginal: falling("marginal_iv"),
+  IV: falling(column => column.iv),
+  Marginal: falling(column => marginalOf(column.name)),
 };
 
 const folded = text => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -39,7 +40,7 @@ export function columnList(choose) {
       "aria-description": column.in_card ? "in the card" : "out of the card",
     },
     named(column.name, {class: "name"}),
-    html("span", {class: "n"}, fixed(column.iv, 3)), html("span", {class: "n"}, fixed(column.marginal_iv, 3)),
+    html("span", {class: "n"}, fixed(column.iv, 3)), marginalCell("span", column.name),
     note && html("small", {class: column.in_card ? "flag" : null, title: note}, note));
   }
 

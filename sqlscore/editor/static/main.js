@@ -6,6 +6,7 @@ import {columnList} from "./columns.js";
 import {ask, field, tell} from "./dialogs.js";
 import {button, byId, html, redraw} from "./dom.js";
 import {listenToKeys, showKeys} from "./keys.js";
+import {followMarginals} from "./marginals.js";
 import {store} from "./store.js";
 
 const bench = store(show, message => redraw(byId("banner"), html("p", {}, message)));
@@ -35,6 +36,7 @@ function show(state, chosen) {
   list.show(state.columns);
   list.mark(chosen);
   showColumn(state.column, editor(state));
+  followMarginals(state.revision);
   showFigures(state);
   showHistory(state, position => editor(state)("go_to", {position}));
 }

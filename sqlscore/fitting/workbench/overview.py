@@ -19,7 +19,7 @@ def sample_figures(card: Card) -> list[Plain]:
     return [{"sample": sample} | {name: getattr(each, name) for name in names} for sample, each in samples.items()]
 
 
-def column_list(session: Session) -> list[Plain]:
+def column_list(session: Session, marginal: bool = True) -> list[Plain]:
     """Return the card's features, then the other columns from the strongest, then those that were not binned."""
     card, settings, store = session.card, session.settings, session.store
     names = session.names(settings)
@@ -27,7 +27,7 @@ def column_list(session: Session) -> list[Plain]:
     others = session.alone([name for name in names if store.holds(name) and name not in inside])
     features = inside | {name: each.feature for name, each in others.items()}
     with one_blas_thread():
-        marginal_ivs = _marginal_ivs(session, [*others])
+        marginal_ivs = _marginal_ivs(session, [*others]) if marginal else {}
     findings = {name: [text for text in card.warnings if _mentions(text, name)] for name in inside}
     findings |= {
         name: [f"{name} {text}." for text in [*([each.drop.reason] if each.drop else []), *each.remarks]]
