@@ -12,8 +12,8 @@ from sqlscore.editor.serving import listening, server_of
 TOKEN = "the-token"
 
 
-def desk_of(source="loans.csv"):
-    return Desk(Path("card.json"), Path("build.toml"), lambda card: sqlscore.Workbench(source, card=card))
+def desk_of(source="loans.csv", **options):
+    return Desk(Path("card.json"), Path("build.toml"), lambda card: sqlscore.Workbench(source, card=card, **options))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -45,6 +46,17 @@ def test_save_writes_the_card_and_settings_that_fit_it_again(tab, folder, card):
     assert {path.name for path in folder.iterdir()} == {"card.json", "build.toml", "loans.csv"}
     assert tab.edit("undo")["unsaved"] and DRAFT.exists()
     assert not tab.edit("redo")["unsaved"] and not DRAFT.exists()
+
+
+def test_a_table_is_read_again_from_another_thread(folder, engine):
+    rows = pd.read_csv("loans.csv").drop(columns="applied_on")
+    engine.load("loans", rows)
+    sqlscore.fit("loans", "bad", key="loan_id", db=engine.db, output="card.json")
+    desk = desk_of("loans", db=engine.db)
+    with desk.bench, ThreadPoolExecutor(1) as thread:
+        tab = tab_of(desk)
+        thread.submit(tab.edit, "set_cuts", name="income", cuts=[31234]).result()
+        assert tab.look("income")["column"]["bins"][0]["counts"]["training"]["rows"] == (rows.income < 31234).sum()
 
 
 def test_an_impossible_edit_says_why_and_changes_nothing(tab):

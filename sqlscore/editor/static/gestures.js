@@ -65,6 +65,7 @@ export function cutControls({column, layout: {slots, edges}, frame, picture, edi
     },
   });
 
+  const end = slots.findLast(slot => slot.kind === "range").right;
   const written = [0, 0];  // how far each of the two lines of labels is filled
   function handle(value, index) {
     const free = edges.filter(edge => edge.value > (cuts[index - 1] ?? -Infinity) && edge.value < (cuts[index + 1] ?? Infinity));
@@ -72,8 +73,9 @@ export function cutControls({column, layout: {slots, edges}, frame, picture, edi
     if (!own) return null;
     const moveTo = edge => edge !== own && edit("move_cut", {name, cut: value, to: edge.value});
     const merge = () => edit("merge", {name, first: column.bins[index].rule, second: column.bins[index + 1].rule});
-    const {x} = own, half = textWidth(exact(value)) / 2 + 2, line = written.findIndex(end => x - half > end);
-    if (line >= 0) written[line] = x + half;
+    const {x} = own, half = textWidth(exact(value)) / 2 + 2, centre = Math.min(x, end - half);
+    const line = written.findIndex(filled => centre - half > filled);
+    if (line >= 0) written[line] = centre + half;
     const grip = svg("g", {
       class: "cut", tabindex: 0, role: "slider", "aria-label": `Cut ${index + 1}`, "aria-valuenow": value, "data-key": `cut ${index}`,
       onpointerdown: press => drag(press, picture, {
@@ -91,7 +93,7 @@ export function cutControls({column, layout: {slots, edges}, frame, picture, edi
     svg("rect", {class: "target", ...box({left: x - 4, right: x + 4}, frame)}),
     svg("line", {x1: x, x2: x, y1: frame.top, y2: frame.bottom + 3}),
     svg("rect", {class: "grip", x: x - 3.5, y: frame.floor + 14, width: 7, height: 18, rx: 3}),
-    line >= 0 && svg("text", {x: Math.min(x, slots.at(-1).right - half), y: frame.bottom + 16 + 13 * line, "text-anchor": "middle"}, exact(value)));
+    line >= 0 && svg("text", {x: centre, y: frame.bottom + 16 + 13 * line, "text-anchor": "middle"}, exact(value)));
     const cross = svg("g", {class: "merge", transform: `translate(${x} ${frame.top + 3})`, onclick: merge, "data-cut": value},
       svg("title", {}, `Merge the bins on either side of ${exact(value)}`),
       svg("circle", {r: 6.5}), svg("path", {d: "M-2.5-2.5l5 5m0-5l-5 5"}));

@@ -32,11 +32,9 @@ export function ticks(most) {
 }
 
 const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = `600 11.5px ${getComputedStyle(document.body).fontFamily}`;
 
-export function textWidth(text) {
-  ruler.font = `600 11.5px ${getComputedStyle(document.body).fontFamily}`;
-  return ruler.measureText(text).width;
-}
+export const textWidth = text => ruler.measureText(text).width;
 
 /** Shorten a text to a width, or to nothing if too little would remain. */
 export function fitted(text, width) {
