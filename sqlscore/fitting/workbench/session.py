@@ -118,6 +118,9 @@ class Session:
         feature = self._binned(settings, name)
         own = pinned(own, feature, self.store.data(settings, [name]).columns[name])
         own = replace(own, **{each: getattr(column.own, each) for each in BIN_SEARCH})
+        if own.force is None:  # stated bins would let a fit take a column that it has ruled out
+            doubt = self.store.ruled_out.get(name)
+            own = replace(own, force="out", rationale=own.rationale or (doubt and f"it {doubt.reason}"))
         if [bin.rule for bin in feature.bins] != [bin.rule for bin in column.feature.bins]:
             own = following(own, column.feature, feature)
         settings = with_own(settings, name, own)

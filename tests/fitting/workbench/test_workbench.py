@@ -321,3 +321,12 @@ def test_stated_bins_open_as_fit_has_them_and_keep_their_fine_classes():
     assert (bench.table("income").training_rows[:5] / frame.income.count()).tolist() == pytest.approx(
         [0.2] * 5, abs=0.01
     )
+
+
+def test_a_ruled_out_column_stays_out_when_its_bins_are_edited(rows, tmp_path):
+    rows["reviewed"] = np.where(rows.bad & (rows.index % 2), 20240105, 20240301) + rows.index % 20
+    bench = Workbench(rows, "bad")
+    assert {each.name: each.rule for each in bench.card.dropped}["reviewed"] == "date"
+    bench.set_cuts("reviewed", [20240201])
+    check_refit(bench, rows, tmp_path)
+    assert "reviewed" not in bench.card.inputs
