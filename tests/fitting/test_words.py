@@ -103,7 +103,8 @@ def test_a_column_with_words_splits_an_evaluation(rows, worded, tmp_path):
 def test_a_database_does_not_guess_at_the_thousands_of_a_card_trained_with_decimal_commas(engine):
     card = card_of(number_feature("x", [100], [1, 2], special={"New": 9}, style=NumberStyle(",", ";", True)))
     engine.load("feed", pd.DataFrame({"x": ["New", "1.234"]}))
-    with pytest.raises(SqlscoreError, match=r"1\.234"):
+    # A Spark frame is lazy, so the error comes from Spark itself.
+    with pytest.raises(Exception if engine.dialect == "spark" else SqlscoreError, match=r"1\.234.*neither"):
         engine.score(card, "feed")
 
 
