@@ -284,7 +284,7 @@ def test_a_table_of_a_warehouse_gives_the_card_of_the_frame(bench, rows, engine,
             each.set_special("age", [30])
         assert remote.card.fingerprint == bench.card.fingerprint
         check_refit(remote, "loans", tmp_path, db=engine.db)
-        engine.run("UPDATE loans SET income = income + 9000")  # which a held lock or snapshot would stop or hide
+        engine.load("loans", rows.assign(income=rows.income + 9000))  # which a held lock or snapshot would stop or hide
         with pytest.raises(SqlscoreError, match="has changed"):
             remote.split("income", 41234.5)
 
