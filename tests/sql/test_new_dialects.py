@@ -43,6 +43,9 @@ class SQLite(Dialect):
         months = op(op(call("STRFTIME", "%m", date), "-", 1), "%", 3)
         return call("DATE", date, *moves.get(period, ["start of month", nodes.concat(["-", months, " months"])]))
 
+    def days_between(self, later, earlier):
+        return op(call("JULIANDAY", later), "-", call("JULIANDAY", earlier))
+
     def date_before(self, date, length, unit):
         moved = call("DATE", date, f"-{length * 7} days" if unit == "week" else f"-{length} {unit}")
         month_end = call("DATE", date, "start of month", f"-{length} {unit}", "+1 month", "-1 day")
